@@ -1,0 +1,1 @@
+"""Estimators, searches, splits, metrics and the model file."""

@@ -1,0 +1,28 @@
+"""The assets by name. None is imported until it is asked for."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, NamedTuple
+
+from lineside.errors import UsageError
+
+if TYPE_CHECKING:
+    from lineside.asset import Asset
+
+
+class Listing(NamedTuple):
+    """Where an asset is declared, and its line in the help."""
+
+    declaration: str
+    summary: str
+
+
+ASSETS = {
+    "bearing": Listing("lineside.bearing.asset:ASSET", "Wheelset bearings, by sound or vibration."),
+}
+
+
+def load_asset(name: str) -> "Asset":
+    """Import the declaration of the asset called `name`."""
+    if name not in ASSETS:
+        raise UsageError(f"The asset must be one of {', '.join(ASSETS)}, not {name!r}.")
+    return resolve_name(ASSETS[name].declaration)
