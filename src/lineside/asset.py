@@ -1,19 +1,20 @@
 """What an asset declares, so that the verbs can be written once for all of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from lineside.errors import UsageError
 from lineside.message import Message
-from lineside.options import CaseOptions, SimulateOptions
+from lineside.options import CaseOptions, Options, SimulateOptions
 
 if TYPE_CHECKING:
+    from lineside.evidence import Evidence
     from lineside.finding import Assessment
-    from lineside.recording import Recording
+    from lineside.recording import Array, Recording
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,90 @@ class Method(Protocol):
         """Judge the prepared cases of one input, which may be weighed against each other."""
 
 
+class Example(NamedTuple):
+    """A prepared case to learn from. Examples with the same `input` came from one file."""
+
+    prepared: Any
+    label: str | None
+    group: str
+    input: int
+
+
+class Learner(Method):
+    """A `Method` that `train` can fit. Only `fit` has no default.
+
+    Parameters
+    ----------
+    settings
+        An instance of `Settings`; its defaults when absent.
+    seed
+        For everything random in `fit`. `prepare` must not depend on it.
+
+    Attributes
+    ----------
+    Settings
+        What ``--set KEY=VALUE`` may change. A model file keeps every value.
+    supervised
+        If false, the method judges without training: `evaluate` scores it as it stands, and `fit`
+        adapts it to examples that need no label.
+    saveable
+        Whether `state` and `restore` hold all that was learnt.
+    """
+
+    Settings: ClassVar[type[Options]] = Options
+    supervised: ClassVar[bool] = True
+    saveable: ClassVar[bool] = False
+
+    def __init__(self, settings: Options | None = None, seed: int = 0) -> None:
+        self.settings: Any = settings or self.Settings()
+        self.seed = seed
+
+    def missing(self, options: CaseOptions) -> list[str]:
+        """A sentence for each option that this method needs and was not given."""
+        return options.missing()
+
+    def preparation(self) -> Hashable:
+        """A key for what `prepare` does. Methods with equal keys share one run of it."""
+        return type(self), self.settings
+
+    def without_bulk(self, prepared: Any) -> Any:
+        """A prepared case without its plots and sounds, to be kept in memory with many others."""
+        return prepared
+
+    def segments(self, prepared: Any) -> Sequence[Any]:
+        """The pieces that ``--split paper`` deals out and scores, each itself a prepared case."""
+        return [prepared]
+
+    def fit(self, examples: Sequence[Example], healthy: str | None) -> None:
+        """Learn from `examples`. `healthy` is the label that means ``no_fault``, if any has it.
+
+        Raises `UsageError` if they are too few or of the wrong kind.
+        """
+        raise NotImplementedError
+
+    def calibrate(self, held_out: "Sequence[Assessment]", examples: Sequence[Example]) -> bool:
+        """After `fit`, learn from how copies that had not seen `examples` judged them.
+
+        Returns whether the probabilities are now calibrated.
+        """
+        return False
+
+    def embed(self, prepared: Any) -> "Array | None":
+        """Where the fitted method places a case, shape ``(n_segments, n_dimensions)``."""
+        return None
+
+    def history(self) -> "tuple[Evidence, ...]":
+        """How the last `fit` went, such as the curve of a search."""
+        return ()
+
+    def state(self) -> dict[str, Any]:
+        """What was learnt: numeric arrays and JSON values, in dictionaries to any depth."""
+        return {}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Take back what `state` returned."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Asset:
     """A kind of equipment. Code is named by ``module:name``, so that declaring it loads nothing.
@@ -67,6 +152,10 @@ class Asset:
         The `Method` class for each name that users can ask for, ``default`` among them.
     demo
         Simulator options for a small set that ``default`` diagnoses in seconds.
+    features
+        The `Classifier` class whose features a user's own estimator is given.
+    reproduction
+        ``(full: bool) -> Reproduction``: the steps that redo the asset's paper.
     """
 
     name: str
@@ -76,6 +165,8 @@ class Asset:
     simulator: str
     methods: Mapping[str, str]
     demo: Mapping[str, Any]
+    features: str | None = None
+    reproduction: str | None = None
 
     def method(self, name: str) -> type[Method]:
         """Import the method that users call `name`."""

@@ -1,0 +1,171 @@
+"""A method made of features and a scikit-learn estimator, and how it comes to a verdict."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lineside.asset import Example, Learner
+from lineside.errors import UsageError
+from lineside.evidence import Evidence, Measurement
+from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment, Candidate
+from lineside.learn.calibration import fit_temperature, temper
+from lineside.learn.novelty import Novelty
+from lineside.message import Message
+from lineside.options import CaseOptions
+from lineside.recording import Array
+
+# A missed fault costs more than a second look, so an all-clear needs more than even odds.
+_SURE_OF_FAULT = 0.5
+_SURE_OF_HEALTH = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """What a `Classifier` prepares: finite `rows` of shape ``(n_segments, n_features)``.
+
+    `evidence` and `warnings` pass into the finding.
+    """
+
+    rows: Array
+    evidence: tuple[Evidence, ...] = ()
+    warnings: tuple[Message, ...] = ()
+
+
+class Classifier(Learner):
+    """Classifies each segment of a case and judges the case by their mean probabilities.
+
+    A subclass gives `prepare`, which returns `Features`, and `build`. To be saveable it also adds
+    `estimator` to `state` and `restore`.
+
+    Attributes
+    ----------
+    estimator
+        What `build` returned, fitted to the positions of the labels in `classes`.
+    """
+
+    estimator: Any
+    classes: list[str]
+    healthy: str | None
+    novelty: Novelty
+    temperature: float | None = None
+
+    def build(self) -> Any:
+        """A new scikit-learn classifier or pipeline, seeded with `seed`."""
+        raise NotImplementedError
+
+    def missing(self, options: CaseOptions) -> list[str]:
+        return []
+
+    def without_bulk(self, prepared: Features) -> Features:
+        return Features(prepared.rows)
+
+    def segments(self, prepared: Features) -> list[Features]:
+        return [Features(row[None]) for row in prepared.rows]
+
+    def fit(self, examples: Sequence[Example], healthy: str | None) -> None:
+        self.classes = sorted({str(example.label) for example in examples})
+        if len(self.classes) < 2:
+            raise UsageError(
+                f"The method {self.name} needs at least two labels to train on, "
+                f"but all its training data is {self.classes[0]!r}."
+            )
+        self.healthy = healthy if healthy in self.classes else None
+        X = np.concatenate([example.prepared.rows for example in examples])
+        cases = np.repeat(np.arange(len(examples)), [len(e.prepared.rows) for e in examples])
+        self.novelty = Novelty.fit(X, cases)
+        self.estimator = self.build()
+        self.fit_estimator(
+            X,
+            np.searchsorted(self.classes, [str(example.label) for example in examples])[cases],
+            np.array([example.group for example in examples])[cases],
+        )
+
+    def fit_estimator(self, X: Array, y: Array, groups: Array) -> None:
+        """Fit `estimator`. A subclass whose search holds out whole groups passes them on."""
+        self.estimator.fit(X, y)
+
+    def calibrate(self, held_out: Sequence[Assessment], examples: Sequence[Example]) -> bool:
+        given = [dict(assessment.candidates) for assessment in held_out]
+        self.temperature = fit_temperature(
+            np.array([[one.get(label, 0.0) for label in self.classes] for one in given]),
+            np.searchsorted(self.classes, [str(example.label) for example in examples]),
+            np.array([example.group for example in examples]),
+        )
+        return True
+
+    def embed(self, prepared: Features) -> Array:
+        """The rows as the last step of a pipeline sees them."""
+        if len(getattr(self.estimator, "steps", ())) > 1:
+            return self.estimator[:-1].transform(prepared.rows)
+        return prepared.rows
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "classes": self.classes,
+            "healthy": self.healthy,
+            "temperature": self.temperature,
+            "novelty": asdict(self.novelty),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.classes = state["classes"]
+        self.healthy = state["healthy"]
+        self.temperature = state["temperature"]
+        self.novelty = Novelty(**state["novelty"])
+
+    def assess(self, prepared: Sequence[Features]) -> list[Assessment]:
+        ends = np.cumsum([len(case.rows) for case in prepared])
+        segments = self._probabilities(np.concatenate([case.rows for case in prepared]))
+        return [
+            self._judge(case, probabilities.mean(axis=0))
+            for case, probabilities in zip(prepared, np.split(segments, ends[:-1]), strict=True)
+        ]
+
+    def _probabilities(self, X: Array) -> Array:
+        if hasattr(self.estimator, "predict_proba"):
+            return self.estimator.predict_proba(X)
+        # Without probabilities, each segment casts one vote.
+        return np.eye(len(self.classes))[self.estimator.predict(X)]
+
+    def _judge(self, case: Features, probabilities: Array) -> Assessment:
+        if self.temperature is not None:
+            probabilities = temper(probabilities, self.temperature)
+        order = np.argsort(-probabilities, kind="stable")
+        candidates = tuple(Candidate(self.classes[i], float(probabilities[i])) for i in order)
+        label, confidence = candidates[0]
+        health = dict(candidates).get(self.healthy or "", 0.0)
+        novelty = self.novelty.score(case.rows)
+        title = Message("Distance from the training data (unfamiliar above 1)")
+        doubtful = Assessment(
+            verdict="unknown",
+            reason="uncertain",
+            summary=Message(
+                "The model cannot decide. Its likeliest state is {label}, at {confidence:.0%}.",
+                label=label,
+                confidence=confidence,
+            ),
+            advice=Message("Record it again, and have it inspected if the doubt remains."),
+            candidates=candidates,
+            calibrated=self.temperature is not None,
+            severity=_severity(health),
+            warnings=case.warnings,
+            evidence=(Measurement("novelty", title, novelty), *case.evidence),
+        )
+        if novelty > 1:
+            summary = Message("This is unlike anything that the model was trained on.")
+            advice = Message("Check that the right thing was recorded. If so, have it inspected.")
+            return replace(doubtful, reason="unfamiliar", summary=summary, advice=advice)
+        if confidence < (_SURE_OF_HEALTH if label == self.healthy else _SURE_OF_FAULT):
+            return doubtful
+        summary = Message("It resembles the training examples of {label}.", label=label)
+        named = replace(doubtful, reason="classified", label=label, summary=summary)
+        if label == self.healthy:
+            return replace(named, verdict="no_fault", advice=Message("No action is needed."))
+        return replace(named, verdict="fault", advice=Message("Have it inspected."))
+
+
+def _severity(health: float) -> float:
+    # A classifier knows how likely a fault is, not how large, so it never calls one urgent.
+    return float(np.interp(1 - health, [0, 0.5, 1], [0, SEVERITY_INSPECT, SEVERITY_ACT - 0.01]))
