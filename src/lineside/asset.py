@@ -1,6 +1,6 @@
 """What an asset declares, so that the verbs can be written once for all of them."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -37,6 +37,7 @@ class Case:
     simulated: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)
     warnings: tuple[Message, ...] = ()
+    files: tuple[Path, ...] = ()
 
 
 class Method(Protocol):
@@ -93,6 +94,12 @@ class Learner(Method):
     def missing(self, options: CaseOptions) -> list[str]:
         """A sentence for each option that this method needs and was not given."""
         return options.missing()
+
+    def adapt(self, sample_rates: Collection[float]) -> None:
+        """Before a data set is prepared, fill in `settings` that depend on its rates, in Hz.
+
+        The rates are the ``sample_rate`` of each case's data, where it has one.
+        """
 
     def preparation(self) -> Hashable:
         """A key for what `prepare` does. Methods with equal keys share one run of it."""
@@ -151,7 +158,7 @@ class Asset:
     methods
         The `Method` class for each name that users can ask for, ``default`` among them.
     demo
-        Simulator options for a small set that ``default`` diagnoses in seconds.
+        Simulator options for each of a few small, named sets that ``default`` diagnoses in seconds.
     features
         The `Classifier` class whose features a user's own estimator is given.
     reproduction
@@ -164,7 +171,7 @@ class Asset:
     cases: str
     simulator: str
     methods: Mapping[str, str]
-    demo: Mapping[str, Any]
+    demo: Mapping[str, Mapping[str, Any]]
     features: str | None = None
     reproduction: str | None = None
 
