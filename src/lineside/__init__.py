@@ -1,0 +1,42 @@
+"""Railway condition monitoring: from recordings to a verdict, its evidence and what to do next."""
+
+from importlib import import_module
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from lineside.registry import ASSETS
+
+if TYPE_CHECKING:
+    from lineside import bearing as bearing
+    from lineside.errors import InputError as InputError
+    from lineside.errors import LinesideError as LinesideError
+    from lineside.errors import UsageError as UsageError
+    from lineside.finding import Finding as Finding
+    from lineside.io.recordings import read_recording as read_recording
+    from lineside.recording import Recording as Recording
+    from lineside.report.findings import write_report as write_report
+
+__version__ = "0.1.0"
+
+# Public names load on first use, so that the command line starts quickly.
+_HOMES = {
+    "Finding": "finding",
+    "InputError": "errors",
+    "LinesideError": "errors",
+    "Recording": "recording",
+    "UsageError": "errors",
+    "read_recording": "io.recordings",
+    "write_report": "report.findings",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return resolve_name(f"lineside.{_HOMES[name]}:{name}")
+    if name.replace("_", "-") in ASSETS:
+        return import_module(f"lineside.{name}")
+    raise AttributeError(f"module 'lineside' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *(name.replace("-", "_") for name in ASSETS), "__version__"]

@@ -1,0 +1,1 @@
+"""Diagnosis of a bearing that stays in place, from its fault frequencies alone."""

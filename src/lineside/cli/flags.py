@@ -1,0 +1,76 @@
+"""The flags that several verbs share, and those derived from an `Options` declaration."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+import typer
+
+if TYPE_CHECKING:
+    from lineside.options import Options
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+Inputs = Annotated[
+    list[Path], typer.Argument(metavar="INPUT...", help="Files, folders or manifests.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+Csv = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Also write a sheet.")]
+Report = Annotated[
+    Path | None, typer.Option(metavar="FILE.html", help="Also write a self-contained page.")
+]
+Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use at most N cores.")]
+Force = Annotated[bool, typer.Option("--force", help="Write over existing files.")]
+Settings = Annotated[
+    Path | None, typer.Option(metavar="FILE.toml", help="Options to use where no flag is given.")
+]
+NamePattern = Annotated[
+    str | None,
+    typer.Option(metavar="PATTERN", help="Read values from file names, as in '{unit}_{time}'."),
+]
+
+
+def with_options(declared: "type[Options]") -> Callable[[Command], Command]:
+    """Give a command a flag for each declared option, in place of its ``**options``.
+
+    Values arrive as text, or None when not given: the declaration alone validates them.
+    """
+    from lineside.options import flag
+
+    def extend(command: Command) -> Command:
+        parameters = inspect.signature(command).parameters.values()
+        own = [p for p in parameters if p.kind is not p.VAR_KEYWORD]
+        fields = declared.model_fields
+        derived = []
+        # An asset's own options come before those that it inherits.
+        for name in sorted(fields, key=lambda name: name not in inspect.get_annotations(declared)):
+            field = fields[name]
+            shown = field.default is not None and not field.is_required()
+            help_text = f"{field.description} [default: {field.default}]" if shown else None
+            option = typer.Option(
+                flag(name), help=help_text or field.description, metavar=_metavar(field.annotation)
+            )
+            kind = bool | None if field.annotation is bool else str | None
+            derived.append(
+                inspect.Parameter(
+                    name,
+                    inspect.Parameter.KEYWORD_ONLY,
+                    default=None,
+                    annotation=Annotated[kind, option],
+                )
+            )
+        required = [p for p in own if p.default is p.empty]
+        optional = [p.replace(kind=p.KEYWORD_ONLY) for p in own if p.default is not p.empty]
+        vars(command)["__signature__"] = inspect.Signature([*required, *derived, *optional])
+        command.__annotations__ |= {p.name: p.annotation for p in derived}
+        return command
+
+    return extend
+
+
+def _metavar(annotation: Any) -> str:
+    if get_origin(annotation) is Literal:
+        return "|".join(get_args(annotation))
+    names = {float: "NUMBER", int: "N", Path: "FILE", bool: ""}
+    return next((names[t] for t in (annotation, *get_args(annotation)) if t in names), "TEXT")

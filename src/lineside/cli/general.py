@@ -1,0 +1,89 @@
+"""The commands that belong to no one asset."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lineside.cli import flags
+from lineside.errors import InputError, UsageError
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path(
+        "lineside-demo"
+    ),
+    as_json: flags.Json = False,
+    jobs: flags.Jobs = None,
+) -> None:
+    """Diagnose simulated data for every asset, and write one report."""
+    from lineside.cli.show import show_findings
+    from lineside.workflow.demo import demo
+
+    show_findings(demo(out, jobs=jobs), as_json=as_json, csv=None, report=out / "report.html")
+
+
+def inspect(
+    path: Annotated[Path, typer.Argument(metavar="INPUT", help="A file or a folder.")],
+    channel: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Show only this signal.")
+    ] = None,
+    sample_rate: Annotated[
+        float | None,
+        typer.Option(metavar="NUMBER", help="Samples a second, for files that do not say."),
+    ] = None,
+    as_json: flags.Json = False,
+    csv: Annotated[
+        Path | None, typer.Option("--csv", metavar="FILE", help="Write a draft manifest.")
+    ] = None,
+    force: flags.Force = False,
+    jobs: flags.Jobs = None,
+) -> None:
+    """Show what is read from a file, or draft a manifest for a folder."""
+    from lineside.cli.show import print_json, print_table
+    from lineside.io.output import check_outputs, write_sheet
+    from lineside.workflow.survey import draft_manifest, survey
+
+    if csv and csv.exists() and not force:
+        raise UsageError(f"{csv.name} exists. Choose another name, or give --force.")
+    surveyed = survey(path, channel=channel, sample_rate=sample_rate, jobs=jobs)
+    if csv:
+        check_outputs([csv], [entry.path for entry, _ in surveyed])
+        write_sheet(csv, draft_manifest(surveyed, csv.parent))
+
+    records = [record for _, record in surveyed]
+    failed = [record for record in records if "error" in record]
+    single = [entry.path for entry, _ in surveyed] == [path]
+    if as_json:
+        print_json(records[0] if single else records)
+    elif single and not failed:
+        print_table(["", ""], _overview(records[0]).items())
+        print()
+        channels = zip(*(records[0][key] for key in ("channels", "units", "rms")), strict=True)
+        print_table(
+            ["number", "channel", "unit", "rms"],
+            [
+                (i, name, unit, rms and f"{rms:.6g}")
+                for i, (name, unit, rms) in enumerate(channels, 1)
+            ],
+        )
+    elif not single:
+        rows = [_overview(record) for record in records if "error" not in record]
+        print_table(list(rows[0]) if rows else [], [row.values() for row in rows])
+    for record in records:
+        for note in [*record.get("warnings", []), *filter(None, [record.get("error")])]:
+            print(f"{record['source']}: {note}", file=sys.stderr)
+    raise typer.Exit(1 if failed else 0)
+
+
+def _overview(record: dict[str, Any]) -> dict[str, object]:
+    rate, seconds = record["sample_rate"], record["seconds"]
+    return {
+        "file": record["source"],
+        "format": record["format"],
+        "sample rate": f"{rate:.9g} Hz" if rate else "not stated: give --sample-rate",
+        "samples": record["n_samples"],
+        "seconds": seconds and f"{seconds:.6g}",
+        "channels": len(record["channels"]),
+    }

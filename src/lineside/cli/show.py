@@ -1,0 +1,103 @@
+"""Results on the terminal, and into the files that the user asked for."""
+
+import heapq
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import typer
+
+from lineside.finding import Finding
+from lineside.io.output import write_sheet
+from lineside.report import MOST_WITH_SOUND
+from lineside.report.sheet import sheet_row
+
+_COLOURS = {"fault": "red", "unknown": "yellow", "cannot_assess": "magenta"}
+
+
+def print_json(value: object) -> None:
+    """Print strict JSON in ASCII, which every console and pipe carries unchanged."""
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Print aligned columns, leaving out the empty ones. Cells are never cut, or read as markup."""
+    from rich.cells import cell_len
+
+    body = [["" if cell is None else _printable(str(cell)) for cell in row] for row in rows]
+    used = [i for i in range(len(header)) if any(row[i] for row in body)]
+    lines = [list(header), *body] if any(header) else body
+    widths = {i: max(cell_len(line[i]) for line in lines) for i in used}
+    for line in lines:
+        cells = [_styled(line[i]) + " " * (widths[i] - cell_len(line[i])) for i in used]
+        typer.echo("  ".join(cells).rstrip())
+
+
+def show_findings(
+    stream: Iterable[Finding], *, as_json: bool, csv: Path | None, report: Path | None
+) -> None:
+    """Print findings, write their files, and exit with 1 if some input was not assessed."""
+    findings = _collect(stream, keep_bulk=MOST_WITH_SOUND if report else 0)
+    if as_json:
+        print_json([finding.to_dict() for finding in findings])
+    else:
+        _print_findings(findings)
+    notes = [(f.source, w) for f in findings for w in map(str, f.warnings)]
+    notes += [(f.source, str(f.advice)) for f in findings if f.verdict == "cannot_assess"]
+    for source, note in dict.fromkeys(notes):
+        named = note if note.startswith(f"{source.rpartition('/')[2]}:") else f"{source}: {note}"
+        print(_printable(named), file=sys.stderr)
+    if csv:
+        write_sheet(csv, [sheet_row(finding) for finding in findings])
+    if report:
+        from lineside.report.findings import write_report
+
+        write_report(findings, report)
+        print(f"Wrote {report}", file=sys.stderr)
+    raise typer.Exit(1 if any(f.verdict == "cannot_assess" for f in findings) else 0)
+
+
+def _collect(stream: Iterable[Finding], keep_bulk: int) -> list[Finding]:
+    """List the findings; only the worst keep their arrays, so that memory stays bounded."""
+    findings: list[Finding] = []
+    mildest: list[tuple[int, float, int]] = []
+    for index, finding in enumerate(stream):
+        findings.append(finding)
+        urgency, severity = finding.rank
+        heapq.heappush(mildest, (-urgency, -severity, -index))
+        if len(mildest) > keep_bulk:
+            dropped = -heapq.heappop(mildest)[2]
+            findings[dropped] = findings[dropped].without_bulk()
+    return findings
+
+
+def _print_findings(findings: list[Finding]) -> None:
+    print_table(
+        ["source", "item", "unit", "verdict", "label", "severity", "why"],
+        [
+            [
+                f.source,
+                f.item,
+                f.unit,
+                f.verdict,
+                f.label,
+                None if f.severity is None else f"{f.severity:.2f}",
+                f.reason if f.verdict in ("cannot_assess", "no_fault") else f.summary,
+            ]
+            for f in sorted(findings, key=lambda finding: finding.rank)
+        ],
+    )
+    counts = Counter(finding.verdict for finding in findings)
+    print("\n" + ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items())))
+    if simulated := sum(finding.simulated for finding in findings):
+        print(f"Simulated data: {simulated} of {len(findings)} findings.")
+
+
+def _styled(cell: str) -> str:
+    return typer.style(cell, fg=_COLOURS[cell], bold=True) if cell in _COLOURS else cell
+
+
+def _printable(text: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in text)

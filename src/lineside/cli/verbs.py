@@ -1,0 +1,50 @@
+"""The verbs that every asset has."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lineside.cli import flags
+from lineside.registry import load_asset
+
+
+def add_verbs(app: typer.Typer, asset_name: str) -> None:
+    """Add one asset's verbs to its group of commands."""
+    asset = load_asset(asset_name)
+
+    @app.command()
+    @flags.with_options(asset.options)
+    def diagnose(
+        inputs: flags.Inputs,
+        name_pattern: flags.NamePattern = None,
+        settings: flags.Settings = None,
+        as_json: flags.Json = False,
+        csv: flags.Csv = None,
+        report: flags.Report = None,
+        jobs: flags.Jobs = None,
+        **options: Any,
+    ) -> None:
+        """Give a verdict, its evidence and advice for each input."""
+        from lineside.cli.show import show_findings
+        from lineside.io.output import check_outputs
+        from lineside.workflow.diagnose import diagnose
+        from lineside.workflow.gather import files_of, gather
+
+        gathered = gather(asset, inputs, options, settings=settings, name_pattern=name_pattern)
+        check_outputs([csv, report], files_of(gathered))
+        findings = diagnose(asset, gathered, jobs=jobs, progress=True)
+        show_findings(findings, as_json=as_json, csv=csv, report=report)
+
+    @app.command()
+    @flags.with_options(asset.simulate_options)
+    def simulate(
+        folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write.")],
+        force: flags.Force = False,
+        **options: Any,
+    ) -> None:
+        """Write labelled, simulated data that the other verbs read."""
+        from lineside.workflow.simulate import simulate
+
+        manifest = simulate(asset, folder, options, force=force)
+        print(f"Wrote simulated data, listed in {manifest}")

@@ -1,0 +1,121 @@
+"""From inputs to findings. Every input gets at least one, whatever is wrong with it."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+from lineside.asset import Asset, Case, Method
+from lineside.errors import InputError, UsageError
+from lineside.finding import Assessment, Finding
+from lineside.message import Message
+from lineside.workflow.batch import batch_map
+from lineside.workflow.gather import Rejected
+
+logger = logging.getLogger(__name__)
+
+
+def diagnose(
+    asset: Asset,
+    gathered: Sequence[Case | Rejected],
+    *,
+    jobs: int | None = None,
+    progress: bool = False,
+) -> Iterator[Finding]:
+    """Yield the findings for the inputs that `gather` found, in their order."""
+    work = partial(_findings, asset, asset.method("default")())
+    title = "Diagnosing" if progress else None
+    for findings in batch_map(work, require_options(gathered), jobs=jobs, progress=title):
+        yield from findings
+
+
+def require_options(gathered: Sequence[Case | Rejected]) -> list[Case | Rejected]:
+    """Reject the inputs that lack a needed option. If all do, the call itself is wrong."""
+    lacking = [item.options.missing() if isinstance(item, Case) else None for item in gathered]
+    if any(lacking) and [] not in lacking:
+        raise UsageError(" ".join(next(filter(None, lacking))))
+    return [
+        Rejected(item, InputError("missing_option", Message("{lack}", lack=" ".join(lack))))
+        if lack and isinstance(item, Case)
+        else item
+        for item, lack in zip(gathered, lacking, strict=True)
+    ]
+
+
+def prepare(asset: Asset, method: Method, item: Case | Rejected) -> list[tuple[Case, Any]]:
+    """The cases inside one input, each with what `method` made of it or its `InputError`.
+
+    The cases come back without their data, so that they are cheap to keep and to send.
+    """
+    if isinstance(item, Rejected):
+        return [(replace(item.case, data=None), item.error)]
+    prepared: list[tuple[Case, Any]] = []
+    try:
+        for case in resolve_name(asset.cases)(item):
+            try:
+                outcome = method.prepare(case)
+            except InputError as error:
+                outcome = error
+            prepared.append((replace(case, data=None), outcome))
+    except InputError as error:
+        prepared.append((replace(item, data=None), error))
+    return prepared
+
+
+def assess(asset: Asset, method: Method, prepared: Sequence[tuple[Case, Any]]) -> list[Finding]:
+    """The findings for what `prepare` made of one input."""
+    usable = [outcome for _, outcome in prepared if not isinstance(outcome, InputError)]
+    assessments = iter(method.assess(usable) if usable else ())
+    return [
+        _finding(
+            asset,
+            method,
+            case,
+            _refusal(outcome) if isinstance(outcome, InputError) else next(assessments),
+        )
+        for case, outcome in prepared
+    ]
+
+
+def _findings(asset: Asset, method: Method, item: Case | Rejected) -> list[Finding]:
+    try:
+        return assess(asset, method, prepare(asset, method, item))
+    except UsageError:
+        raise
+    except Exception as error:  # a fault of ours must not cost the user the rest of the batch
+        case = item.case if isinstance(item, Rejected) else item
+        logger.exception("lineside failed on %s", case.source)
+        message = Message(
+            "lineside failed on this input ({kind}). Please report it, with the file.",
+            kind=type(error).__name__,
+        )
+        return assess(asset, method, [(case, InputError("internal_error", message))])
+
+
+def _refusal(error: InputError) -> Assessment:
+    advice = error.message
+    if error.source:
+        advice = Message("{source}: {cause}", source=error.source, cause=error.message)
+    return Assessment(
+        verdict="cannot_assess",
+        reason=error.reason,
+        summary=Message("Not assessed, so its condition is not known."),
+        advice=advice,
+    )
+
+
+def _finding(asset: Asset, method: Method, case: Case, assessment: Assessment) -> Finding:
+    return Finding(
+        **vars(assessment) | {"warnings": (*case.warnings, *assessment.warnings)},
+        asset=asset.name,
+        method=method.name,
+        source=case.source,
+        item=case.item,
+        unit=case.unit,
+        site=case.site,
+        time=case.time,
+        simulated=case.simulated,
+        columns=case.columns,
+    )

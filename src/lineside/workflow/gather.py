@@ -1,0 +1,178 @@
+"""From what the user named, and the options given in several places, to one case an input."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from string import Formatter
+from typing import Any, NamedTuple, TypeAlias, get_args
+
+from lineside.asset import Asset, Case
+from lineside.errors import InputError, UsageError
+from lineside.io.inputs import Entry, find_inputs
+from lineside.io.tables import parse_time, read_text
+from lineside.message import Message
+from lineside.options import CaseOptions
+from lineside.recording import Recording
+
+Input: TypeAlias = str | PathLike[str] | Recording
+Inputs: TypeAlias = Input | Iterable[Input]
+
+_IDENTITY = ("file", "label", "group", "time", "simulated")
+
+
+class Rejected(NamedTuple):
+    """An input that cannot be used, and why."""
+
+    case: Case
+    error: InputError
+
+
+def gather(
+    asset: Asset,
+    inputs: Inputs,
+    options: Mapping[str, Any],
+    *,
+    settings: str | PathLike[str] | None = None,
+    name_pattern: str | None = None,
+) -> list[Case | Rejected]:
+    """One case for each file or `Recording`, in order, with its options resolved.
+
+    A manifest row wins over the file's name, that over `options`, and those over `settings`.
+    Wrong options raise `UsageError`; a wrong row or name only rejects its own input.
+    """
+    declared = asset.options
+    layers = [read_settings(Path(settings), declared) if settings else {}, options]
+    common = declared.resolve(*layers)
+    pattern = compile_pattern(name_pattern) if name_pattern else None
+    numeric = _options_of_type(declared, float, int)
+
+    gathered: list[Case | Rejected] = []
+    given = [inputs] if isinstance(inputs, str | PathLike | Recording) else list(inputs)
+    paths = [item for item in given if not isinstance(item, Recording)]
+    if len(paths) == len(given):
+        entries: list[Entry | Recording] = [*find_inputs(paths, numeric=numeric)]
+    else:
+        entries = [
+            entry
+            for item in given
+            for entry in (
+                [item] if isinstance(item, Recording) else find_inputs([item], numeric=numeric)
+            )
+        ]
+    for entry in entries:
+        if isinstance(entry, Recording):
+            case = Case(source=entry.source, data=entry, options=common, simulated=entry.simulated)
+            row, error = {}, None
+        else:
+            files = filter(None, (entry.path, entry.manifest, settings and Path(settings)))
+            case = Case(
+                source=entry.source,
+                data=entry.path,
+                options=common,
+                label=entry.folder_label if entry.manifest is None else None,
+                files=tuple(files),
+            )
+            folder = entry.manifest.parent if entry.manifest else Path()
+            row, error = _anchored(entry.columns, declared, folder), entry.error
+        try:
+            case = _described(case, layers, row, pattern)
+        except InputError as problem:
+            case, error = (
+                replace(case, unit=row.get("unit"), site=row.get("site")),
+                error or problem,
+            )
+        gathered.append(Rejected(case, error) if error else case)
+    if not gathered:
+        raise UsageError("No recordings were found. `lineside inspect FOLDER` lists what is read.")
+    return gathered
+
+
+def files_of(gathered: Iterable[Case | Rejected]) -> set[Path]:
+    """Every file that these inputs are read from."""
+    cases = (item.case if isinstance(item, Rejected) else item for item in gathered)
+    return {path for case in cases for path in case.files}
+
+
+def read_settings(path: Path, declared: type[CaseOptions]) -> dict[str, Any]:
+    """Read a TOML file of options. Paths in it are relative to it."""
+    try:
+        table = tomllib.loads(read_text(path))
+        values = {name.lower().replace("-", "_"): value for name, value in table.items()}
+        values = _anchored(values, declared, path.parent)
+        declared.resolve(values)
+    except InputError as error:
+        raise UsageError(f"{path.name}: {error.message}") from None
+    except (tomllib.TOMLDecodeError, UsageError) as error:
+        raise UsageError(f"{path.name}: {error}") from None
+    return values
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """Turn ``{unit}_{time}`` into an expression for a file's name; ``{}`` skips a part."""
+    try:
+        parts = [
+            re.escape(text) + {None: "", "": "[^/]*?"}.get(name, f"(?P<{name}>[^/]+?)")
+            for text, name, _, _ in Formatter().parse(pattern)
+        ]
+        return re.compile(r"(?:^|/)" + "".join(parts) + r"(?:\.[a-z]\w*)?$", re.IGNORECASE)
+    except (ValueError, re.error):
+        raise UsageError(
+            f"--name-pattern cannot be {pattern!r}: name each part once, as in '{{unit}}_{{time}}'."
+        ) from None
+
+
+def _options_of_type(declared: type[CaseOptions], *types: type) -> list[str]:
+    return [
+        name
+        for name, field in declared.model_fields.items()
+        if {field.annotation, *get_args(field.annotation)}.intersection(types)
+    ]
+
+
+def _anchored(
+    values: Mapping[str, Any], declared: type[CaseOptions], folder: Path
+) -> dict[str, Any]:
+    names = values.keys() & _options_of_type(declared, Path)
+    return {**values, **{name: folder / str(values[name]).replace("\\", "/") for name in names}}
+
+
+def _described(
+    case: Case,
+    layers: list[Mapping[str, Any]],
+    row: Mapping[str, Any],
+    pattern: re.Pattern[str] | None,
+) -> Case:
+    """The case with what its manifest row and its name say about it."""
+    declared: type[CaseOptions] = type(case.options)
+    named: dict[str, str] = {}
+    if pattern and (match := pattern.search(PurePosixPath(case.source).as_posix())):
+        named = match.groupdict()
+    elif pattern:
+        case = replace(case, warnings=(Message("The file's name does not fit --name-pattern."),))
+
+    own = [{k: v for k, v in layer.items() if k in declared.model_fields} for layer in (named, row)]
+    try:
+        options = declared.resolve(*layers, *own) if any(own) else case.options
+    except UsageError as error:
+        message = Message("Correct this file's manifest row or name. {cause}", cause=str(error))
+        raise InputError("bad_option", message) from None
+    cells = {**named, **row}
+    return replace(
+        case,
+        options=options,
+        unit=options.unit,
+        site=options.site,
+        time=parse_time(cells["time"]) if "time" in cells else None,
+        label=cells.get("label", case.label),
+        group=cells.get("group", options.unit),
+        simulated=case.simulated or cells.get("simulated", "").lower() in ("1", "true", "yes"),
+        columns={
+            name: cell
+            for name, cell in cells.items()
+            if name not in _IDENTITY and name not in declared.model_fields
+        },
+        files=(*case.files, *(value for _, value in options if isinstance(value, Path))),
+    )

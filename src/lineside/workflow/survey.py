@@ -1,0 +1,71 @@
+"""What is in a file or a folder, before any diagnosis."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from lineside.errors import InputError, UsageError
+from lineside.io.inputs import Entry, find_inputs
+from lineside.io.recordings import describe
+from lineside.options import RecordingOptions
+from lineside.workflow.batch import batch_map
+
+
+def survey(
+    path: Path, *, channel: str | None, sample_rate: float | None, jobs: int | None
+) -> list[tuple[Entry, dict[str, Any]]]:
+    """Each recording at `path`, with what was read from it or else its `error`."""
+    given = {"channel": channel, "sample_rate": sample_rate}
+    RecordingOptions.resolve(given)
+    entries = find_inputs([path], numeric=["sample_rate"])
+    if not entries:
+        raise UsageError(f"No recordings were found in {path.name or 'this folder'}.")
+
+    def record(entry: Entry) -> dict[str, Any]:
+        try:
+            if entry.error:
+                raise entry.error
+            options = RecordingOptions.resolve(
+                given, {key: entry.columns.get(key) for key in given}
+            )
+            read = describe(entry.path, channel=options.channel, sample_rate=options.sample_rate)
+        except InputError as error:
+            read = {"reason": error.reason, "error": str(error.message)}
+        except UsageError as error:
+            read = {"reason": "bad_option", "error": str(error)}
+        return {"source": entry.source} | read
+
+    return list(
+        zip(entries, batch_map(record, entries, jobs=jobs, progress="Reading"), strict=True)
+    )
+
+
+def draft_manifest(
+    surveyed: Iterable[tuple[Entry, dict[str, Any]]], folder: Path
+) -> list[dict[str, object]]:
+    """Rows for a manifest to be saved in `folder`, with blanks for what only the user knows."""
+    return [
+        {
+            "file": None,
+            "label": entry.folder_label,
+            **dict.fromkeys(("unit", "site", "time")),
+            "sample_rate": record.get("sample_rate"),
+            "channel": None,
+            **entry.columns,
+            "channels": " | ".join(record.get("channels", ())),
+            "seconds": record.get("seconds"),
+            "problem": record.get("error"),
+        }
+        | {"file": _relative(entry.path, folder)}
+        for entry, record in surveyed
+    ]
+
+
+def _relative(path: Path, folder: Path) -> str:
+    try:
+        name = Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another Windows drive
+        return str(path.resolve())
+    # A spreadsheet would take a name such as -1.wav for a formula.
+    return name if name[0].isalnum() or name[0] == "." else f"./{name}"
