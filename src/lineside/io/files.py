@@ -1,0 +1,123 @@
+"""What every reader shares: limits, refusals, and bytes turned into text."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from lineside.errors import InputError, naming
+from lineside.message import Message
+
+MAX_CHANNELS = 4096
+MAX_LOADED_BYTES = 2**31
+MAX_TEXT_BYTES = 2**28
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong inside into an `InputError` that names the file, not its folder."""
+    with naming(path.name), warnings.catch_warnings(action="ignore"):
+        try:
+            yield
+        except InputError:
+            raise
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise not_found() from error
+        except MemoryError as error:
+            message = Message("The file does not fit in memory. Split it into shorter ones.")
+            raise InputError("too_large", message) from error
+        except ImportError:
+            raise
+        except Exception as error:  # Libraries raise every kind of error on a damaged file.
+            cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
+            for spelling in (path.absolute(), path):
+                cause = cause.replace(repr(str(spelling))[1:-1], path.name)
+                cause = cause.replace(str(spelling), path.name)
+            raise unreadable(cause.splitlines()[0][:200].rstrip(". ")) from error
+
+
+def check_file(path: Path, *, max_bytes: float = float("inf")) -> None:
+    """Refuse what is missing, not a file, empty or larger than `max_bytes`."""
+    size = path.stat().st_size
+    if not path.is_file():
+        raise InputError("unreadable", Message("This is not a file. Name a file in its place."))
+    if size == 0:
+        raise empty()
+    check_size(size, max_bytes)
+
+
+def check_size(n_bytes: float, max_bytes: float = MAX_LOADED_BYTES) -> None:
+    """Refuse to hold more than `max_bytes` in memory."""
+    if n_bytes > max_bytes:
+        message = Message(
+            "The file holds {size:.0f} MB, and the limit for its kind is {limit:.0f} MB. "
+            "Split it into smaller files.",
+            size=n_bytes / 2**20,
+            limit=max_bytes / 2**20,
+        )
+        raise InputError("too_large", message)
+
+
+def check_channels(n_channels: int) -> None:
+    """Refuse more than `MAX_CHANNELS` channels."""
+    if n_channels > MAX_CHANNELS:
+        message = Message(
+            "The file holds {count} channels, and the limit is {limit}. Export fewer.",
+            count=n_channels,
+            limit=MAX_CHANNELS,
+        )
+        raise InputError("too_large", message)
+
+
+def not_found() -> InputError:
+    """The error for a path at which nothing is."""
+    return InputError("not_found", Message("There is no such file. Check its name and folder."))
+
+
+def empty() -> InputError:
+    """The error for a file with nothing in it."""
+    return InputError("empty", Message("The file holds no data. Record or export it again."))
+
+
+def truncated() -> InputError:
+    """The error for a file that stops before its own structure says it should."""
+    message = Message("The file is cut short: its end is missing. Copy or export it again.")
+    return InputError("truncated", message)
+
+
+def unreadable(cause: str | Message) -> InputError:
+    """The error for a file that is damaged or not what its suffix says."""
+    message = Message(
+        "The file cannot be read ({cause}). Check that it is complete and of the type that its "
+        "name says, or export it again.",
+        cause=str(cause),
+    )
+    return InputError("unreadable", message)
+
+
+def read_text(path: str | PathLike[str]) -> str:
+    """Read a text file in whichever encoding it was saved.
+
+    Returns
+    -------
+    str
+        The text, without a byte-order mark and with every line ending in ``\\n``.
+    """
+    path = Path(path)
+    with reading(path):
+        check_size(path.stat().st_size, MAX_TEXT_BYTES)
+        return decode(path.read_bytes())
+
+
+def decode(raw: bytes) -> str:
+    """Turn bytes into text, as `read_text` does."""
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(raw, cp_isolation=_ENCODINGS).best()
+    if best is None:
+        raise unreadable(Message("it is not text"))
+    return str(best).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252", "cp1251"]

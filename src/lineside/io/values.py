@@ -1,0 +1,93 @@
+"""Numbers and times as people type them. What could mean two things is refused."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import datetime
+
+_NUMBER = {
+    ".": re.compile(
+        r"[+-]?(?:[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d*)?|\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
+    ),
+    ",": re.compile(
+        r"[+-]?(?:[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d*)?|\d+(?:,\d*)?|,\d+)(?:e[+-]?\d+)?"
+    ),
+}
+_COMPACT = re.compile(
+    r"(\d{4})-?(\d\d)-?(\d\d)(?:[ _T-]?(\d\d)[_h.-]?(\d\d)m?(?:[_.-]?(\d\d)s?)?)?(Z?)"
+)
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+
+
+def readings(text: str) -> dict[str, float]:
+    """The value of `text` under each decimal mark, ``.`` or ``,``, with which it is a number."""
+    plain = unicodedata.normalize("NFKC", text).strip().lower().replace("−", "-").replace("’", "'")
+    return {
+        mark: float(re.sub(f"[^\\de+{mark}-]", "", plain).replace(",", "."))
+        for mark, pattern in _NUMBER.items()
+        if pattern.fullmatch(plain)
+    }
+
+
+def decimal_marks(texts: Iterable[str]) -> set[str]:
+    """The decimal marks that some of `texts` need in order to be numbers."""
+    return {next(iter(found)) for text in texts if len(found := readings(text)) == 1}
+
+
+def day_orders(texts: Iterable[str]) -> set[bool]:
+    """Whether the day comes first, for those of `texts` that leave no doubt."""
+    dates = filter(None, map(_YEAR_LAST.search, texts))
+    return {int(date[1]) > 12 for date in dates if (int(date[1]) > 12) != (int(date[3]) > 12)}
+
+
+def parse_time(text: str, *, day_first: bool | None = None) -> datetime:
+    """Read a date, with or without a time of day and a zone.
+
+    Parameters
+    ----------
+    text
+        Such as ``2027-01-04 08:15``, ``20270104_0815``, ``2027年1月4日`` or ``4 Jan 2027 8:15 AM``.
+    day_first
+        How to read ``01/02/2027``, if that is known.
+
+    Raises
+    ------
+    ValueError
+        If `text` is not a whole date, or could be two.
+    """
+    plain = unicodedata.normalize("NFKC", text).strip()
+    try:
+        if compact := _COMPACT.fullmatch(plain):
+            *parts, zone = compact.groups("00")
+            return datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*parts) + zone)
+        found = {_parse(plain, order) for order in _orders(plain, day_first)}
+    except (ValueError, OverflowError):
+        raise ValueError(f"'{text}' is not a date. Write it as 2027-01-31 08:15.") from None
+    if len(found) > 1:
+        dates = " or ".join(f"{time:%Y-%m-%d}" for time in sorted(found))
+        raise ValueError(f"'{text}' could be {dates}. Write it with the year first.")
+    return found.pop()
+
+
+def _orders(text: str, day_first: bool | None) -> set[bool]:
+    if not (date := _YEAR_LAST.search(text)):
+        return {False}
+    if day_first is None and date[2] == ".":  # Nobody writes month.day.year.
+        return {True}
+    return day_orders([text]) or ({True, False} if day_first is None else {day_first})
+
+
+def _parse(text: str, day_first: bool) -> datetime:
+    from dateutil import parser
+
+    text = re.sub(r"(\d+)\s*年\s*(\d+)\s*月\s*(\d+)\s*[日号]?", r"\1-\2-\3 ", text)
+    text = re.sub(r"[时点分]", ":", text).rstrip(":秒")
+    text = re.sub(r"([上下])午\s*(\S+)", lambda m: m[2] + (" AM" if m[1] == "上" else " PM"), text)
+    # A part that is left out would be taken from the default, and so differ between the two.
+    first, second = (
+        parser.parse(text, default=default, dayfirst=day_first)
+        for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
+    )
+    if first != second:
+        raise ValueError(text)
+    return first
