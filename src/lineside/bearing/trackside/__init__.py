@@ -1,0 +1,1 @@
+"""Bearings heard from beside the track, as a train passes."""
