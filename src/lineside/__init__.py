@@ -14,18 +14,26 @@ if TYPE_CHECKING:
     from lineside.finding import Finding as Finding
     from lineside.io.recordings import read_recording as read_recording
     from lineside.recording import Recording as Recording
+    from lineside.report.evaluation import write_evaluation as write_evaluation
     from lineside.report.findings import write_report as write_report
+    from lineside.workflow.evaluation import Evaluation as Evaluation
+    from lineside.workflow.model import Model as Model
+    from lineside.workflow.model import load_model as load_model
 
 __version__ = "0.1.0"
 
 # Public names load on first use, so that the command line starts quickly.
 _HOMES = {
+    "Evaluation": "workflow.evaluation",
     "Finding": "finding",
     "InputError": "errors",
     "LinesideError": "errors",
+    "Model": "workflow.model",
     "Recording": "recording",
     "UsageError": "errors",
+    "load_model": "workflow.model",
     "read_recording": "io.recordings",
+    "write_evaluation": "report.evaluation",
     "write_report": "report.findings",
 }
 

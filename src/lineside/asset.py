@@ -81,11 +81,14 @@ class Learner(Method):
         adapts it to examples that need no label.
     saveable
         Whether `state` and `restore` hold all that was learnt.
+    healthy
+        The label among its candidates that means ``no_fault``.
     """
 
     Settings: ClassVar[type[Options]] = Options
     supervised: ClassVar[bool] = True
     saveable: ClassVar[bool] = False
+    healthy: str | None = "healthy"
 
     def __init__(self, settings: Options | None = None, seed: int = 0) -> None:
         self.settings: Any = settings or self.Settings()
@@ -156,7 +159,7 @@ class Asset:
     simulator
         ``(folder, options) -> rows``: writes labelled files and returns their manifest's rows.
     methods
-        The `Method` class for each name that users can ask for, ``default`` among them.
+        The `Learner` class for each name that users can ask for, ``default`` among them.
     demo
         Simulator options for each of a few small, named sets that ``default`` diagnoses in seconds.
     features
@@ -175,7 +178,7 @@ class Asset:
     features: str | None = None
     reproduction: str | None = None
 
-    def method(self, name: str) -> type[Method]:
+    def method(self, name: str) -> type[Learner]:
         """Import the method that users call `name`."""
         if name not in self.methods:
             raise UsageError(f"--method must be one of {', '.join(self.methods)}, not {name!r}.")

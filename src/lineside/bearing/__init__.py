@@ -6,17 +6,24 @@ from typing import TYPE_CHECKING, Any
 
 from lineside.bearing.asset import ASSET
 from lineside.bearing.geometry import Geometry
+from lineside.workflow.verbs import Verbs
 
 if TYPE_CHECKING:
     from lineside.finding import Finding
     from lineside.workflow.gather import Inputs
+    from lineside.workflow.model import ModelOrPath
 
-__all__ = ["Geometry", "diagnose", "simulate"]
+__all__ = ["Geometry", "diagnose", "evaluate", "reproduce", "simulate", "train"]
+
+train = Verbs(ASSET).train
+evaluate = Verbs(ASSET).evaluate
+reproduce = Verbs(ASSET).reproduce
 
 
 def diagnose(
     inputs: "Inputs",
     *,
+    model: "ModelOrPath | None" = None,
     name_pattern: str | None = None,
     settings: str | PathLike[str] | None = None,
     jobs: int | None = None,
@@ -28,6 +35,8 @@ def diagnose(
     ----------
     inputs
         Files, folders, manifests or `Recording` objects; one or several.
+    model
+        A `Model` from `train`, or its file. Without one, the default method needs no training.
     name_pattern
         Values to read from file names, as in ``"{unit}_{time}"``.
     settings
@@ -52,7 +61,7 @@ def diagnose(
     from lineside.workflow.gather import gather
 
     gathered = gather(ASSET, inputs, options, settings=settings, name_pattern=name_pattern)
-    return list(diagnose(ASSET, gathered, jobs=jobs))
+    return list(diagnose(ASSET, gathered, model=model, jobs=jobs))
 
 
 def simulate(folder: str | PathLike[str], *, force: bool = False, **options: Any) -> Path:

@@ -22,6 +22,9 @@ Report = Annotated[
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use at most N cores.")]
 Force = Annotated[bool, typer.Option("--force", help="Write over existing files.")]
+Model = Annotated[
+    Path | None, typer.Option("--model", metavar="MODEL", help="A model file that `train` wrote.")
+]
 Settings = Annotated[
     Path | None, typer.Option(metavar="FILE.toml", help="Options to use where no flag is given.")
 ]

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from lineside.cli import flags
+from lineside.cli.learning import add_learning_verbs
 from lineside.registry import load_asset
 
 
@@ -17,6 +18,7 @@ def add_verbs(app: typer.Typer, asset_name: str) -> None:
     @flags.with_options(asset.options)
     def diagnose(
         inputs: flags.Inputs,
+        model: flags.Model = None,
         name_pattern: flags.NamePattern = None,
         settings: flags.Settings = None,
         as_json: flags.Json = False,
@@ -32,8 +34,8 @@ def add_verbs(app: typer.Typer, asset_name: str) -> None:
         from lineside.workflow.gather import files_of, gather
 
         gathered = gather(asset, inputs, options, settings=settings, name_pattern=name_pattern)
-        check_outputs([csv, report], files_of(gathered))
-        findings = diagnose(asset, gathered, jobs=jobs, progress=True)
+        check_outputs([csv, report], [*files_of(gathered), *filter(None, [model])])
+        findings = diagnose(asset, gathered, model=model, jobs=jobs, progress=True)
         show_findings(findings, as_json=as_json, csv=csv, report=report)
 
     @app.command()
@@ -48,3 +50,5 @@ def add_verbs(app: typer.Typer, asset_name: str) -> None:
 
         manifest = simulate(asset, folder, options, force=force)
         print(f"Wrote simulated data, listed in {manifest}")
+
+    add_learning_verbs(app, asset)

@@ -1,12 +1,12 @@
 """A method made of features and a scikit-learn estimator, and how it comes to a verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from lineside.asset import Example, Learner
+from lineside.asset import Case, Example, Learner
 from lineside.errors import UsageError
 from lineside.evidence import Evidence, Measurement
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment, Candidate
@@ -47,7 +47,6 @@ class Classifier(Learner):
 
     estimator: Any
     classes: list[str]
-    healthy: str | None
     novelty: Novelty
     temperature: float | None = None
 
@@ -164,6 +163,39 @@ class Classifier(Learner):
         if label == self.healthy:
             return replace(named, verdict="no_fault", advice=Message("No action is needed."))
         return replace(named, verdict="fault", advice=Message("Have it inspected."))
+
+
+class OwnEstimator(Classifier):
+    """A user's scikit-learn classifier, given what the method `features` prepares."""
+
+    name = "estimator"
+    version = 1
+
+    def __init__(self, prototype: Any, name: str, features: Learner) -> None:
+        super().__init__(features.settings)
+        self.prototype, self.features = prototype, features
+        vars(self).update(name=name)
+
+    def missing(self, options: CaseOptions) -> list[str]:
+        return self.features.missing(options)
+
+    def adapt(self, sample_rates: Collection[float]) -> None:
+        self.features.adapt(sample_rates)
+        self.settings = self.features.settings
+
+    def preparation(self) -> Hashable:
+        return self.features.preparation()
+
+    def prepare(self, case: Case) -> Any:
+        return self.features.prepare(case)
+
+    def build(self) -> Any:
+        """A clone in which every random state that the user left open is seeded."""
+        from sklearn.base import clone
+
+        parameters = self.prototype.get_params().items()
+        unseeded = [key for key, v in parameters if key.endswith("random_state") and v is None]
+        return clone(self.prototype).set_params(**dict.fromkeys(unseeded, self.seed))
 
 
 def _severity(health: float) -> float:

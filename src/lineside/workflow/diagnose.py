@@ -5,14 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from lineside.asset import Asset, Case, Method
+from lineside.asset import Asset, Case, Learner, Method
 from lineside.errors import InputError, UsageError
 from lineside.finding import Assessment, Finding
 from lineside.message import Message
 from lineside.workflow.batch import batch_map
 from lineside.workflow.gather import Rejected
+
+if TYPE_CHECKING:
+    from lineside.workflow.model import Model, ModelOrPath
 
 logger = logging.getLogger(__name__)
 
@@ -21,19 +24,27 @@ def diagnose(
     asset: Asset,
     gathered: Sequence[Case | Rejected],
     *,
+    model: "ModelOrPath | None" = None,
     jobs: int | None = None,
     progress: bool = False,
 ) -> Iterator[Finding]:
     """Yield the findings for the inputs that `gather` found, in their order."""
-    work = partial(_findings, asset, asset.method("default")())
+    if model is not None:
+        from lineside.workflow.model import model_for
+
+        model = model_for(asset, model)
+    method = model.learner if model else asset.method("default")()
+    work = partial(_findings, asset, method, model)
     title = "Diagnosing" if progress else None
-    for findings in batch_map(work, require_options(gathered), jobs=jobs, progress=title):
+    for findings in batch_map(work, require_options(gathered, method), jobs=jobs, progress=title):
         yield from findings
 
 
-def require_options(gathered: Sequence[Case | Rejected]) -> list[Case | Rejected]:
+def require_options(gathered: Sequence[Case | Rejected], method: Learner) -> list[Case | Rejected]:
     """Reject the inputs that lack a needed option. If all do, the call itself is wrong."""
-    lacking = [item.options.missing() if isinstance(item, Case) else None for item in gathered]
+    lacking = [
+        method.missing(item.options) if isinstance(item, Case) else None for item in gathered
+    ]
     if any(lacking) and [] not in lacking:
         raise UsageError(" ".join(next(filter(None, lacking))))
     return [
@@ -61,37 +72,49 @@ def prepare(asset: Asset, method: Method, item: Case | Rejected) -> list[tuple[C
             prepared.append((replace(case, data=None), outcome))
     except InputError as error:
         prepared.append((replace(item, data=None), error))
+    except UsageError:
+        raise
+    except Exception as error:
+        prepared.append((replace(item, data=None), _our_fault(item, error)))
     return prepared
 
 
-def assess(asset: Asset, method: Method, prepared: Sequence[tuple[Case, Any]]) -> list[Finding]:
-    """The findings for what `prepare` made of one input."""
-    usable = [outcome for _, outcome in prepared if not isinstance(outcome, InputError)]
+def assess_each(method: Method, outcomes: Sequence[Any]) -> list[Assessment]:
+    """Judge together what `prepare` made of one input; an `InputError` becomes a refusal."""
+    usable = [outcome for outcome in outcomes if not isinstance(outcome, InputError)]
     assessments = iter(method.assess(usable) if usable else ())
     return [
-        _finding(
-            asset,
-            method,
-            case,
-            _refusal(outcome) if isinstance(outcome, InputError) else next(assessments),
-        )
-        for case, outcome in prepared
+        _refusal(outcome) if isinstance(outcome, InputError) else next(assessments)
+        for outcome in outcomes
     ]
 
 
-def _findings(asset: Asset, method: Method, item: Case | Rejected) -> list[Finding]:
+def _findings(
+    asset: Asset, method: Method, model: "Model | None", item: Case | Rejected
+) -> list[Finding]:
+    prepared = prepare(asset, method, item)
     try:
-        return assess(asset, method, prepare(asset, method, item))
+        assessments = assess_each(method, [outcome for _, outcome in prepared])
     except UsageError:
         raise
-    except Exception as error:  # a fault of ours must not cost the user the rest of the batch
-        case = item.case if isinstance(item, Rejected) else item
-        logger.exception("lineside failed on %s", case.source)
-        message = Message(
-            "lineside failed on this input ({kind}). Please report it, with the file.",
-            kind=type(error).__name__,
+    except Exception as error:
+        assessments = [_refusal(_our_fault(prepared[0][0], error))] * len(prepared)
+    return [
+        _finding(
+            asset, method, case, model.qualify(found, simulated=case.simulated) if model else found
         )
-        return assess(asset, method, [(case, InputError("internal_error", message))])
+        for (case, _), found in zip(prepared, assessments, strict=True)
+    ]
+
+
+def _our_fault(case: Case, error: Exception) -> InputError:
+    """A fault of ours must not cost the user the rest of the batch."""
+    logger.error("lineside failed on %s", case.source, exc_info=error)
+    message = Message(
+        "lineside failed on this input ({kind}). Please report it, with the file.",
+        kind=type(error).__name__,
+    )
+    return InputError("internal_error", message)
 
 
 def _refusal(error: InputError) -> Assessment:
@@ -108,7 +131,7 @@ def _refusal(error: InputError) -> Assessment:
 
 def _finding(asset: Asset, method: Method, case: Case, assessment: Assessment) -> Finding:
     return Finding(
-        **vars(assessment) | {"warnings": (*case.warnings, *assessment.warnings)},
+        **vars(replace(assessment, warnings=(*case.warnings, *assessment.warnings))),
         asset=asset.name,
         method=method.name,
         source=case.source,

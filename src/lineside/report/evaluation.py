@@ -1,0 +1,56 @@
+"""The pages of an evaluation, of a training and of a paper's reproduction."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from markupsafe import Markup
+
+from lineside.errors import UsageError
+from lineside.evidence import Curves, Evidence, Image, Schematic, Sound
+from lineside.report.draw import draw, player
+from lineside.report.page import write_page
+from lineside.workflow.evaluation import Evaluation
+from lineside.workflow.model import Model
+from lineside.workflow.reproduction import Reproduced
+
+_MOST_SKIPPED = 200
+
+
+def write_evaluation(subject: Evaluation | Model | Reproduced, path: str | PathLike[str]) -> None:
+    """Write what `evaluate`, `train` or `reproduce` returned to one self-contained HTML page."""
+    if isinstance(subject, Reproduced):
+        exhibits = [(exhibit, _drawn(exhibit.evidence)) for exhibit in subject.exhibits]
+        write_page("reproduction.html", Path(path), reproduced=subject, exhibits=exhibits)
+        return
+    model, evaluation = (
+        (subject, subject.evaluation) if isinstance(subject, Model) else (None, subject)
+    )
+    if evaluation is None:
+        raise UsageError("A loaded model has no results to report. Evaluate it, and report that.")
+    sections = [
+        (result, _drawn([result.confusion_table(), result.class_table(), result.embedding]))
+        for result in evaluation.results
+    ]
+    for result, items in sections:
+        items += _drawn(() if model else result.history)
+    write_page(
+        "evaluation.html",
+        Path(path),
+        evaluation=evaluation,
+        model=model,
+        sections=sections,
+        history=_drawn(model.learner.history() if model else ()),
+        most_skipped=_MOST_SKIPPED,
+    )
+
+
+def _drawn(evidence: Iterable[Evidence | None]) -> list[tuple[Evidence, Markup | None]]:
+    """Each item with its picture or player; the template sets tables and measurements itself."""
+    return [(item, _media(item)) for item in evidence if item is not None]
+
+
+def _media(item: Evidence) -> Markup | None:
+    if isinstance(item, Sound):
+        return player(item)
+    return draw(item) if isinstance(item, Curves | Image | Schematic) else None

@@ -1,0 +1,173 @@
+"""The cases that a data set holds, and what methods prepare from them, each once."""
+
+import hashlib
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from lineside.asset import Asset, Case, Learner
+from lineside.errors import InputError, UsageError
+from lineside.message import Message
+from lineside.recording import Recording
+from lineside.workflow.batch import batch_map
+from lineside.workflow.diagnose import prepare, require_options
+from lineside.workflow.gather import Rejected
+
+_HEALTHY = ("healthy", "normal")
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A case without its data: number `position` among those of input number `input`.
+
+    Samples with the same `fingerprint` hold the same data. `file` stands for the group of a case
+    that has none.
+    """
+
+    case: Case
+    input: int
+    position: int
+    sample_rate: float | None
+    fingerprint: str
+    file: str
+
+    @property
+    def label(self) -> str:
+        """The true label; empty if there is none."""
+        return self.case.label or ""
+
+    @property
+    def unit(self) -> str | None:
+        """What a split holds out: the group, or else the unit."""
+        return self.case.group or self.case.unit
+
+
+class Skipped(NamedTuple):
+    """An input, or a case in one, that was left out, and why."""
+
+    source: str
+    item: int | str | None
+    reason: str
+    message: Message
+
+    @classmethod
+    def because(cls, case: Case, error: InputError) -> "Skipped":
+        """The record of a case that raised `error`."""
+        return cls(case.source, case.item, error.reason, error.message)
+
+
+class Dataset:
+    """The readable cases of some inputs.
+
+    Attributes
+    ----------
+    samples
+        In input order. Labels that differ only in letter case have been given one spelling.
+    unreadable
+        What could not be read.
+    """
+
+    def __init__(
+        self,
+        asset: Asset,
+        gathered: Sequence[Case | Rejected],
+        *,
+        jobs: int | None = None,
+        progress: bool = False,
+    ) -> None:
+        self.asset, self.gathered, self.jobs, self.progress = asset, gathered, jobs, progress
+        self.samples: list[Sample] = []
+        self.unreadable: list[Skipped] = []
+        self._prepared: dict[tuple[Hashable, int], list[Any]] = {}
+        self._spellings: dict[str, str] = {}
+        files: dict[object, str] = {}
+        title = "Reading" if progress else None
+        surveyed = batch_map(partial(_survey, asset), gathered, jobs=jobs, progress=title)
+        for index, (digest, cases) in enumerate(surveyed):
+            for position, (case, outcome) in enumerate(cases):
+                if isinstance(outcome, InputError):
+                    self.unreadable.append(Skipped.because(case, outcome))
+                    continue
+                if case.label:
+                    label = self._spellings.setdefault(case.label.casefold(), case.label)
+                    case = replace(case, label=label)
+                part = f"{digest} {case.item} {getattr(case.options, 'channel', None)}"
+                file = files.setdefault(digest, f"{case.source} #{len(files) + 1}")
+                self.samples.append(Sample(case, index, position, outcome, short_hash(part), file))
+
+    def spelt(self, label: str) -> str:
+        """`label` in the letter case that this data set writes it in."""
+        return self._spellings.get(label.casefold(), label)
+
+    def healthy_label(self, wanted: str | None) -> str | None:
+        """The label that means no fault: `wanted`, or else the usual one that the data has."""
+        if wanted is None:
+            return next((self._spellings[n] for n in _HEALTHY if n in self._spellings), None)
+        if wanted.casefold() not in self._spellings:
+            labels = ", ".join(sorted(self._spellings.values())) or "none"
+            raise UsageError(f"--healthy-label cannot be {wanted!r}: the labels are {labels}.")
+        return self.spelt(wanted)
+
+    def prepare(self, methods: Iterable[Learner], samples: Iterable[Sample]) -> None:
+        """Run, on all cores, each distinct preparation that `samples` have not yet had."""
+        inputs = list(dict.fromkeys(sample.input for sample in samples))
+        tasks = {}
+        for key, method in {method.preparation(): method for method in methods}.items():
+            items = require_options([self.gathered[index] for index in inputs], method)
+            for index, item in zip(inputs, items, strict=True):
+                if (key, index) not in self._prepared:
+                    tasks[key, index] = method, item
+        outcomes = batch_map(
+            partial(_prepare, self.asset),
+            list(tasks.values()),
+            jobs=self.jobs,
+            progress="Preparing" if self.progress else None,
+            processes=any(method.supervised for method, _ in tasks.values()),
+        )
+        self._prepared.update(zip(tasks, outcomes, strict=True))
+
+    def prepared(self, method: Learner, samples: Iterable[Sample]) -> dict[Sample, Any]:
+        """What `prepare` made of each sample for `method`, or the `InputError` that it raised."""
+        key = method.preparation()
+        # An input that failed as a whole has one error for all its remaining cases.
+        return {
+            sample: (outcomes := self._prepared[key, sample.input])[
+                min(sample.position, len(outcomes) - 1)
+            ]
+            for sample in samples
+        }
+
+
+def short_hash(text: str) -> str:
+    """Enough of a digest to recognise `text` again without holding it."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+class _Rates(Learner):
+    name, version = "rates", 1
+
+    def prepare(self, case: Case) -> float | None:
+        return getattr(case.data, "sample_rate", None)
+
+    def assess(self, prepared: Sequence[Any]) -> list[Any]:
+        return []
+
+
+def _survey(asset: Asset, item: Case | Rejected) -> tuple[str, list[tuple[Case, Any]]]:
+    """A digest of one input's content, and its cases with their sample rates."""
+    cases = prepare(asset, _Rates(), item)
+    if isinstance(item, Rejected) or all(isinstance(rate, InputError) for _, rate in cases):
+        return "", cases
+    if isinstance(item.data, Recording):
+        return hashlib.sha256(item.data.samples.tobytes()).hexdigest(), cases
+    with item.data.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest(), cases
+
+
+def _prepare(asset: Asset, task: tuple[Learner, Case | Rejected]) -> list[Any]:
+    method, item = task
+    return [
+        outcome if isinstance(outcome, InputError) else method.without_bulk(outcome)
+        for _, outcome in prepare(asset, method, item)
+    ]

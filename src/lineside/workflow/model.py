@@ -1,0 +1,161 @@
+"""A trained method with the record of its training, and its way to and from a file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from lineside import __version__
+from lineside.asset import Asset, Learner
+from lineside.errors import UsageError
+from lineside.finding import Assessment
+from lineside.learn.model_file import read_model_file, write_model_file
+from lineside.message import Message
+from lineside.registry import load_asset
+
+if TYPE_CHECKING:
+    from lineside.workflow.evaluation import Evaluation
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model:
+    """What `train` and `load_model` return, for the `model` of `diagnose` and `evaluate`.
+
+    Attributes
+    ----------
+    simulated
+        Whether all the training data came from a simulator.
+    calibrated
+        Whether the probabilities were calibrated on held-out units.
+    training
+        How it was trained and scored, as JSON values.
+    seen
+        Digests of the units and files that it was trained on.
+    evaluation
+        The full held-out results. Only a model fresh from `train` has them.
+    """
+
+    asset: str
+    learner: Learner = field(repr=False)
+    simulated: bool
+    calibrated: bool
+    training: Mapping[str, Any] = field(repr=False)
+    seen: frozenset[str] = field(repr=False)
+    evaluation: "Evaluation | None" = field(default=None, repr=False)
+
+    @property
+    def method(self) -> str:
+        """The concrete method, never ``default``."""
+        return self.learner.name
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the model is and how it was made, as JSON values."""
+        return {
+            "asset": self.asset,
+            "method": self.method,
+            "method_version": self.learner.version,
+            "settings": self.learner.settings.model_dump(mode="json"),
+            "seed": self.learner.seed,
+            "simulated": self.simulated,
+            "calibrated": self.calibrated,
+            "training": dict(self.training),
+        }
+
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Write the model file, whole or not at all. Nothing is written over without `force`."""
+        protect(Path(path), force)
+        learnt = {"seen": sorted(self.seen), "state": self.learner.state()}
+        write_model_file(Path(path), {"written_by": __version__} | self.to_dict() | learnt)
+
+    def qualify(self, assessment: Assessment, *, simulated: bool) -> Assessment:
+        """Say what a model trained only on simulation can know of a real or `simulated` case."""
+        if not self.simulated or assessment.verdict == "cannot_assess":
+            return assessment
+        warning = Message("The model was trained only on simulated data.")
+        assessment = replace(
+            assessment,
+            warnings=(*assessment.warnings, warning),
+            calibrated=assessment.calibrated and simulated,
+        )
+        if simulated or assessment.verdict != "no_fault":
+            return assessment
+        return replace(
+            assessment,
+            verdict="unknown",
+            reason="simulated_model",
+            label=None,
+            summary=Message("No fault was seen, but by a model that has never met real equipment."),
+            advice=Message("Do not take this as an all-clear. Train on real recordings."),
+        )
+
+
+ModelOrPath: TypeAlias = Model | str | PathLike[str]
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    """Read a model file. No code in it is run, and no name in it is imported.
+
+    Raises
+    ------
+    UsageError
+        If the file is missing, truncated or altered, or needs another version of lineside.
+    """
+    return _load(Path(path), None)
+
+
+def model_for(asset: Asset, model: ModelOrPath) -> Model:
+    """`model`, loaded if it is a path. One for another asset is refused."""
+    if not isinstance(model, Model):
+        return _load(Path(model), asset)
+    _require_asset(model.asset, asset)
+    return model
+
+
+def protect(path: Path, force: bool) -> None:
+    """Refuse to write a model over an existing file without `force`."""
+    if path.is_file() and not force:
+        raise UsageError(f"{path.name} exists. Choose another name, or give --force.")
+
+
+def _require_asset(trained_for: str, asset: Asset) -> None:
+    if trained_for != asset.name:
+        raise UsageError(
+            f"This model was trained for the asset {trained_for!r}, not for {asset.name}. "
+            f"Use one from `lineside {asset.name} train`."
+        )
+
+
+def _load(path: Path, asset: Asset | None) -> Model:
+    content = read_model_file(path)
+    try:
+        asset = asset or load_asset(content["asset"])
+        _require_asset(content["asset"], asset)
+        kind = _method_called(content["method"], content["method_version"], asset)
+        learner = kind(kind.Settings.resolve(content["settings"]), content["seed"])
+        learner.restore(content["state"])
+        return Model(
+            asset=asset.name,
+            learner=learner,
+            simulated=content["simulated"],
+            calibrated=content["calibrated"],
+            training=content["training"],
+            seen=frozenset(content["seen"]),
+        )
+    except UsageError as error:
+        raise UsageError(f"{path.name}: {error}") from None
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise UsageError(f"{path.name} is not a complete model. Train a new one.") from error
+
+
+def _method_called(name: str, version: int, asset: Asset) -> type[Learner]:
+    kind = asset.method(name if name in asset.methods else "default")
+    if kind.name != name or not kind.saveable:
+        raise UsageError(f"This lineside cannot load the method {name!r}. Upgrade lineside.")
+    if version != kind.version:
+        remedy = "Upgrade lineside" if version > kind.version else "Train the model again"
+        raise UsageError(
+            f"It holds version {version} of the method {name}, "
+            f"and this lineside has version {kind.version}. {remedy}."
+        )
+    return kind

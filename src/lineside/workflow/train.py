@@ -1,0 +1,150 @@
+"""Fit a method to a data set, and score and calibrate it on held-out units."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from lineside.asset import Asset, Learner
+from lineside.errors import LinesideError, UsageError
+from lineside.message import Message
+from lineside.workflow.audit import audit
+from lineside.workflow.dataset import Dataset
+from lineside.workflow.evaluate import collect, marks, run_plans
+from lineside.workflow.evaluation import Evaluation
+from lineside.workflow.methods import seeded
+from lineside.workflow.model import Model
+from lineside.workflow.options import Split, TrainOptions
+from lineside.workflow.result import Result
+from lineside.workflow.selection import Selection, choose_split, group_of, is_test
+from lineside.workflow.trials import Outcome, Trial, examples_of, plan_trials, whole
+
+_UNITS_TO_CALIBRATE = 4
+
+
+def require_saveable(asset: Asset, methods: Sequence[Learner]) -> Learner:
+    """The one method to train, if a model file can hold it."""
+    if len(methods) != 1 or not methods[0].saveable:
+        names = [name for name in asset.methods if asset.method(name).saveable]
+        raise UsageError(
+            f"train takes one method that can be saved: {' or '.join(names)}. "
+            "The others are for `evaluate`."
+        )
+    return methods[0]
+
+
+def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
+    """Fit `method` to all the samples that a manifest does not keep for testing."""
+    chosen = _select(data, method)
+    split = _choose_split(chosen, method, options)
+    healthy = data.healthy_label(options.healthy_label)
+    chosen.adapt([method])
+    chosen.prepare([method])
+    prepared = data.prepared(method, chosen.samples)
+    examples = examples_of(whole(prepared), split)
+    fitted = seeded(method, options.seed)
+    try:
+        fitted.fit(examples, healthy)
+    except ValueError as error:
+        raise LinesideError(f"{method.name} could not be trained on this data: {error}") from error
+
+    results: tuple[Result, ...] = ()
+    calibrated = False
+    if split:
+        trials = list(plan_trials(method, prepared, split, healthy=healthy, seed=options.seed))
+        outcomes = run_plans({method.name: trials}, data)[method.name]
+        if failure := next((outcome.failure for outcome in outcomes if outcome.failure), None):
+            chosen.warnings.append(Message("Held-out scoring failed: {why}", why=failure))
+        else:
+            results = (collect(method.name, trials, outcomes, chosen, split, healthy),)
+            calibrated = _calibrate(fitted, trials, outcomes, split)
+    if method.supervised:
+        chosen.warnings += [
+            *audit(chosen.samples, split, splitting=True),
+            *_cautions(healthy, calibrated),
+        ]
+
+    simulated = [sample.case.simulated for sample in chosen.samples]
+    evaluation = Evaluation(
+        asset=data.asset.name,
+        split=split if results else None,
+        seed=options.seed,
+        simulated=any(simulated),
+        results=results,
+        warnings=tuple(chosen.warnings),
+        skipped=tuple(chosen.skipped),
+    )
+    labels = Counter(sample.label for sample in chosen.samples if method.supervised)
+    return Model(
+        asset=data.asset.name,
+        learner=fitted,
+        simulated=all(simulated),
+        calibrated=calibrated,
+        training={
+            "n_cases": len(chosen.samples),
+            "n_simulated": sum(simulated),
+            "n_units": len({group_of(s, split) for s in chosen.samples}) if split else None,
+            "labels": dict(sorted(labels.items())),
+            "split": evaluation.split,
+            "score": results[0].summary() if results else None,
+            "warnings": [str(warning) for warning in chosen.warnings],
+        },
+        seen=frozenset().union(*map(marks, chosen.samples)),
+        evaluation=evaluation,
+    )
+
+
+def _select(data: Dataset, method: Learner) -> Selection:
+    chosen = Selection(data)
+    kept = [sample for sample in chosen.samples if not is_test(sample)]
+    if not kept:
+        raise UsageError("The manifest's split column keeps every row for testing.")
+    if n_test := len(chosen.samples) - len(kept):
+        note = Message("{n} cases that the split column keeps for testing were left out.", n=n_test)
+        chosen.warnings.append(note)
+    chosen.samples = kept
+    if method.supervised:
+        chosen.drop_unlabelled()
+    chosen.drop_duplicates()
+    return chosen
+
+
+def _choose_split(chosen: Selection, method: Learner, options: TrainOptions) -> Split | None:
+    """What to hold out; None if there is nothing to score, or no honest way to do it."""
+    if not method.supervised or not (options.split or all(s.unit for s in chosen.samples)):
+        return None
+    split = choose_split(chosen.samples, options.split, need_units=True)
+    return split if len({group_of(sample, split) for sample in chosen.samples}) > 1 else None
+
+
+def _calibrate(
+    fitted: Learner, trials: Sequence[Trial], outcomes: Sequence[Outcome], split: Split
+) -> bool:
+    """Calibrate on the held-out cases whose label their fold had a chance to learn."""
+    assessments, examples = [], []
+    for trial, outcome in zip(trials, outcomes, strict=True):
+        learnt = {example.label for example in trial.training or ()}
+        for found, example in zip(outcome.assessments, examples_of(trial.test, split), strict=True):
+            if example.label in learnt and len(learnt) > 1:
+                assessments.append(found)
+                examples.append(example)
+    enough = len({example.group for example in examples}) >= _UNITS_TO_CALIBRATE
+    varied = len({example.label for example in examples}) > 1
+    return enough and varied and fitted.calibrate(assessments, examples)
+
+
+def _cautions(healthy: str | None, calibrated: bool) -> list[Message]:
+    cautions = []
+    if healthy is None:
+        cautions.append(
+            Message(
+                "No label means healthy, so this model calls every state it knows a fault. "
+                "If one does, train again and name it with --healthy-label."
+            )
+        )
+    if not calibrated:
+        cautions.append(
+            Message(
+                "The probabilities are uncalibrated. Calibration needs a `unit` or `group` for "
+                "every file (or --split file), and at least two units each of two labels."
+            )
+        )
+    return cautions

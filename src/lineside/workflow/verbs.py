@@ -1,0 +1,201 @@
+"""`train`, `evaluate` and `reproduce` as every asset's package offers them.
+
+Importing this loads nothing heavy.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from lineside.asset import Asset, Case
+from lineside.errors import UsageError
+from lineside.workflow.options import EvaluateOptions, RunOptions, TrainOptions
+
+if TYPE_CHECKING:
+    from lineside.workflow.dataset import Dataset
+    from lineside.workflow.evaluation import Evaluation
+    from lineside.workflow.gather import Inputs
+    from lineside.workflow.model import Model, ModelOrPath
+    from lineside.workflow.reproduction import Reproduced
+
+File: TypeAlias = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Verbs:
+    """The learning verbs of one asset.
+
+    Attributes
+    ----------
+    outputs
+        Files that the caller will write afterwards. They are checked against the inputs first.
+    progress
+        Whether to show progress on standard error.
+    """
+
+    asset: Asset
+    outputs: Sequence[Path | None] = ()
+    progress: bool = False
+
+    def train(
+        self,
+        data: "Inputs",
+        *,
+        method: str = "default",
+        method_settings: Mapping[str, Any] | None = None,
+        out: File | None = None,
+        force: bool = False,
+        labels: Sequence[object] | None = None,
+        groups: Sequence[object] | None = None,
+        name_pattern: str | None = None,
+        settings: File | None = None,
+        jobs: int | None = None,
+        **options: Any,
+    ) -> "Model":
+        """Fit a method, and score and calibrate it on held-out units where these are known.
+
+        Parameters
+        ----------
+        data
+            A manifest, a folder with a sub-folder for each label, files or `Recording` objects.
+        method, method_settings
+            The method's name, and what ``--set KEY=VALUE`` would change in it.
+        out, force
+            Where to save the model, and whether it may replace a file.
+        labels, groups
+            One for each input, where no manifest gives them.
+        name_pattern, settings, jobs
+            As for `diagnose`.
+        **options
+            ``split``, ``seed``, ``healthy_label``, and the options of `diagnose`.
+
+        Returns
+        -------
+        Model
+            Its `evaluation` holds the scores, the warnings and the inputs that were left out.
+        """
+        from lineside.workflow.methods import choose_methods
+        from lineside.workflow.model import protect
+        from lineside.workflow.train import require_saveable, train
+
+        own = TrainOptions.resolve(_take(options, TrainOptions))
+        methods = choose_methods(self.asset, method, method_settings)
+        learner = require_saveable(self.asset, list(methods.values()))
+        target = None if out is None else Path(out)
+        if target:
+            protect(target, force)
+        verbs = replace(self, outputs=[*self.outputs, target])
+        model = train(
+            verbs.read(data, options, labels, groups, name_pattern, settings, jobs), learner, own
+        )
+        if target:
+            model.save(target, force=force)
+        return model
+
+    def evaluate(
+        self,
+        data: "Inputs",
+        *,
+        method: object = None,
+        method_settings: Mapping[str, Any] | None = None,
+        model: "ModelOrPath | None" = None,
+        labels: Sequence[object] | None = None,
+        groups: Sequence[object] | None = None,
+        name_pattern: str | None = None,
+        settings: File | None = None,
+        jobs: int | None = None,
+        **options: Any,
+    ) -> "Evaluation":
+        """Score methods on labelled data, holding out whole units.
+
+        Parameters
+        ----------
+        data, method_settings, labels, groups, name_pattern, settings, jobs
+            As for `train`.
+        method
+            A name, ``"all"`` or a scikit-learn classifier, or a list of these. A classifier gets
+            the asset's features. With no `model`, the default is ``"default"``.
+        model
+            A `Model` or its file, to be scored as it stands.
+        **options
+            ``split``, ``seed``, ``repeats``, ``healthy_label``, and the options of `diagnose`.
+
+        Raises
+        ------
+        UsageError
+            If the data has no labels, or has no units and `split` does not allow for that.
+        """
+        from lineside.workflow.evaluate import evaluate
+        from lineside.workflow.methods import choose_methods
+        from lineside.workflow.model import model_for
+
+        own = EvaluateOptions.resolve(_take(options, EvaluateOptions))
+        if method is None or method in ([], ()):
+            method = "default" if model is None else []
+        methods = choose_methods(self.asset, method, method_settings)
+        trained = None if model is None else model_for(self.asset, model)
+        dataset = self.read(data, options, labels, groups, name_pattern, settings, jobs)
+        return evaluate(dataset, methods, own, trained)
+
+    def reproduce(
+        self,
+        out: File | None = None,
+        *,
+        full: bool = False,
+        seed: int = 0,
+        jobs: int | None = None,
+    ) -> "Reproduced":
+        """Redo the paper's tables and figures on simulated data, with its values beside ours.
+
+        Parameters
+        ----------
+        out
+            The working folder, ``lineside-ASSET-paper`` by default. A run that was interrupted
+            goes on from its last finished step.
+        full
+            Work at the paper's size, not at the reduced one.
+        """
+        from lineside.workflow.reproduce import reproduce
+
+        seed = RunOptions.resolve({"seed": seed}).seed
+        folder = self.paper_folder if out is None else Path(out)
+        return reproduce(self, folder, full=full, seed=seed, jobs=jobs)
+
+    @property
+    def paper_folder(self) -> Path:
+        """Where `reproduce` works unless told otherwise."""
+        return Path(f"lineside-{self.asset.name}-paper")
+
+    def read(
+        self,
+        data: "Inputs",
+        options: Mapping[str, Any],
+        labels: Sequence[object] | None = None,
+        groups: Sequence[object] | None = None,
+        name_pattern: str | None = None,
+        settings: File | None = None,
+        jobs: int | None = None,
+    ) -> "Dataset":
+        """Find the cases in `data`, once it is sure that no output would overwrite them."""
+        from lineside.io.output import check_outputs
+        from lineside.workflow.dataset import Dataset
+        from lineside.workflow.gather import files_of, gather
+
+        gathered = gather(self.asset, data, options, settings=settings, name_pattern=name_pattern)
+        check_outputs(self.outputs, files_of(gathered))
+        for name, values in ("label", labels), ("group", groups):
+            if values is None:
+                continue
+            if len(values) != len(gathered):
+                raise UsageError(f"{len(values)} {name}s were given for {len(gathered)} inputs.")
+            for index, (item, value) in enumerate(zip(gathered, values, strict=True)):
+                if isinstance(item, Case):
+                    change: dict[str, Any] = {name: None if value is None else str(value)}
+                    gathered[index] = replace(item, **change)
+        return Dataset(self.asset, gathered, jobs=jobs, progress=self.progress)
+
+
+def _take(options: dict[str, Any], declared: type[RunOptions]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in declared.model_fields if name in options}
