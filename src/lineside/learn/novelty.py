@@ -9,6 +9,7 @@ from lineside.recording import Array
 
 _MAX_REFERENCES = 2000
 _MARGIN = 1.5
+_LEAST_VARIATION = 0.1
 _BLOCK = 1024
 
 
@@ -16,39 +17,45 @@ _BLOCK = 1024
 class Novelty:
     """The distance from feature rows to their nearest training rows, against its usual size.
 
-    Features are scaled by their median and spread, with long tails compressed.
+    Features are scaled by their median and spread, with long tails compressed. Each then counts
+    for more the less it varies within a label.
     """
 
     centre: Array
     spread: Array
+    weights: Array
     references: Array
     limit: float
 
     @classmethod
-    def fit(cls, X: Array, cases: Array) -> "Novelty":
-        """Set the limit by how far each training case lies from all the others.
+    def fit(cls, X: Array, y: Array, units: Array) -> "Novelty":
+        """Set the limit by how far each training unit lies from all the others.
 
         Parameters
         ----------
         X
             Shape ``(n_rows, n_features)``.
-        cases
-            The case that each row came from; at least two differ.
+        y, units
+            The label of each row, and the unit that it came from; at least two units differ.
         """
         centre = np.median(X, axis=0)
         spread = np.abs(X - centre).mean(axis=0)
         spread[spread == 0] = 1.0
         keep = np.linspace(0, len(X) - 1, min(len(X), _MAX_REFERENCES)).astype(int)
-        references, owners = np.arcsinh((X[keep] - centre) / spread), cases[keep]
+        scaled = np.arcsinh((X - centre) / spread)
+        within = [scaled[y == label] - scaled[y == label].mean(axis=0) for label in np.unique(y)]
+        weights = 1 / np.maximum(np.concatenate(within).std(axis=0), _LEAST_VARIATION)
+        references, owners = scaled[keep] * weights, units[keep]
         distances = cdist(references, references)
         distances[owners[:, None] == owners] = np.inf
         nearest = distances.min(axis=1)
-        usual = [np.median(nearest[owners == case]) for case in np.unique(owners)]
-        return cls(centre, spread, references, _MARGIN * float(np.quantile(usual, 0.95)) + 1e-9)
+        usual = [np.median(nearest[owners == unit]) for unit in np.unique(owners)]
+        limit = _MARGIN * float(np.quantile(usual, 0.95)) + 1e-9
+        return cls(centre, spread, weights, references, limit)
 
     def score(self, X: Array) -> float:
         """The median distance of one case's rows. Above 1, the case is unlike the training set."""
-        scaled = np.arcsinh((X - self.centre) / self.spread)
+        scaled = np.arcsinh((X - self.centre) / self.spread) * self.weights
         blocks = np.split(scaled, range(_BLOCK, len(scaled), _BLOCK))
         nearest = np.concatenate([cdist(block, self.references).min(axis=1) for block in blocks])
         return float(np.median(nearest)) / self.limit

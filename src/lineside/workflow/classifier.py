@@ -73,13 +73,10 @@ class Classifier(Learner):
         self.healthy = healthy if healthy in self.classes else None
         X = np.concatenate([example.prepared.rows for example in examples])
         cases = np.repeat(np.arange(len(examples)), [len(e.prepared.rows) for e in examples])
-        self.novelty = Novelty.fit(X, cases)
+        y, groups = self._targets(examples)
+        self.novelty = Novelty.fit(X, y[cases], _strangers(y, groups)[cases])
         self.estimator = self.build()
-        self.fit_estimator(
-            X,
-            np.searchsorted(self.classes, [str(example.label) for example in examples])[cases],
-            np.array([example.group for example in examples])[cases],
-        )
+        self.fit_estimator(X, y[cases], groups[cases])
 
     def fit_estimator(self, X: Array, y: Array, groups: Array) -> None:
         """Fit `estimator`. A subclass whose search holds out whole groups passes them on."""
@@ -89,8 +86,7 @@ class Classifier(Learner):
         given = [dict(assessment.candidates) for assessment in held_out]
         self.temperature = fit_temperature(
             np.array([[one.get(label, 0.0) for label in self.classes] for one in given]),
-            np.searchsorted(self.classes, [str(example.label) for example in examples]),
-            np.array([example.group for example in examples]),
+            *self._targets(examples),
         )
         return True
 
@@ -121,6 +117,10 @@ class Classifier(Learner):
             self._judge(case, probabilities.mean(axis=0))
             for case, probabilities in zip(prepared, np.split(segments, ends[:-1]), strict=True)
         ]
+
+    def _targets(self, examples: Sequence[Example]) -> tuple[Array, Array]:
+        y = np.searchsorted(self.classes, [str(example.label) for example in examples])
+        return y, np.array([example.group for example in examples])
 
     def _probabilities(self, X: Array) -> Array:
         if hasattr(self.estimator, "predict_proba"):
@@ -196,6 +196,16 @@ class OwnEstimator(Classifier):
         parameters = self.prototype.get_params().items()
         unseeded = [key for key, v in parameters if key.endswith("random_state") and v is None]
         return clone(self.prototype).set_params(**dict.fromkeys(unseeded, self.seed))
+
+
+def _strangers(y: Array, groups: Array) -> Array:
+    """Number the examples so that the gap between two numbers is like the gap to a new unit.
+
+    A label's only unit has no like to be compared with, so its examples stand in for units.
+    """
+    pairs, unit = np.unique(np.column_stack([y.astype(str), groups]), axis=0, return_inverse=True)
+    alone = np.bincount(pairs[:, 0].astype(int))[y] == 1
+    return np.where(alone, -1 - np.arange(len(y)), unit.ravel())
 
 
 def _severity(health: float) -> float:
