@@ -8,7 +8,7 @@ PART_NAMES = {
     "inner": Message("inner race"),
     "roller": Message("rollers"),
     "cage": Message("cage"),
-    "combined": Message("both races"),
+    "combined": Message("races and rollers"),
 }
 
 NO_ACTION = Message("No action is needed. Record it again at the usual interval.")

@@ -12,7 +12,7 @@ from lineside.io.recordings import read_signal
 from lineside.recording import Array
 
 # A long recording is judged in stretches, within which the speed hardly drifts.
-_STRETCH_S = 10.0
+_STRETCH_S = (10.0, 120.0)
 _STRETCH_TURNS = 60
 
 
@@ -27,7 +27,7 @@ class Signal:
 def cases(case: Case) -> Iterator[Case]:
     """The cases in one input: for a bench recording, itself."""
     options: BearingOptions = case.options
-    seconds = max(_STRETCH_S, _STRETCH_TURNS * 60 / (options.shaft_rpm or np.inf))
+    seconds = float(np.clip(_STRETCH_TURNS * 60 / (options.shaft_rpm or np.inf), *_STRETCH_S))
     blocks = read_signal(
         case.data, channel=options.channel, sample_rate=options.sample_rate, block_s=seconds
     )

@@ -24,7 +24,7 @@ class BearingOptions(RecordingOptions):
     alternatives = (("rpm", "speed_kmh"), ("geometry", "bearing"))
 
     rpm: Annotated[
-        float | None, Field(ge=1, le=60_000, description="Shaft speed, in turns a minute.")
+        float | None, Field(ge=5, le=60_000, description="Shaft speed, in turns a minute.")
     ] = None
     geometry: Annotated[
         GeometryOption | None,

@@ -1,0 +1,184 @@
+"""The verdict on one stretch of signal."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lineside.bearing.bench.search import Search, Suspect
+from lineside.bearing.geometry import Geometry
+from lineside.dsp.combs import HARMONICS, Comb, CombMap
+from lineside.dsp.envelope import envelope_spectra
+from lineside.errors import InputError
+from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Verdict
+from lineside.message import Message
+from lineside.recording import Array
+
+# Healthy bearings show fault lines too, so the alarm is on strength and not on significance.
+ALARM = 0.15
+_ACT = 0.45
+# As shares of the alarm, what is too strong to pass as healthy: fault lines, lines that would be
+# fault lines at another speed, impacts at any other rate, and the shaft's or the supply's own.
+_DOUBT = 2 / 3
+_ELSEWHERE = 0.85
+_STRAY = 1.4
+_MACHINE = 2.0
+# Series of tones are mostly the machine's own, so what they show must be stronger.
+_TONAL_HANDICAP = 0.075
+_MACHINE_ORDERS = 32
+
+_FEWEST_TURNS = 8
+_FEWEST_SAMPLES = 2000
+_UNSTEADY = 6.0
+_ERRATIC = 20.0
+_ONLY_TONES = 1e-7
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A verdict, and what it rests on.
+
+    Attributes
+    ----------
+    suspects
+        The best case against each part, likeliest first.
+    blamed
+        Those that the verdict is about.
+    comb
+        The comb that the verdict is about, or else the strongest that is near to a fault line.
+    level
+        Its strength over the alarm's.
+    """
+
+    verdict: Verdict
+    reason: str
+    search: Search
+    suspects: tuple[Suspect, ...]
+    blamed: tuple[Suspect, ...] = ()
+    comb: Comb | None = None
+    level: float = 0.0
+
+    @property
+    def severity(self) -> float:
+        """0 with no lines, `SEVERITY_INSPECT` at the alarm, and rising ever more slowly to 1."""
+        inspect, act = (s / (1 - s) for s in (SEVERITY_INSPECT, SEVERITY_ACT))
+        odds = inspect * self.level ** (np.log(act / inspect) / np.log(_ACT / ALARM))
+        return float(odds / (1 + odds))
+
+
+def judge(
+    samples: Array,
+    sample_rate: float,
+    geometry: Geometry,
+    rpm: float,
+    tolerance: float,
+    *,
+    alarm: float = ALARM,
+) -> Judgement:
+    """Judge samples that have passed screening, from a shaft within `tolerance` of `rpm`."""
+    shaft_hz, orders = rpm / 60, geometry.orders
+    fastest_hz = shaft_hz * max(orders.values())
+    _check_coverage(len(samples), sample_rate, shaft_hz, fastest_hz)
+
+    def search(combs_above_hz: float, handicap: float) -> Search:
+        spectra = envelope_spectra(
+            samples,
+            sample_rate,
+            slowest_hz=shaft_hz * orders["cage"],
+            fastest_hz=fastest_hz,
+            harmonics=HARMONICS + 1,
+            combs_above_hz=combs_above_hz,
+        )
+        return Search(CombMap(spectra, 0.2 * shaft_hz, handicap), geometry, shaft_hz, tolerance)
+
+    without_tones = search(np.inf, 0)
+    spectra = without_tones.combs.spectra
+    judgement = _by_fault_lines(without_tones, alarm)
+    if spectra.comb_share > alarm:
+        # Blows that never slip are a series of tones, and were removed with the machine's own.
+        tonal = _by_fault_lines(search(_MACHINE_ORDERS * shaft_hz, _TONAL_HANDICAP), alarm)
+        if _concern(tonal) > _concern(judgement):
+            judgement, spectra = tonal, tonal.search.combs.spectra
+    if judgement.verdict == "no_fault":
+        judgement = _by_machine_lines(without_tones, alarm) or judgement
+
+    if spectra.unsteadiness > (_UNSTEADY if judgement.verdict == "no_fault" else _ERRATIC):
+        return replace(judgement, verdict="unknown", reason="unsteady", blamed=())
+    if spectra.broadband_share < _ONLY_TONES and not judgement.blamed:
+        return replace(judgement, verdict="unknown", reason="only_tones")
+    return judgement
+
+
+def _by_fault_lines(search: Search, alarm: float) -> Judgement:
+    """The verdict from all the combs that the shaft and the supply do not explain."""
+    suspects = search.suspects()
+
+    def about(verdict: Verdict, reason: str, *blamed: Suspect) -> Judgement:
+        level = max(suspect.strength for suspect in blamed) / alarm
+        return Judgement(verdict, reason, search, tuple(suspects), blamed, blamed[0].comb, level)
+
+    wide = 0.27 + 1.3 * search.tolerance  # the speed may have been given a fifth wrong
+    if strong := [suspect for suspect in suspects if suspect.strength >= alarm]:
+        first, *others = strong
+        if rival := search.at_another_speed(first, wide):
+            return about("unknown", "unmatched_impacts", rival)
+        second = [other for other in others if search.is_separate(other, first)]
+        return about("fault", "fault_lines", first, *second)
+    near = max(suspects, key=lambda suspect: suspect.strength, default=None)
+    nearest = near.strength if near else 0.0
+    for suspect in search.suspects(tolerance=wide):
+        if suspect.strength >= max(_ELSEWHERE * alarm, 1.1 * nearest):
+            return about("unknown", "unmatched_impacts", suspect)
+    if near and near.strength >= _DOUBT * alarm:
+        return about("unknown", "weak_fault_lines", near)
+    for comb in search.combs.combs(0, np.inf, most=5):
+        if comb.strength >= _STRAY * alarm and not search.is_machine(comb):
+            level = comb.strength / alarm
+            return Judgement(
+                "unknown", "unmatched_impacts", search, tuple(suspects), (), comb, level
+            )
+    comb = near and near.comb
+    return Judgement(
+        "no_fault", "no_fault_lines", search, tuple(suspects), (), comb, nearest / alarm
+    )
+
+
+def _by_machine_lines(search: Search, alarm: float) -> Judgement | None:
+    """A doubt if the machine itself knocks, or has a line just where a fault's may be."""
+    spans = [search.span(order) for order in search.geometry.orders.values()]
+    for comb in search.combs.combs(0, np.inf, most=5):
+        hides = any(low <= comb.rate_hz <= high for low, high in spans)
+        if comb.strength >= (1 if hides else _MACHINE) * alarm:
+            suspects, level = tuple(search.suspects()), comb.strength / (_MACHINE * alarm)
+            return Judgement("unknown", "machine_impacts", search, suspects, (), comb, level)
+    return None
+
+
+def _concern(judgement: Judgement) -> tuple[int, float]:
+    return ["no_fault", "unknown", "fault"].index(judgement.verdict), judgement.level
+
+
+def _check_coverage(n_samples: int, sample_rate: float, shaft_hz: float, fastest_hz: float) -> None:
+    if sample_rate < 8 * fastest_hz:
+        raise InputError(
+            "sample_rate_too_low",
+            Message(
+                "At {rate:g} Hz it cannot hold blows that come {blows:.0f} times a second. Record "
+                "at {needed:.0f} Hz or more, and check the speed and --sample-rate.",
+                rate=sample_rate,
+                blows=fastest_hz,
+                needed=max(8 * fastest_hz, 10_000),
+            ),
+        )
+    needed_s = max(_FEWEST_TURNS / shaft_hz, _FEWEST_SAMPLES / sample_rate)
+    if n_samples < needed_s * sample_rate:
+        raise InputError(
+            "too_short",
+            Message(
+                "It is too short: {seconds:.3g} s, or {turns:.1f} turns of the shaft. Record at "
+                "least {needed:.2g} s, and better {better:.2g} s.",
+                seconds=n_samples / sample_rate,
+                turns=n_samples / sample_rate * shaft_hz,
+                needed=needed_s,
+                better=5 * needed_s,
+            ),
+        )

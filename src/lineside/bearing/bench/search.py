@@ -1,0 +1,195 @@
+"""Match the combs in envelope spectra to a bearing's parts, its shaft and its supply."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from lineside.bearing.geometry import Geometry
+from lineside.dsp.combs import Comb, CombMap
+
+# Rollers skid and the contact angle moves with the load, so lines lie a little off their places.
+SLIP = 0.015
+# Under a light load a damaged roller set can fall this far behind.
+_CAGE_LAG = 0.1
+# The strongest combs that an inverter, and a rattle that lasts through the load zone, can make.
+_MOST_RIPPLE = 0.25
+_MOST_RATTLE = 0.6
+# Two combs in such a ratio have one source.
+_SIMPLE_RATIOS = np.array([1 / 2, 2 / 3, 1, 3 / 2, 2])
+# A ball that tumbles shows its defect only part of the time, which smears and weakens its lines.
+_TUMBLING_GAIN = 1.5
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A part, the comb that points to it, and how strong all the evidence is together."""
+
+    part: str
+    comb: Comb
+    strength: float
+    shaft_hz: float
+
+    @property
+    def at_cage_rate(self) -> bool:
+        """Whether the comb is at the cage's rate, which says little about the shaft's."""
+        return self.comb.rate_hz < self.shaft_hz
+
+
+@dataclass(frozen=True)
+class Search:
+    """The combs of one stretch, read for a shaft within `tolerance` (a share) of `shaft_hz`."""
+
+    combs: CombMap
+    geometry: Geometry
+    shaft_hz: float
+    tolerance: float
+
+    @cached_property
+    def shaft(self) -> Comb | None:
+        """The modulation at the shaft's own rate, if there is any."""
+        found = self.combs.combs(*self.span(1, slip=0.003), most=1)
+        if not found:
+            return None
+        # Only the first two lines count: higher ones may be a fault's.
+        return replace(found[0], rate_hz=self.combs.refined(found[0].rate_hz, found[0].band, 2))
+
+    def span(self, order: float, slip: float = SLIP) -> tuple[float, float]:
+        """The rates, in Hz, at which a line of this order may lie."""
+        rate = order * self.shaft_hz
+        return rate * (1 - self.tolerance - slip), rate * (1 + self.tolerance + slip)
+
+    def suspects(self, tolerance: float | None = None) -> list[Suspect]:
+        """The best case against each part, likeliest first. `tolerance` widens the search."""
+        wide = self if tolerance is None else replace(self, tolerance=tolerance)
+        orders = self.geometry.orders
+        low, high = wide.span(orders["cage"])
+        cage = self.combs.combs(low * (1 - _CAGE_LAG), high, most=1)
+        found = [
+            Suspect(part, comb, self._weighed(part, comb), comb.rate_hz / orders[part])
+            for part in ("outer", "inner", "roller")
+            for comb in self.combs.combs(*wide.span(orders[part]), most=4)
+            if not self.is_machine(comb) and not any(self._is_tooth(comb, c, 0.8) for c in cage)
+        ]
+        if tolerance is None:
+            found = [suspect for suspect in found if not self._contradicts_shaft(suspect)]
+        found += [self._carried_by_cage(comb, found) for comb in cage]
+        best: dict[str, Suspect] = {}
+        for suspect in sorted(found, key=self.support, reverse=True):
+            best.setdefault(suspect.part, suspect)
+        return list(best.values())
+
+    def support(self, suspect: Suspect) -> float:
+        """A comb's strength, raised where the shaft's lines and the sidebands agree with it.
+
+        A fault's sidebands are combs too. This tells the line from the copies beside it.
+        """
+        if suspect.at_cage_rate:  # every fault modulates the cage rate a little
+            return 0.7 * suspect.strength
+        support = strength = suspect.comb.strength
+        if self.shaft and abs(suspect.shaft_hz / self.shaft.rate_hz - 1) < SLIP:
+            support += 0.5 * min(self.shaft.strength, strength)
+        if suspect.part != "outer":
+            # Both pass through the load zone, so bare lines speak for the outer race.
+            sidebands = self._sidebands(suspect.comb, self._carrier_hz(suspect))
+            support += min(sidebands, 0.4 * strength) - 0.12 * strength
+        return support * (1 - abs(suspect.shaft_hz / self.shaft_hz - 1) / 2)
+
+    def at_another_speed(self, suspect: Suspect, tolerance: float) -> Suspect | None:
+        """A far better reading of the lines than `suspect`, at a speed that was ruled out."""
+        wide = replace(self, tolerance=tolerance)
+        low, high = self.span(1)
+        for rival in wide.suspects()[:1]:
+            better = wide.support(rival) > 1.25 * max(wide.support(suspect), self.support(suspect))
+            if better and not rival.at_cage_rate and not low <= rival.shaft_hz <= high:
+                return rival
+        return None
+
+    def _carrier_hz(self, suspect: Suspect) -> float:
+        """The spacing of a fault's sidebands: how often it passes through the load zone."""
+        return suspect.shaft_hz * (self.geometry.orders["cage"] if suspect.part == "roller" else 1)
+
+    def is_separate(self, other: Suspect, first: Suspect) -> bool:
+        """Whether `other` is a second damaged part, and no sideband or harmonic of `first`."""
+        if first.at_cage_rate or other.at_cage_rate:
+            return False
+        rate, band, carrier = other.comb.rate_hz, other.comb.band, self._carrier_hz(first)
+        own = self.combs.depth(rate, band)
+        turns = np.abs(rate - first.comb.rate_hz * np.array([1, 2])) / carrier
+        return (
+            abs(other.shaft_hz / first.shaft_hz - 1) < SLIP
+            and np.abs(turns - turns.round()).min() * carrier > 0.004 * rate
+            and own > 1.2 * self._sidebands(other.comb, carrier)
+            and np.abs(_SIMPLE_RATIOS * first.comb.rate_hz / rate - 1).min() > 0.003
+            and other.comb.strength
+            > min(0.4 * first.comb.strength, 0.8 * self.combs.strength(first.comb.rate_hz, band))
+        )
+
+    def is_machine(self, comb: Comb) -> bool:
+        """Whether the shaft or the electrical supply explains a comb."""
+        for mains_hz in 50, 60:
+            multiple = round(comb.rate_hz / mains_hz)
+            if abs(comb.rate_hz - multiple * mains_hz) < 0.001 * comb.rate_hz + self._blur_hz:
+                hum = max(self.combs.depth(k * mains_hz, comb.band) for k in (1, 2))
+                if multiple == 6 or hum > comb.strength / 4:  # a rectifier ripples at the sixth
+                    return True
+        if self.shaft and self._is_tooth(comb, self.shaft, 0.25):
+            return True
+        # An inverter ripples at six times its output frequency, and more faintly at two and four.
+        low, high = self.span(6, slip=0.04)
+        return (
+            low < comb.rate_hz < high
+            and comb.strength < _MOST_RIPPLE
+            and max(self.combs.strength(comb.rate_hz * k / 3) for k in (1, 2)) > comb.strength / 4
+            and not self._sidebands(comb, comb.rate_hz / self.geometry.orders["inner"])
+        )
+
+    @property
+    def _blur_hz(self) -> float:
+        """How well a comb's rate is known."""
+        return 0.1 * self.combs.spectra.step_hz
+
+    def _is_tooth(self, comb: Comb, slower: Comb, share: float) -> bool:
+        """Whether `comb` is a harmonic of a slower one that has `share` of its strength."""
+        multiple = round(comb.rate_hz / slower.rate_hz)
+        slack = (0.002 if slower is self.shaft else 0.006) * comb.rate_hz + multiple * self._blur_hz
+        return (
+            slower.strength >= share * comb.strength
+            and abs(comb.rate_hz - multiple * slower.rate_hz) < slack
+        )
+
+    def _weighed(self, part: str, comb: Comb) -> float:
+        aside = 0.007 * comb.rate_hz
+        tumbling = (
+            part == "roller"
+            and aside > 2.5 * self.combs.spectra.step_hz
+            and self._sidebands(comb, aside) > 0.5 * self.combs.depth(comb.rate_hz, comb.band)
+        )
+        return comb.strength * (_TUMBLING_GAIN if tumbling else 1)
+
+    def _sidebands(self, comb: Comb, spacing_hz: float) -> float:
+        """The mean depth of the two lines `spacing_hz` to either side of a comb's first."""
+        sides = comb.rate_hz - spacing_hz, comb.rate_hz + spacing_hz
+        return sum(self.combs.depth(side, comb.band, within=0.002) for side in sides) / 2
+
+    def _contradicts_shaft(self, suspect: Suspect) -> bool:
+        """Whether the shaft is plainly heard, and at another speed than `suspect` needs."""
+        return (
+            self.shaft is not None
+            and self.shaft.strength > max(0.5 * suspect.comb.strength, 0.1)
+            and abs(suspect.shaft_hz / self.shaft.rate_hz - 1) > 3 * SLIP
+        )
+
+    def _carried_by_cage(self, comb: Comb, others: list[Suspect]) -> Suspect:
+        """Read a comb at the cage's rate.
+
+        A broken cage knocks once a turn, which gives a long row of even lines. A damaged roller
+        rattles all through the load zone, which gives a few, and some at its own rate.
+        """
+        shaft_hz = comb.rate_hz / self.geometry.orders["cage"]
+        row = [self.combs.depth(k * comb.rate_hz, comb.band, within=0.002) for k in range(1, 10)]
+        even = min(row[:4]) > 0.65 * max(row[:4]) or np.median(row[4:]) > 0.4 * comb.strength
+        if even or comb.strength > _MOST_RATTLE:
+            return Suspect("cage", comb, comb.strength, shaft_hz)
+        spin = max((s.comb.strength for s in others if s.part == "roller"), default=0.0)
+        return Suspect("roller", comb, comb.strength + min(spin, comb.strength), shaft_hz)
