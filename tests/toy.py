@@ -121,12 +121,17 @@ class ByEar(Learner):
 
 class PitchSettings(Options):
     strength: float = 1.0
+    rate_hz: float | None = None
 
 
 class Linear(Classifier):
     name, version, saveable = "linear", 2, True
     Settings = PitchSettings
     prepared: ClassVar[list] = []
+
+    def adapt(self, sample_rates):
+        if getattr(self.settings, "rate_hz", 0) is None:
+            self.settings = self.settings.model_copy(update={"rate_hz": min(sample_rates)})
 
     def preparation(self):
         return "tones"

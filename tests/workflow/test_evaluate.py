@@ -108,7 +108,7 @@ def test_other_processes_give_the_same_predictions(bell_manifest):
 def test_a_setting_goes_to_the_methods_that_have_it(bell_manifest):
     methods = ["linear", "nearest"]
     results = evaluate(bell_manifest, method=methods, method_settings={"strength": "3"}).results
-    assert [result.settings for result in results] == [{"strength": 3}, {}]
+    assert [result.settings for result in results] == [{"strength": 3, "rate_hz": 4000}, {}]
 
 
 @pytest.mark.parametrize(
@@ -163,11 +163,12 @@ def test_a_split_column_that_divides_a_unit_must_be_asked_for(bells, tmp_path):
 def test_bad_files_are_reported_and_the_rest_are_scored(bells, tmp_path):
     (tmp_path / bells[0]["file"]).write_bytes(b"")
     (tmp_path / bells[8]["file"]).unlink()
-    soundfile.write(tmp_path / bells[16]["file"], np.zeros(4000), 4000)
+    soundfile.write(tmp_path / bells[16]["file"], np.zeros(4000), 2000)
     bells[20]["label"] = ""
     evaluation = evaluate(write_manifest(tmp_path / "m.csv", bells), method="linear")
     assert {s.source for s in evaluation.skipped} == {bells[i]["file"] for i in (0, 8, 16, 20)}
     assert (evaluation["linear"].n_scored, evaluation["linear"].accuracy) == (20, 1)
+    assert evaluation["linear"].settings["rate_hz"] == 4000
     assert str(tmp_path) not in json.dumps(evaluation.to_dict())
 
 
@@ -204,6 +205,17 @@ def test_recordings_in_memory_take_labels_and_groups():
     recordings = [Recording(toy.ring(p, seed=i), 4000) for i, p in enumerate(pitches)]
     result = evaluate(recordings, method="linear", labels=pitches, groups=range(8))["linear"]
     assert (result.accuracy, result.summary()["n_units"]) == (1, 8)
+
+
+def test_a_label_for_every_recording_is_refused():
+    recordings = [Recording(np.full(4, i), 4000) for i in range(201)]
+    with pytest.raises(UsageError, match="201 labels, and the limit is 200"):
+        evaluate(recordings, labels=range(201))
+
+
+def test_what_was_noticed_in_reading_is_passed_on_once(bell_manifest):
+    said = warnings(evaluate(bell_manifest, method="linear", name_pattern="{site}+{}"))
+    assert said.count("(+19): The file's name does not fit") == 1
 
 
 def test_a_copy_of_a_file_is_counted_once(bells, tmp_path):

@@ -180,6 +180,7 @@ class OwnEstimator(Classifier):
         return self.features.missing(options)
 
     def adapt(self, sample_rates: Collection[float]) -> None:
+        self.features.settings = self.settings
         self.features.adapt(sample_rates)
         self.settings = self.features.settings
 

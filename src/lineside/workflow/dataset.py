@@ -1,6 +1,7 @@
 """The cases that a data set holds, and what methods prepare from them, each once."""
 
 import hashlib
+import time
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -57,6 +58,11 @@ class Skipped(NamedTuple):
         return cls(case.source, case.item, error.reason, error.message)
 
 
+class _Prepared(NamedTuple):
+    outcomes: list[Any]
+    seconds: float
+
+
 class Dataset:
     """The readable cases of some inputs.
 
@@ -79,7 +85,7 @@ class Dataset:
         self.asset, self.gathered, self.jobs, self.progress = asset, gathered, jobs, progress
         self.samples: list[Sample] = []
         self.unreadable: list[Skipped] = []
-        self._prepared: dict[tuple[Hashable, int], list[Any]] = {}
+        self._prepared: dict[tuple[Hashable, int], _Prepared] = {}
         self._spellings: dict[str, str] = {}
         files: dict[object, str] = {}
         title = "Reading" if progress else None
@@ -132,11 +138,16 @@ class Dataset:
         key = method.preparation()
         # An input that failed as a whole has one error for all its remaining cases.
         return {
-            sample: (outcomes := self._prepared[key, sample.input])[
+            sample: (outcomes := self._prepared[key, sample.input].outcomes)[
                 min(sample.position, len(outcomes) - 1)
             ]
             for sample in samples
         }
+
+    def seconds(self, method: Learner, samples: Iterable[Sample]) -> float:
+        """The time that reading and preparing the inputs of `samples` took, added over cores."""
+        key, inputs = method.preparation(), {sample.input for sample in samples}
+        return sum(self._prepared[key, index].seconds for index in inputs)
 
 
 def short_hash(text: str) -> str:
@@ -165,9 +176,11 @@ def _survey(asset: Asset, item: Case | Rejected) -> tuple[str, list[tuple[Case, 
         return hashlib.file_digest(file, "sha256").hexdigest(), cases
 
 
-def _prepare(asset: Asset, task: tuple[Learner, Case | Rejected]) -> list[Any]:
+def _prepare(asset: Asset, task: tuple[Learner, Case | Rejected]) -> _Prepared:
     method, item = task
-    return [
+    start = time.perf_counter()
+    outcomes = [
         outcome if isinstance(outcome, InputError) else method.without_bulk(outcome)
         for _, outcome in prepare(asset, method, item)
     ]
+    return _Prepared(outcomes, time.perf_counter() - start)

@@ -13,7 +13,7 @@ from lineside.workflow.batch import batch_map
 from lineside.workflow.dataset import Dataset, Sample, short_hash
 from lineside.workflow.diagnose import require_options
 from lineside.workflow.evaluation import Evaluation
-from lineside.workflow.model import Model
+from lineside.workflow.model import ONLY_SIMULATED, Model
 from lineside.workflow.options import EvaluateOptions, Split
 from lineside.workflow.result import Prediction, Result
 from lineside.workflow.selection import Selection, choose_split, group_of, is_test, some
@@ -35,7 +35,7 @@ def evaluate(
     chosen.drop_duplicates()
     split = choose_split(chosen.samples, options.split, need_units=bool(methods))
     healthy = data.healthy_label(options.healthy_label or _own_healthy(model, data))
-    chosen.adapt(methods.values())
+    untrained = list(methods.values())
     fitted = {name for name, method in methods.items() if method.supervised}
     if model:
         methods = {"model" if methods else model.method: model.learner, **methods}
@@ -44,7 +44,7 @@ def evaluate(
         chosen.samples = [sample for sample in chosen.samples if is_test(sample)]
     failed = _lacking_options(data, methods)
     methods = {name: method for name, method in methods.items() if name not in failed}
-    chosen.prepare(methods.values())
+    chosen.prepare(methods.values(), untrained)
 
     plans = {
         name: list(
@@ -133,6 +133,7 @@ def collect(
         concrete_method=method.name,
         settings=method.settings.model_dump(mode="json"),
         trained=trained,
+        prepare_s=chosen.data.seconds(method, scored),
         train_s=fmean(outcome.train_s for outcome in outcomes),
         test_s=fmean(outcome.test_s for outcome in outcomes),
         healthy=healthy,
@@ -156,7 +157,7 @@ def _own_healthy(model: Model | None, data: Dataset) -> str | None:
 def _drop_seen(chosen: Selection, model: Model, split: Split) -> None:
     """Score a model only on what it was not trained on, if there is any such thing."""
     if model.simulated:
-        chosen.warnings.append(Message("The model was trained only on simulated data."))
+        chosen.warnings.append(ONLY_SIMULATED)
     tested = [s for s in chosen.samples if split != "manifest" or is_test(s)]
     by_unit = split in ("group", "manifest")
     seen = {

@@ -82,6 +82,7 @@ class Evaluation:
             Message("missed faults %"),
             Message("false alarms %"),
             Message("scored"),
+            Message("prepare s"),
             Message("train s"),
             Message("test s"),
         )
@@ -96,6 +97,7 @@ class Evaluation:
                 percent(r.missed_fault_rate),
                 percent(r.false_alarm_rate),
                 f"{r.n_scored} {r.scored}",
+                r.prepare_s,
                 r.train_s if r.trained else None,
                 r.test_s,
             )

@@ -17,6 +17,8 @@ from lineside.registry import load_asset
 if TYPE_CHECKING:
     from lineside.workflow.evaluation import Evaluation
 
+ONLY_SIMULATED = Message("The model was trained only on simulated data.")
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model:
@@ -72,10 +74,9 @@ class Model:
         """Say what a model trained only on simulation can know of a real or `simulated` case."""
         if not self.simulated or assessment.verdict == "cannot_assess":
             return assessment
-        warning = Message("The model was trained only on simulated data.")
         assessment = replace(
             assessment,
-            warnings=(*assessment.warnings, warning),
+            warnings=(*assessment.warnings, ONLY_SIMULATED),
             calibrated=assessment.calibrated and simulated,
         )
         if simulated or assessment.verdict != "no_fault":

@@ -63,8 +63,10 @@ class Result:
         The name that was asked for, and the method's own: ``default`` is only an alias.
     trained
         Whether the method was fitted in this run.
+    prepare_s
+        Seconds to read and prepare all the data once. Several methods may have shared them.
     train_s, test_s
-        Mean seconds for one fold, without the preparation that methods share.
+        Mean seconds for one fold, after that.
     history
         How the first fold's training went, such as the curve of a search.
     """
@@ -73,6 +75,7 @@ class Result:
     concrete_method: str
     settings: Mapping[str, Any]
     trained: bool
+    prepare_s: float
     train_s: float
     test_s: float
     healthy: str | None
@@ -232,8 +235,8 @@ class Result:
 
     def to_row(self) -> dict[str, Any]:
         """The scores and times as one row of a sheet."""
-        times = {"train_s": json_number(self.train_s), "test_s": json_number(self.test_s)}
-        return self.summary() | times
+        times = {"prepare_s": self.prepare_s, "train_s": self.train_s, "test_s": self.test_s}
+        return self.summary() | {name: json_number(seconds) for name, seconds in times.items()}
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON values, without its predictions."""

@@ -1,6 +1,7 @@
 """Which samples of a data set take part in a run, and what is held out with what."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from lineside.asset import Learner
@@ -9,6 +10,8 @@ from lineside.message import Message
 from lineside.workflow.dataset import Dataset, Sample, Skipped
 from lineside.workflow.options import Split
 
+_MOST_LABELS = 200
+_MOST_NOTICES = 50
 _SIDES = {"test": True, "testing": True} | dict.fromkeys(
     ("", "train", "training", "val", "valid", "validation"), False
 )
@@ -35,6 +38,11 @@ class Selection:
                 "The data has no labels. Give a manifest with a `label` column, "
                 "or a folder with a sub-folder for each label."
             )
+        if (n_labels := len({s.label for s in self.samples if s.label})) > _MOST_LABELS:
+            raise UsageError(
+                f"The data has {n_labels} labels, and the limit is {_MOST_LABELS}. "
+                "A label names a state that many units can have, not a unit or a file."
+            )
         message = Message("It has no label. Give it one in the manifest.")
         bare = {s.input: s.case.source for s in self.samples if s.input not in labelled}
         self.skipped += [Skipped(source, None, "no_label", message) for source in bare.values()]
@@ -58,8 +66,30 @@ class Selection:
             )
         self.samples = list(first.values())
 
-    def prepare(self, methods: Collection[Learner]) -> None:
-        """Prepare the samples, and leave out those that none of `methods` can use."""
+    def prepare(self, methods: Collection[Learner], untrained: Sequence[Learner]) -> None:
+        """Prepare the samples, and leave out those that none of `methods` can use.
+
+        The `untrained` methods adapt to the sample rates first, and again if a rate drops out:
+        an unusable file must not change how the others are treated.
+        """
+        given = [method.settings for method in untrained]
+        adapted_to = None
+        while (rates := {s.sample_rate for s in self.samples if s.sample_rate}) != adapted_to:
+            for method, settings in zip(untrained, given, strict=True):
+                method.settings = settings
+                method.adapt(rates)
+            adapted_to = rates
+            self._keep_usable(methods)
+        noticed: dict[str, dict[str, None]] = defaultdict(dict)
+        for case in (sample.case for sample in self.samples):
+            for warning in case.warnings:
+                noticed[str(warning)][case.source] = None
+        self.warnings += [
+            Message("{sources}: {warning}", sources=some(sources), warning=warning)
+            for warning, sources in list(noticed.items())[:_MOST_NOTICES]
+        ]
+
+    def _keep_usable(self, methods: Collection[Learner]) -> None:
         self.data.prepare(methods, self.samples)
         outcomes = [self.data.prepared(method, self.samples) for method in methods]
         refused = {s for s in self.samples if all(isinstance(o[s], InputError) for o in outcomes)}
@@ -68,11 +98,6 @@ class Selection:
         ]
         self.samples = [sample for sample in self.samples if sample not in refused]
         self._require_some()
-
-    def adapt(self, methods: Iterable[Learner]) -> None:
-        """Show untrained methods the sample rates."""
-        for method in methods:
-            method.adapt({s.sample_rate for s in self.samples if s.sample_rate})
 
     def _require_some(self) -> None:
         if not self.samples:

@@ -36,8 +36,7 @@ def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
     chosen = _select(data, method)
     split = _choose_split(chosen, method, options)
     healthy = data.healthy_label(options.healthy_label)
-    chosen.adapt([method])
-    chosen.prepare([method])
+    chosen.prepare([method], [method])
     prepared = data.prepared(method, chosen.samples)
     examples = examples_of(whole(prepared), split)
     fitted = seeded(method, options.seed)
@@ -61,6 +60,14 @@ def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
             *audit(chosen.samples, split, splitting=True),
             *_cautions(healthy, calibrated),
         ]
+    elif not fitted.state():
+        chosen.warnings.append(
+            Message(
+                "The method {method} found nothing to learn in this data, so the model judges as "
+                "no model does. To learn from labels, choose another --method.",
+                method=method.name,
+            )
+        )
 
     simulated = [sample.case.simulated for sample in chosen.samples]
     evaluation = Evaluation(
