@@ -116,12 +116,12 @@ def _depths(spectra: EnvelopeSpectra, bins: Array) -> Array:
         return (1.25 * count + spread * (np.sqrt(count) + 1)).astype(np.float32)[:, None]
 
     count = np.maximum(np.round(_SHARP_WIDTH * bins), 2)
-    excess = power(np.round(bins - count / 2 + 0.5), count) - noise(count, 4) * floor
+    excess = power(np.round(bins - count / 2 + 0.5), count) - noise(count, 3) * floor
     for width in _BROAD_WIDTHS:
         # Only what both halves of the window hold counts, so no sharp line can smear itself.
         first = int(np.searchsorted(bins, 4 / width))
         centre, count = np.round(bins[first:]), np.round(width / 2 * bins[first:])
         half = np.minimum(power(centre - count, count), power(centre + 1, count))
-        broad = 2 * (half - noise(count, 2.5) * floor[first:])
+        broad = 2 * (half - noise(count, 2) * floor[first:])
         np.maximum(excess[first:], broad, out=excess[first:])
     return np.ascontiguousarray(np.sqrt(np.maximum(excess, 0)).T)

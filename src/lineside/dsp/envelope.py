@@ -62,7 +62,7 @@ def envelope_spectra(
 ) -> EnvelopeSpectra:
     """Squared-envelope spectra in all bands, for blows that repeat between two rates.
 
-    The signal is first whitened and rid of its tones. Lone knocks are cut down to the usual peak,
+    The signal is first whitened and rid of its tones. Lone knocks are cut down to near the usual peak,
     which leaves alone whatever repeats at the rates of interest.
 
     Parameters
@@ -103,7 +103,7 @@ def envelope_spectra(
 
     frame = min(math.ceil(n_frames * step_hz / slowest_hz), n_frames // 3)
     usual_peak = np.median(_cells(envelopes, frame).max(axis=-1), axis=-1, keepdims=True)
-    np.minimum(envelopes, 1.5 * usual_peak, out=envelopes)
+    np.minimum(envelopes, 3 * usual_peak, out=envelopes)
     quiet, loud = np.quantile(_cells(envelopes.sum(axis=0), frame).mean(axis=-1), [0.1, 0.9])
     means = envelopes.mean(axis=-1, keepdims=True)
     envelopes -= means
@@ -143,7 +143,9 @@ def _whitened(spectrum: Array, cell: int, combs_above: float) -> tuple[Array, fl
     gain = np.minimum(ceiling / power, 1)
     level = _neighbours((power * gain**2).mean(axis=1), 1) @ np.array([0.25, 0.5, 0.25])
     level += _EMPTY * np.quantile(level, 0.9)
-    # A gain that slides from cell to cell does not ring.
+    # A narrow resonance keeps half its height in decibels, since that is where blows ring.
+    level = np.sqrt(level * np.exp(np.log(_neighbours(level, 4)).mean(axis=-1)))
+    # A gain that slides from cell to cell adds no echo.
     edges = np.pad(level**-0.5, 1, mode="edge")
     edges = ((edges[:-1] + edges[1:]) / 2).astype(np.float32)[:, None]
     gain *= edges[:-1] + np.diff(edges, axis=0) * np.linspace(0, 1, cell, dtype=np.float32)

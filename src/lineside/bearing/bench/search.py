@@ -129,7 +129,7 @@ class Search:
         """Whether the shaft or the electrical supply explains a comb."""
         for mains_hz in 50, 60:
             multiple = round(comb.rate_hz / mains_hz)
-            if abs(comb.rate_hz - multiple * mains_hz) < 0.001 * comb.rate_hz + self._blur_hz:
+            if abs(comb.rate_hz - multiple * mains_hz) < 0.001 * comb.rate_hz + 2 * self._blur_hz:
                 hum = max(self.combs.depth(k * mains_hz, comb.band) for k in (1, 2))
                 if multiple == 6 or hum > comb.strength / 4:  # a rectifier ripples at the sixth
                     return True
