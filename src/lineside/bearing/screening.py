@@ -34,7 +34,7 @@ def screen(samples: Array) -> tuple[Message, ...]:
     margin = _AT_THE_RAIL * (high - low)
     at_rail = np.count_nonzero(samples >= high - margin) + np.count_nonzero(samples <= low + margin)
     clipped = max(at_rail - 2, 0) / samples.size
-    if _is_silent(samples):
+    if _is_silent(samples) and not (low < 0 < high and clipped > 0.9):  # a square wave is not
         raise InputError(
             "silent",
             Message(
@@ -61,7 +61,4 @@ def _is_silent(samples: Array) -> bool:
     if np.mean(frames.min(axis=1) == frames.max(axis=1)) > 0.5:
         return True
     levels = np.unique(samples[:: max(1, samples.size // 4000) | 1])
-    if len(levels) >= _FEWEST_LEVELS:
-        return False
-    # Two levels far from zero are a signal clipped flat, not silence.
-    return len(levels) != 2 or not levels[0] < 0 < levels[1]
+    return len(levels) < _FEWEST_LEVELS

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from lineside.cli import flags
-from lineside.errors import InputError, UsageError
+from lineside.errors import UsageError
 
 
 def demo(

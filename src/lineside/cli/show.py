@@ -84,7 +84,7 @@ def _print_findings(findings: list[Finding]) -> None:
                 f.verdict,
                 f.label,
                 None if f.severity is None else f"{f.severity:.2f}",
-                f.reason if f.verdict in ("cannot_assess", "no_fault") else f.summary,
+                {"cannot_assess": f.reason, "no_fault": None}.get(f.verdict, f.summary),
             ]
             for f in sorted(findings, key=lambda finding: finding.rank)
         ],

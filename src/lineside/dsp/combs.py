@@ -118,10 +118,11 @@ def _depths(spectra: EnvelopeSpectra, bins: Array) -> Array:
     count = np.maximum(np.round(_SHARP_WIDTH * bins), 2)
     excess = power(np.round(bins - count / 2 + 0.5), count) - noise(count, 3) * floor
     for width in _BROAD_WIDTHS:
-        # Only what both halves of the window hold counts, so no sharp line can smear itself.
-        first = int(np.searchsorted(bins, 4 / width))
-        centre, count = np.round(bins[first:]), np.round(width / 2 * bins[first:])
-        half = np.minimum(power(centre - count, count), power(centre + 1, count))
-        broad = 2 * (half - noise(count, 2) * floor[first:])
+        # Only what each third of the window holds counts, so sharp lines cannot pass as a hump.
+        first = int(np.searchsorted(bins, 6 / width))
+        count = np.round(width / 3 * bins[first:])
+        start = np.round(bins[first:] - 1.5 * count + 0.5)
+        least = np.minimum.reduce([power(start + k * count, count) for k in range(3)])
+        broad = 3 * (least - noise(count, 1.3) * floor[first:])
         np.maximum(excess[first:], broad, out=excess[first:])
     return np.ascontiguousarray(np.sqrt(np.maximum(excess, 0)).T)

@@ -29,10 +29,8 @@ class EnvelopeSpectra:
         ``(m / 2) ** 2`` for power that varies as ``1 + m cos(wt)``, so to 1 for bare impulses.
     floor
         The mean of `power` between the lines.
-    unsteadiness
-        The power of the signal's loud moments over that of its quiet ones, lone knocks aside.
     broadband_share
-        How much of the signal's power is not in tones.
+        The power between the tones, in a loud part of the spectrum, over all the power.
     comb_share
         The most that a series of tones holds of the power around it.
     """
@@ -41,7 +39,6 @@ class EnvelopeSpectra:
     step_hz: float
     power: Array
     floor: Array
-    unsteadiness: float
     broadband_share: float
     comb_share: float
 
@@ -49,6 +46,13 @@ class EnvelopeSpectra:
     def frequencies_hz(self) -> Array:
         """The modulation frequency of each bin."""
         return np.arange(self.power.shape[-1]) * self.step_hz
+
+
+def normalised(samples: Array) -> Array:
+    """A float32 copy with no offset and a peak of 1, whatever the gain was."""
+    centred = samples - samples.dtype.type(samples.mean(dtype=float))
+    centred /= max(centred.max(), -centred.min())
+    return centred.astype(np.float32, copy=False)
 
 
 def envelope_spectra(
@@ -79,13 +83,12 @@ def envelope_spectra(
     """
     n_samples = fft.prev_fast_len(len(samples), real=True)
     step_hz = sample_rate / n_samples
-    centred = samples[:n_samples] - samples.dtype.type(samples.mean(dtype=float))
-    centred /= np.abs(centred).max()
+    centred = normalised(samples[:n_samples])
     flank = _taper(2 * (n_samples // 200), 1)  # or a loud tone would leak into every band
     centred[: len(flank) // 2] *= flank[: len(flank) // 2]
     centred[n_samples - len(flank) // 2 :] *= flank[len(flank) // 2 :]
     spectrum, broadband_share, comb_share = _whitened(
-        fft.rfft(centred.astype(np.float32, copy=False)),
+        fft.rfft(centred),
         math.ceil(fastest_hz / step_hz),
         combs_above_hz / step_hz,
     )
@@ -104,7 +107,6 @@ def envelope_spectra(
     frame = min(math.ceil(n_frames * step_hz / slowest_hz), n_frames // 3)
     usual_peak = np.median(_cells(envelopes, frame).max(axis=-1), axis=-1, keepdims=True)
     np.minimum(envelopes, 3 * usual_peak, out=envelopes)
-    quiet, loud = np.quantile(_cells(envelopes.sum(axis=0), frame).mean(axis=-1), [0.1, 0.9])
     means = envelopes.mean(axis=-1, keepdims=True)
     envelopes -= means
     window = _taper(n_frames, 0.1)
@@ -123,7 +125,6 @@ def envelope_spectra(
         step_hz=step_hz,
         power=power,
         floor=_floor(power, math.ceil(slowest_hz / step_hz), (np.diff(runs) + 1) * hop),
-        unsteadiness=float(loud / max(quiet, 1e-30)),
         broadband_share=broadband_share,
         comb_share=comb_share,
     )
@@ -153,7 +154,7 @@ def _whitened(spectrum: Array, cell: int, combs_above: float) -> tuple[Array, fl
     surplus = np.maximum(teeth - 15 * np.median(_neighbours(between, 3), axis=-1), 0)
     return (
         padded.ravel()[: len(spectrum)],
-        float(between.mean() / power.mean()),
+        float(np.sort(between)[-6] / power.sum() * cell),
         float(np.max(surplus / (surplus + cell * between))),
     )
 

@@ -128,7 +128,7 @@ def _measurements(judgement: Judgement) -> list[Evidence]:
         Measurement("rpm_given", Message("Speed given"), 60 * search.shaft_hz, "rpm"),
         Measurement("rpm_found", Message("Speed found"), found and 60 * found, "rpm"),
         Measurement("impact_rate_hz", Message("Impact rate"), comb and comb.rate_hz, "Hz"),
-        Measurement("strength_pct", Message("Impacts' share of the band"), 100 * strength, "%"),
+        Measurement("strength_pct", Message("Impact strength"), 100 * strength, "%"),
         Measurement("band_low_hz", Message("Band, from"), float(low), "Hz"),
         Measurement("band_high_hz", Message("Band, to"), float(high), "Hz"),
     ]

@@ -1,5 +1,6 @@
 """The verdict on one stretch of signal."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from lineside.bearing.bench.search import Search, Suspect
 from lineside.bearing.geometry import Geometry
 from lineside.dsp.combs import HARMONICS, Comb, CombMap
-from lineside.dsp.envelope import envelope_spectra
+from lineside.dsp.envelope import envelope_spectra, normalised
+from lineside.dsp.levels import octave_levels, swing_db
 from lineside.errors import InputError
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Verdict
 from lineside.message import Message
@@ -28,9 +30,9 @@ _MACHINE_ORDERS = 32
 
 _FEWEST_TURNS = 8
 _FEWEST_SAMPLES = 2000
-_UNSTEADY = 6.0
-_ERRATIC = 20.0
-_ONLY_TONES = 1e-7
+_UNSTEADY_DB = 10.0
+_UNEVEN_DB = 4.0
+_ONLY_TONES = 1e-9
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ def judge(
     shaft_hz, orders = rpm / 60, geometry.orders
     fastest_hz = shaft_hz * max(orders.values())
     _check_coverage(len(samples), sample_rate, shaft_hz, fastest_hz)
+    samples = normalised(samples)
 
     def search(combs_above_hz: float, handicap: float) -> Search:
         spectra = envelope_spectra(
@@ -97,11 +100,17 @@ def judge(
         # Blows that never slip are a series of tones, and were removed with the machine's own.
         tonal = _by_fault_lines(search(_MACHINE_ORDERS * shaft_hz, _TONAL_HANDICAP), alarm)
         if _concern(tonal) > _concern(judgement):
-            judgement, spectra = tonal, tonal.search.combs.spectra
+            judgement = tonal
     if judgement.verdict == "no_fault":
         judgement = _by_machine_lines(without_tones, alarm) or judgement
 
-    if spectra.unsteadiness > (_UNSTEADY if judgement.verdict == "no_fault" else _ERRATIC):
+    # A voice's pitch can pass for a fault line. A fault's level swings too, but evens out over a
+    # turn of the cage.
+    levels, frame_s = octave_levels(samples, sample_rate)
+    cage_frames = math.ceil(1.2 / (shaft_hz * orders["cage"]) / frame_s)
+    knocking = any(suspect.part == "cage" for suspect in judgement.blamed)
+    uneven = not knocking and swing_db(levels, cage_frames) > _UNEVEN_DB
+    if (uneven or judgement.verdict == "no_fault") and swing_db(levels, 2) > _UNSTEADY_DB:
         return replace(judgement, verdict="unknown", reason="unsteady", blamed=())
     if spectra.broadband_share < _ONLY_TONES and not judgement.blamed:
         return replace(judgement, verdict="unknown", reason="only_tones")

@@ -15,7 +15,7 @@ _CAGE_LAG = 0.1
 # The strongest combs that an inverter, and a rattle that lasts through the load zone, can make.
 _MOST_RIPPLE = 0.25
 _MOST_RATTLE = 0.6
-# Two combs in such a ratio have one source.
+# Two combs near such a ratio often have one source.
 _SIMPLE_RATIOS = np.array([1 / 2, 2 / 3, 1, 3 / 2, 2])
 # A ball that tumbles shows its defect only part of the time, which smears and weakens its lines.
 _TUMBLING_GAIN = 1.5
@@ -116,13 +116,13 @@ class Search:
         rate, band, carrier = other.comb.rate_hz, other.comb.band, self._carrier_hz(first)
         own = self.combs.depth(rate, band)
         turns = np.abs(rate - first.comb.rate_hz * np.array([1, 2])) / carrier
+        related = np.abs(_SIMPLE_RATIOS * first.comb.rate_hz / rate - 1).min() < 0.01
         return (
             abs(other.shaft_hz / first.shaft_hz - 1) < SLIP
             and np.abs(turns - turns.round()).min() * carrier > 0.004 * rate
             and own > 1.2 * self._sidebands(other.comb, carrier)
-            and np.abs(_SIMPLE_RATIOS * first.comb.rate_hz / rate - 1).min() > 0.003
             and other.comb.strength
-            > min(0.4 * first.comb.strength, 0.8 * self.combs.strength(first.comb.rate_hz, band))
+            > (0.7 if related else 0.35) * self.combs.strength(first.comb.rate_hz, band)
         )
 
     def is_machine(self, comb: Comb) -> bool:
@@ -135,11 +135,15 @@ class Search:
                     return True
         if self.shaft and self._is_tooth(comb, self.shaft, 0.25):
             return True
-        # An inverter ripples at six times its output frequency, and more faintly at two and four.
-        low, high = self.span(6, slip=0.04)
+        return comb.strength < _MOST_RIPPLE and self._is_ripple(comb)
+
+    def _is_ripple(self, comb: Comb) -> bool:
+        """Whether a motor's drive explains a comb: at twice its frequency, or six times."""
+        low, high = self.span(2, slip=0.04)
+        if low < comb.rate_hz < high:
+            return True
         return (
-            low < comb.rate_hz < high
-            and comb.strength < _MOST_RIPPLE
+            3 * low < comb.rate_hz < 3 * high
             and max(self.combs.strength(comb.rate_hz * k / 3) for k in (1, 2)) > comb.strength / 4
             and not self._sidebands(comb, comb.rate_hz / self.geometry.orders["inner"])
         )
