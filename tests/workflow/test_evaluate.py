@@ -109,6 +109,8 @@ def test_a_setting_goes_to_the_methods_that_have_it(bell_manifest):
     methods = ["linear", "nearest"]
     results = evaluate(bell_manifest, method=methods, method_settings={"strength": "3"}).results
     assert [result.settings for result in results] == [{"strength": 3, "rate_hz": 4000}, {}]
+    own = evaluate(bell_manifest, method=SVC(), method_settings={"rate-hz": 50})["SVC"]
+    assert own.settings["rate_hz"] == 50
 
 
 @pytest.mark.parametrize(

@@ -65,12 +65,13 @@ def test_calibration_removes_confidence_that_unseen_units_do_not_bear_out(tmp_pa
     manifest = write_manifest(tmp_path / "m.csv", rows)
     model = train(manifest, method_settings={"strength": 1e4})
     assert {(f.verdict, f.reason) for f in findings(manifest, model)} == {("unknown", "uncertain")}
+    assert "no better than always naming the commonest" in warnings(model.evaluation)
 
 
 def test_a_sound_unlike_the_training_data_is_unknown_but_has_candidates(bell_manifest):
     (finding,) = findings(bell(20), train(bell_manifest))
     assert (finding.verdict, finding.reason, finding.label) == ("unknown", "unfamiliar", None)
-    assert finding.candidates[0].label == "healthy"
+    assert (finding.candidates[0].label, finding.severity) == ("healthy", 0.5)
 
 
 def test_a_model_of_simulation_alone_never_clears_a_real_recording(bells, bell_manifest, tmp_path):

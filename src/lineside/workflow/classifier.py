@@ -155,7 +155,9 @@ class Classifier(Learner):
         if novelty > 1:
             summary = Message("This is unlike anything that the model was trained on.")
             advice = Message("Check that the right thing was recorded. If so, have it inspected.")
-            return replace(doubtful, reason="unfamiliar", summary=summary, advice=advice)
+            # Out here the probabilities say nothing about the condition, good or bad.
+            odd = replace(doubtful, reason="unfamiliar", severity=SEVERITY_INSPECT)
+            return replace(odd, summary=summary, advice=advice)
         if confidence < (_SURE_OF_HEALTH if label == self.healthy else _SURE_OF_FAULT):
             return doubtful
         summary = Message("It resembles the training examples of {label}.", label=label)

@@ -97,9 +97,9 @@ class Evaluation:
                 percent(r.missed_fault_rate),
                 percent(r.false_alarm_rate),
                 f"{r.n_scored} {r.scored}",
-                r.prepare_s,
-                r.train_s if r.trained else None,
-                r.test_s,
+                round(r.prepare_s, 2),
+                round(r.train_s, 3) if r.trained else None,
+                round(r.test_s, 3),
             )
             for r in self.results
         )

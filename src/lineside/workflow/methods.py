@@ -44,7 +44,7 @@ def _configured(kind: type[Learner], settings: Mapping[str, Any]) -> Learner:
 
 
 def _refuse_unknown(settings: Mapping[str, Any], methods: Collection[Learner]) -> None:
-    known = dict.fromkeys(key for method in methods for key in method.Settings.model_fields)
+    known = dict.fromkeys(key for method in methods for key, _ in method.settings)
     for key in settings:
         if key not in known:
             raise UsageError(

@@ -91,7 +91,7 @@ class Result:
     @property
     def accuracy(self) -> float:
         """The share of forced choices that are right, whatever the verdict."""
-        return 1 - self.errors / len(self.predictions)
+        return fmean(prediction.right for prediction in self.predictions)
 
     @property
     def interval(self) -> tuple[float, float]:

@@ -58,13 +58,13 @@ def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
     if method.supervised:
         chosen.warnings += [
             *audit(chosen.samples, split, splitting=True),
-            *_cautions(healthy, calibrated),
+            *_cautions(healthy, calibrated, results),
         ]
     elif not fitted.state():
         chosen.warnings.append(
             Message(
-                "The method {method} found nothing to learn in this data, so the model judges as "
-                "no model does. To learn from labels, choose another --method.",
+                "The method {method} found nothing to learn in this data. "
+                "To learn from labels, choose another --method.",
                 method=method.name,
             )
         )
@@ -138,8 +138,17 @@ def _calibrate(
     return enough and varied and fitted.calibrate(assessments, examples)
 
 
-def _cautions(healthy: str | None, calibrated: bool) -> list[Message]:
-    cautions = []
+def _cautions(healthy: str | None, calibrated: bool, results: Sequence[Result]) -> list[Message]:
+    cautions = [
+        Message(
+            "On held-out units the model is right in {accuracy:.0%} of cases, no better than "
+            "always naming the commonest label ({baseline:.0%}). Train it on more units.",
+            accuracy=result.accuracy,
+            baseline=result.baseline,
+        )
+        for result in results
+        if result.accuracy <= result.baseline
+    ]
     if healthy is None:
         cautions.append(
             Message(
