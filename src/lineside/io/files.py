@@ -1,5 +1,7 @@
 """What every reader shares: limits, refusals, and bytes turned into text."""
 
+import os.path
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +13,9 @@ from lineside.message import Message
 
 MAX_CHANNELS = 4096
 MAX_LOADED_BYTES = 2**31
-MAX_TEXT_BYTES = 2**28
+MAX_TEXT_BYTES = 2**30
+
+_COMMON_HANZI = re.compile(rb"[\xb0-\xd7][\xa1-\xfe]")
 
 
 @contextmanager
@@ -70,9 +74,31 @@ def check_channels(n_channels: int) -> None:
         raise InputError("too_large", message)
 
 
-def not_found() -> InputError:
+def exists(path: Path) -> bool:
+    """Whether anything is at `path`. Unlike `Path.exists`, it never raises on a strange name."""
+    return os.path.exists(path)  # noqa: PTH110
+
+
+def is_folder(path: Path) -> bool:
+    """Whether `path` is a folder, without raising."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def companion(path: Path, suffix: str) -> Path | None:
+    """The file beside `path` that has the same stem and `suffix`, in either letter case."""
+    others = (path.with_suffix(spelling) for spelling in (suffix, suffix.upper(), suffix.title()))
+    return next((other for other in others if exists(other)), None)
+
+
+def configuration_of(path: Path) -> Path | None:
+    """The .cfg file that stands for `path`, if that is the .dat half of a COMTRADE record."""
+    return companion(path, ".cfg") if path.suffix.lower() == ".dat" else None
+
+
+def not_found(source: str | None = None) -> InputError:
     """The error for a path at which nothing is."""
-    return InputError("not_found", Message("There is no such file. Check its name and folder."))
+    message = Message("There is no such file. Check its name and folder.")
+    return InputError("not_found", message, source)
 
 
 def empty() -> InputError:
@@ -114,10 +140,18 @@ def decode(raw: bytes) -> str:
     """Turn bytes into text, as `read_text` does."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(raw, cp_isolation=_ENCODINGS).best()
+    best = from_bytes(raw, cp_isolation=_encodings(raw), threshold=0.5).best()
     if best is None:
         raise unreadable(Message("it is not text"))
-    return str(best).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = str(best).lstrip("\ufeff").rstrip("\x1a")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252", "cp1251"]
+def _encodings(raw: bytes) -> list[str]:
+    """The encodings to choose from: offered all, the library misjudges a lone ``µs`` or ``轴承``."""
+    if b"\0" in raw[:4096]:
+        return ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+    pairs = [] if raw.isascii() else re.findall(rb"[\x80-\xff]{2}", raw[: 2**24])
+    if sum(bool(_COMMON_HANZI.match(pair)) for pair in pairs) > len(pairs) / 2:
+        return ["utf_8", "gb18030"]
+    return ["ascii", "utf_8", "cp1252", *(["gb18030", "cp1251"] if pairs else [])]

@@ -13,7 +13,15 @@ import numpy as np
 from lineside.errors import InputError, UsageError, naming
 from lineside.io.channels import Choice, choose, listing
 from lineside.io.contents import Channel, Contents, from_arrays
-from lineside.io.files import check_channels, check_file, check_size, empty, reading
+from lineside.io.files import (
+    check_channels,
+    check_file,
+    check_size,
+    configuration_of,
+    empty,
+    reading,
+)
+from lineside.io.output import writing
 from lineside.io.timing import Timing
 from lineside.message import Message
 from lineside.recording import Array, Recording
@@ -26,6 +34,11 @@ _MODULES = {
         "sound": ".wav .wave .bwf .rf64 .flac .ogg .oga .opus .aif .aiff .mp3 .m4a .aac .amr .3gp",
         "mat": ".mat",
         "npy": ".npy",
+        "tdms": ".tdms",
+        "comtrade": ".cfg .cff",
+        "uff": ".uff .unv .uff58",
+        "lvm": ".lvm",
+        "exports": ".csv .tsv .txt .dat .asc .xlsx .xlsm .xls .ods",
     }.items()
     for suffix in suffixes.split()
 }
@@ -161,7 +174,9 @@ def write_sound(path: str | PathLike[str], recording: Recording) -> None:
     from lineside.io.sound import encode
 
     path = Path(path)
-    path.write_bytes(encode(recording, path.suffix.lower()))
+    encoded = encode(recording, path.suffix.lower())
+    with writing(path) as draft:
+        draft.write_bytes(encoded)
 
 
 @dataclass(frozen=True)
@@ -252,6 +267,7 @@ def _dispatch(path: Path) -> Contents:
                 known=" ".join(sorted(SUFFIXES)),
             )
             raise InputError("unsupported_format", message)
+        path = configuration_of(path) or path
         contents: Contents = import_module(_MODULES[path.suffix.lower()]).read(path)
         check_channels(len(contents.channels))
         return contents

@@ -80,12 +80,12 @@ def _has_length(file: BinaryIO, magic: bytes, size: int) -> bool:
             long_length = int.from_bytes(header[16:], "little")
         if name in (b"data", b"SSND"):
             length = long_length or length
+            if 0 < length <= size - position:
+                return True
             # Writers to a pipe leave zero, or a number just under 2 or 4 GiB.
             if length == 0 or any(0 <= limit - length <= 2**17 for limit in (2**31, 2**32)):
                 return False
-            if position + length > size:
-                raise truncated()
-            return True
+            raise truncated()
         position += length + length % 2
     raise unreadable(Message("its header leads to no samples"))
 

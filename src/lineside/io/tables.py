@@ -1,7 +1,6 @@
 """Tables as people save them: manifests, readings and lists, in CSV or a workbook."""
 
 import csv
-import io
 import math
 import re
 import unicodedata
@@ -9,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -18,15 +17,26 @@ import numpy as np
 
 from lineside.errors import InputError
 from lineside.io import sheets
-from lineside.io.files import MAX_TEXT_BYTES, check_file, empty, read_text, reading
+from lineside.io.files import check_channels, check_file, decode, empty, read_text, reading
 from lineside.io.values import day_orders, decimal_marks, parse_time, readings
 from lineside.message import Message
 from lineside.recording import Array
 
-__all__ = ["SUFFIXES", "Row", "Table", "normalise", "parse_time", "read_table", "read_text"]
+__all__ = [
+    "SUFFIXES",
+    "Row",
+    "Table",
+    "normalise",
+    "parse_time",
+    "peek_table",
+    "read_table",
+    "read_text",
+]
 
 SUFFIXES = frozenset({".csv", ".tsv", ".txt"}) | sheets.SUFFIXES
-MAX_ROWS = 2_000_000
+MAX_ROWS = 2**20
+MAX_TABLE_BYTES = 2**27
+_PEEK_ROWS, _PEEK_BYTES = 1000, 2**16
 _TITLE_ROWS = 100
 
 _Lines: TypeAlias = Iterator[tuple[int, Sequence[str]]]
@@ -34,10 +44,14 @@ _Lines: TypeAlias = Iterator[tuple[int, Sequence[str]]]
 
 @dataclass(frozen=True)
 class Row:
-    """A row's line number, from 1, and its stripped text under each normalised column name."""
+    """A row's line number, from 1, and its stripped text under each normalised column name.
+
+    A row with an `error` does not fit the header, so its cells may be in the wrong columns.
+    """
 
     line: int
     cells: Mapping[str, str]
+    error: InputError | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +81,8 @@ class Table:
         """The cells of `column`."""
         if column not in self.columns:
             raise _missing([column], self.source)
+        if error := next((row.error for row in self.rows if row.error), None):
+            raise error
         return [row.cells[column] for row in self.rows]
 
     def numbers(self, column: str) -> Array:
@@ -96,8 +112,13 @@ class Table:
         if len(set(found.values())) == 1:
             return found.popitem()[1]
         if column not in self._marks:
-            self._marks[column] = decimal_marks(set(self.texts(column))) or self._table_marks
-        if len(marks := self._marks[column]) == 1:
+            self._marks[column] = decimal_marks({other.cells[column] for other in self.rows})
+        marks = self._marks[column]
+        if "." in text and self.separator in ("", ",") and "," not in marks:
+            return found["."]
+        marks = marks or self._table_marks
+        # A workbook's own numbers come with a point, whatever its text cells use.
+        if len(marks) == 1 and (self.separator or "," in text):
             return found[next(iter(marks))]
         if "." in text and self.separator != ";" and not marks:
             return found["."]
@@ -119,7 +140,7 @@ class Table:
         if not (text := row.cells[column]):
             return None
         if column not in self._orders:
-            self._orders[column] = day_orders(self.texts(column))
+            self._orders[column] = day_orders(other.cells[column] for other in self.rows)
         orders = self._orders[column]
         try:
             return parse_time(text, day_first=next(iter(orders)) if len(orders) == 1 else None)
@@ -163,59 +184,134 @@ def read_table(path: str | PathLike[str], *, expect: Collection[str]) -> Table:
         With the reason ``missing_column`` if no row has any of the names.
     """
     path = Path(path)
-    wanted = {normalise(name) for name in expect}
     with reading(path):
-        check_file(path, max_bytes=MAX_TEXT_BYTES)
-        best, best_score = None, (0, 0)
-        for separator, lines in _layouts(path):
-            top = list(islice(lines, _TITLE_ROWS))
-            for index, (_, cells) in enumerate(top):
-                score = (len(wanted.intersection(map(normalise, cells))), len(cells) > 1)
-                if score[0] and score > best_score:
-                    best, best_score = (separator, top[index:], lines), score
-            if best and not separator:
-                break
-        if best is None:
-            raise _missing(sorted(wanted), path.name)
-        separator, top, rest = best
-        return _table(path.name, separator, top[0][1], [*top[1:], *islice(rest, MAX_ROWS)])
+        check_file(path, max_bytes=MAX_TABLE_BYTES)
+        is_book = path.suffix.lower() in sheets.SUFFIXES
+        layouts = _sheet_layouts(path, MAX_ROWS) if is_book else _text_layouts(read_text(path))
+        return _find_table(path.name, layouts, expect)
 
 
-def _layouts(path: Path) -> Iterator[tuple[str, _Lines]]:
-    """The file's rows under each separator, or sheet by sheet."""
-    if path.suffix.lower() in sheets.SUFFIXES:
-        for sheet in sheets.read_sheets(path):
-            yield "", enumerate(sheet.fill_null("").iter_rows(), start=1)
-        return
-    if not (text := read_text(path)).strip():
+def peek_table(path: Path, *, expect: Collection[str]) -> Table:
+    """Read only the first rows, as `read_table` would, however large the file is."""
+    with reading(path):
+        check_file(path)
+        if path.suffix.lower() in sheets.SUFFIXES:
+            return _find_table(path.name, _sheet_layouts(path, _PEEK_ROWS), expect)
+        with path.open("rb") as file:
+            head = file.read(_PEEK_BYTES)
+        if len(head) == _PEEK_BYTES and b"\0" not in head:  # End on a whole character.
+            head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
+        return _find_table(path.name, _text_layouts(decode(head)), expect)
+
+
+def _sheet_layouts(path: Path, n_rows: int) -> Iterator[tuple[str, _Lines]]:
+    for sheet in sheets.read_sheets(path, n_rows):
+        yield "", enumerate(sheet.fill_null("").iter_rows(), start=1)
+
+
+def _text_layouts(text: str) -> Iterator[tuple[str, _Lines]]:
+    """The rows under each separator that the text may have."""
+    if not text.strip():
         raise empty()
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        yield separator, _numbered(reader)
+    for separator in ",;\t|，；":
+        if separator == "," or separator in text:
+            yield separator, _numbered(text, separator)
+    # Spaces also stand between the words of prose, so they count only in a full rectangle.
+    widths = {len(line.split()) for line in text[:_PEEK_BYTES].split("\n")[:-1][:50]} - {0}
+    if len(widths) == 1 and not re.search("[,;\t]", text.partition("\n")[0]):
+        yield " ", _numbered(text, " ")
 
 
-def _numbered(reader: "csv.Reader") -> _Lines:
+def _numbered(text: str, separator: str) -> _Lines:
+    lines = (found[0] for found in re.finditer(r".*\n|.+", text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     for cells in reader:
         yield line, cells
         line = reader.line_num + 1
 
 
-def _table(
-    source: str, separator: str, header: Sequence[str], lines: list[tuple[int, Sequence[str]]]
+def _find_table(
+    source: str, layouts: Iterator[tuple[str, _Lines]], expect: Collection[str]
 ) -> Table:
-    names = [normalise(cell) for cell in header]
-    rows = []
-    for line, cells in lines:
-        stripped = [cell.strip() for cell in cells] + [""] * (len(names) - len(cells))
-        if any(stripped):
-            rows.append(Row(line, {n: cell for n, cell in zip(names, stripped, strict=False) if n}))
-    return Table(
-        source,
-        {n: cell.strip() for n, cell in zip(names, header, strict=True) if n},
-        rows,
-        separator,
-    )
+    wanted = {normalise(name) for name in expect}
+    best, best_score = None, (0, 0)
+    for separator, lines in layouts:
+        try:
+            top = list(islice(lines, _TITLE_ROWS))
+        except csv.Error:  # Under the wrong separator, a quote may never close.
+            continue
+        for index, (_, cells) in enumerate(top):
+            check_channels(len(cells))
+            names = {normalise(cell) for cell in cells if re.search(r"[^\W\d]", cell)}
+            # A title such as "File: March" has the name too, but fewer columns.
+            score = (len(wanted & names), min(len(names), 3))
+            if score[0] and score > best_score:
+                best, best_score = (separator, top[index:], lines), score
+        if best and not separator:
+            break
+    if best is None:
+        raise _missing(sorted(wanted), source)
+    separator, ((_, header), *top), rest = best
+    names_in_order = [normalise(cell) for cell in header]
+    columns = {n: cell.strip() for n, cell in zip(names_in_order, header, strict=True) if n}
+    rows = list(islice(_rows(source, separator, names_in_order, chain(top, rest)), MAX_ROWS + 1))
+    if len(rows) > MAX_ROWS:
+        message = Message("The table has more than {limit} rows. Split it.", limit=MAX_ROWS)
+        raise InputError("too_large", message)
+    return Table(source, columns, rows, separator)
+
+
+def _rows(source: str, separator: str, names: Sequence[str], lines: _Lines) -> Iterator[Row]:
+    width = max(index for index, name in enumerate(names) if name) + 1
+    for line, raw in lines:
+        cells = [_text_of(cell) for cell in raw]
+        is_remark = bool(cells) and cells[0].startswith("# ") and not any(cells[1:])
+        if not any(cells) or is_remark or _repeats_header(cells, names):
+            continue
+        problem = None
+        if separator and any(cells[width:]):
+            problem = Message(
+                "Line {line} has more cells than the header has names. Name every column, and put "
+                "quotes around a value that holds '{separator}'.",
+                line=line,
+                separator=separator,
+            )
+        if separator and any(_swallows_rows(cell, separator, width) for cell in cells):
+            problem = Message(
+                "Line {line} opens a quote that runs over the rows below. Close or remove it.",
+                line=line,
+            )
+        named: dict[str, str] = {}
+        for name, cell in zip(names, chain(cells, repeat("")), strict=False):
+            if name and cell and named.get(name, "") not in ("", cell):
+                problem = Message(
+                    "Line {line} has two values for '{column}', which heads two columns. Rename or "
+                    "remove one.",
+                    line=line,
+                    column=name,
+                )
+            if name:
+                named[name] = named.get(name) or cell
+        yield Row(line, named, InputError("bad_row", problem, source) if problem else None)
+
+
+def _text_of(cell: str) -> str:
+    """Strip a cell of spaces, and of what keeps a spreadsheet from reading it as a formula."""
+    text = cell.strip().strip("\u200b\ufeff")
+    if text.startswith('="') and text.endswith('"'):
+        return text[2:-1]
+    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
+
+
+def _repeats_header(cells: Sequence[str], names: Sequence[str]) -> bool:
+    return all(normalise(cell) == name for cell, name in zip(cells, names, strict=False)) and len(
+        cells
+    ) >= len(names)
+
+
+def _swallows_rows(cell: str, separator: str, width: int) -> bool:
+    return "\n" in cell and cell.rpartition("\n")[2].count(separator) >= width - 1
 
 
 def _missing(names: Sequence[str], source: str) -> InputError:

@@ -1,42 +1,12 @@
-"""Sample rates, from time axes and from the words that instruments put beside them."""
+"""Sample rates from time axes, which may be rounded, jitter or have gaps."""
 
-import re
-import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 
+from lineside.io.words import tidy
 from lineside.message import Message
 from lineside.recording import Array
-
-_SECONDS = {
-    spelling: seconds
-    for seconds, spellings in {
-        3600.0: "h hr hour hours 小时",
-        60.0: "min minute minutes 分钟",
-        1.0: "s sec secs second seconds sek 秒",
-        1e-3: "ms msec millis millisecond milliseconds 毫秒",
-        1e-6: "us μs usec μsec micros microsecond microseconds 微秒",
-        1e-9: "ns nsec nanos nanosecond nanoseconds 纳秒",
-        1e-12: "ps",
-    }.items()
-    for spelling in spellings.split()
-}
-_HERTZ = re.compile(r"([kmg]?)(?:hz|sps|sa?/s|samples/s(?:ec(?:ond)?)?)")
-_RATE_NAME = re.compile(
-    r"fs|sr|srate|fsamp(le)?|(sampl(e|es|ing)?|samp|scan|acquisition|acq)(rate|freq(uency)?)"
-    r"|samplespersec(ond)?|abtast(rate|frequenz)|采样(率|频率|速率)"
-)
-_INTERVAL_NAME = re.compile(
-    r"dt|delta[tx]|[tx]?(increment|interval|delta)|xinc(r)?|tinc|wfincrement|time(step|interval)"
-    r"|(sampl(e|ing)|time|horizontal|logging)(interval|period|increment|resolution)|hresolution"
-    r"|abtastintervall|(采样|时间)(间隔|周期)"
-)
-_TIME_NAME = re.compile(
-    r"t|tt|x|xaxis|xvalue|t(vec|axis)|(rel(ative)?|abs(olute)?|elapsed|sample|date|unix)?"
-    r"(time|zeit|temps|tiempo|tempo)(s|stamps?|vec(tor)?|axis|elapsed|stempel)?|elapsed"
-    r"|(相对|采样|日期)?(时间|时刻)(戳|轴)?|время"
-)
 
 
 @dataclass(frozen=True)
@@ -49,6 +19,16 @@ class Timing:
     rate: float | None = None
     doubt: Message | None = None
     has_gaps: bool = False
+
+    @classmethod
+    def broken_at(cls, index: int) -> "Timing":
+        """The timing of a signal whose spacing breaks after `index` samples."""
+        message = Message(
+            "The samples are not evenly spaced in time: there is a gap or a change of pace near "
+            "sample {sample}.",
+            sample=index + 1,
+        )
+        return cls(None, message, has_gaps=True)
 
     def given(self, sample_rate: float | None) -> "Timing":
         """Settle the rate with the user's, which yields only to one that the file is sure of."""
@@ -67,55 +47,6 @@ class Timing:
         return Timing(self.rate, message)
 
 
-def squash(name: str) -> str:
-    """Reduce a name to its letters and digits in lower case, for comparing."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def split_unit(label: str) -> tuple[str, str]:
-    """Split ``"Time (ms)"``, ``"a [m/s^2]"``, ``"t / s"`` or ``"time_ms"`` into name and unit."""
-    label = label.strip(" =:：")
-    if found := re.fullmatch(r"(.*?)\s*[(\[（]([^()\[\]]*)[)\]）]", label):
-        return found[1], found[2].strip()
-    if found := re.fullmatch(r"(.+?)\s+/\s*(.+)", label):
-        return found[1], found[2]
-    found = re.fullmatch(r"(.+?)(?:[ _]in)?[ _/,]+([^ _/,]+)", label) or re.fullmatch(
-        r"(.*[a-z])([A-Z][a-z]*)", label
-    )
-    if found and (seconds_per(found[2]) or hertz_per(found[2])):
-        return found[1], found[2]
-    return label, ""
-
-
-def seconds_per(unit: str) -> float | None:
-    """The seconds in one `unit`, or None if it is no unit of time."""
-    return _SECONDS.get(unicodedata.normalize("NFKC", unit).casefold().strip(" ()[]."))
-
-
-def hertz_per(unit: str) -> float | None:
-    """The hertz in one `unit`, or None if it is no unit of rate."""
-    found = _HERTZ.fullmatch(unit.casefold().strip(" ()[]."))
-    return {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}[found[1]] if found else None
-
-
-def is_time_name(name: str) -> bool:
-    """Whether `name`, without its unit, is what a time axis is called."""
-    return bool(_TIME_NAME.fullmatch(squash(name)))
-
-
-def stated_rate(label: str, value: float, unit: str = "") -> float | None:
-    """The rate in Hz that a setting such as ``Fs`` or ``Sample Interval (ms)`` states, if any."""
-    if not 0 < value < np.inf:
-        return None
-    for name, own_unit in ((label, ""), split_unit(label)):
-        given = unit or own_unit
-        if _RATE_NAME.fullmatch(squash(name)) and (hertz := hertz_per(given or "Hz")):
-            return value * hertz
-        if _INTERVAL_NAME.fullmatch(squash(name)) and (seconds := seconds_per(given or "s")):
-            return _tidy(1 / value / seconds)
-    return None
-
-
 def timing_of(times: Array, seconds: float | None = 1.0, stated: float | None = None) -> Timing:
     """Find the rate of a time axis, unless it has gaps.
 
@@ -132,38 +63,27 @@ def timing_of(times: Array, seconds: float | None = 1.0, stated: float | None = 
     if len(times) < 2 or (times == times[0]).all():
         return Timing(stated)
     if (index := _first_gap(times)) is not None:
-        return uneven(index)
+        return Timing.broken_at(index)
     # Where stamps repeat, only the moments at which they tick over are known exactly.
     ticks = np.flatnonzero(np.diff(times)) + 1
     first, last = (0, len(times) - 1) if len(ticks) == len(times) - 1 else (ticks[0], ticks[-1])
-    if first == last:
+    if first == last or not 1e-15 < (times[last] - times[first]) / (last - first) < 1e15:
         return Timing(stated)
     per_unit = float((last - first) / (times[last] - times[first]))
+    if stated and seconds and abs(stated * seconds / per_unit - 1) < 0.1 / len(times):
+        return Timing(stated)
     if seconds is None:
         if stated:
             return Timing(stated)
         # Unix time gives its unit away by its size.
         seconds = next((s for s in (1, 1e-3, 1e-6, 1e-9) if 1e9 < times[0] * s < 4e9), None)
     if seconds is not None:
-        return Timing(_tidy(per_unit / seconds))
-    if (times == np.round(times)).all():
-        return Timing(None, Message("The time axis counts in whole numbers and names no unit."))
-    return Timing(_tidy(per_unit), Message("The time axis names no unit, so seconds are assumed."))
-
-
-def uneven(index: int) -> Timing:
-    """The timing of a signal whose spacing breaks after `index` samples."""
-    message = Message(
-        "The samples are not evenly spaced in time: there is a gap or a change of pace near "
-        "sample {sample}.",
-        sample=index + 1,
-    )
-    return Timing(None, message, has_gaps=True)
-
-
-def _tidy(rate: float) -> float | None:
-    """Drop the last digits, which are an artefact of division."""
-    return float(f"{rate:.12g}") if 0 < rate < np.inf else None
+        return Timing(tidy(per_unit / seconds))
+    # Whole numbers may be ticks of any length, and Excel and MATLAB count dates in days.
+    in_days = 30_000 < times[0] < 60_000 or 700_000 < times[0] < 760_000
+    if in_days or (times == np.round(times)).all():
+        return Timing(None, Message("The time axis names no unit."))
+    return Timing(tidy(per_unit), Message("The time axis names no unit, so seconds are assumed."))
 
 
 def _first_gap(times: Array) -> int | None:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta, timezone, tzinfo
 
 _NUMBER = {
     ".": re.compile(
@@ -14,7 +14,7 @@ _NUMBER = {
     ),
 }
 _COMPACT = re.compile(
-    r"(\d{4})-?(\d\d)-?(\d\d)(?:[ _T-]?(\d\d)[_h.-]?(\d\d)m?(?:[_.-]?(\d\d)s?)?)?(Z?)"
+    r"(\d{4})[_.-]?(\d\d)[_.-]?(\d\d)(?:[ _T-]?(\d\d)[_h.-]?(\d\d)m?(?:[_.-]?(\d\d)s?)?)?(Z?)"
 )
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 
@@ -60,7 +60,7 @@ def parse_time(text: str, *, day_first: bool | None = None) -> datetime:
         if compact := _COMPACT.fullmatch(plain):
             *parts, zone = compact.groups("00")
             return datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*parts) + zone)
-        found = {_parse(plain, order) for order in _orders(plain, day_first)}
+        found = {_parse(spelling) for spelling in _year_first(plain, day_first)}
     except (ValueError, OverflowError):
         raise ValueError(f"'{text}' is not a date. Write it as 2027-01-31 08:15.") from None
     if len(found) > 1:
@@ -69,25 +69,46 @@ def parse_time(text: str, *, day_first: bool | None = None) -> datetime:
     return found.pop()
 
 
-def _orders(text: str, day_first: bool | None) -> set[bool]:
+def _year_first(text: str, day_first: bool | None) -> list[str]:
+    """Each way to read `text`, with a date in numbers rewritten as year-month-day."""
     if not (date := _YEAR_LAST.search(text)):
-        return {False}
-    if day_first is None and date[2] == ".":  # Nobody writes month.day.year.
-        return {True}
-    return day_orders([text]) or ({True, False} if day_first is None else {day_first})
+        return [text]
+    first, separator, second, year = date.groups()
+    if day_first is None and separator == ".":  # Nobody writes month.day.year.
+        day_first = True
+    orders = day_orders([text]) or ({True, False} if day_first is None else {day_first})
+    century = "20" if len(year) == 2 else ""
+    dates = [
+        f"{century}{year}-{second}-{first}" if order else f"{century}{year}-{first}-{second}"
+        for order in orders
+    ]
+    if century and int(first) >= 20 and int(year) <= 31 and (separator == "-" or int(year) < 20):
+        dates.append(f"20{first}-{second}-{year}")
+    return [text[: date.start()] + one + text[date.end() :] for one in dates]
 
 
-def _parse(text: str, day_first: bool) -> datetime:
+def _parse(text: str) -> datetime:
     from dateutil import parser
 
     text = re.sub(r"(\d+)\s*年\s*(\d+)\s*月\s*(\d+)\s*[日号]?", r"\1-\2-\3 ", text)
     text = re.sub(r"[时点分]", ":", text).rstrip(":秒")
     text = re.sub(r"([上下])午\s*(\S+)", lambda m: m[2] + (" AM" if m[1] == "上" else " PM"), text)
+    # dateutil would reverse the sign of UTC+8, and read 2027-13-01 as the 13th of January.
+    text = re.sub(r"(?:UTC|GMT)(?=[+-])", "", text)
+    if (month := re.search(r"\d{4}[./-](\d\d?)[./-]\d", text)) and int(month[1]) > 12:
+        raise ValueError(text)
     # A part that is left out would be taken from the default, and so differ between the two.
     first, second = (
-        parser.parse(text, default=default, dayfirst=day_first)
+        parser.parse(text, default=default, tzinfos=_zone)
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
     )
     if first != second:
         raise ValueError(text)
     return first
+
+
+def _zone(name: str | None, offset: int | None) -> tzinfo | None:
+    """Refuse names such as CST, which is China's zone and Chicago's."""
+    if name and offset is None:
+        raise ValueError(name)
+    return None if offset is None else timezone(timedelta(seconds=offset))

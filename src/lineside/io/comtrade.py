@@ -1,0 +1,111 @@
+"""COMTRADE records (IEEE C37.111): a .cfg with its .dat, or one .cff."""
+
+import math
+import re
+from pathlib import Path
+
+import comtrade
+
+from lineside.errors import InputError
+from lineside.io.contents import Channel, Contents, from_arrays
+from lineside.io.files import (
+    MAX_TEXT_BYTES,
+    check_channels,
+    check_file,
+    check_size,
+    companion,
+    decode,
+    empty,
+    truncated,
+    unreadable,
+)
+from lineside.io.timing import Timing, timing_of
+from lineside.message import Message
+
+_SECTION = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?--- *file type: *([a-z]+)[^\n]*\n")
+_SAMPLE_BYTES = {"BINARY": 2, "BINARY32": 4, "FLOAT32": 4}
+
+
+def read(path: Path) -> Contents:
+    """Load the analogue channels, scaled by ``a * x + b`` and left primary or secondary."""
+    check_file(path, max_bytes=MAX_TEXT_BYTES)
+    raw_settings, raw = _cff_parts(path) if path.suffix.lower() == ".cff" else _pair(path)
+    settings = _clean_settings(decode(raw_settings))
+    options = {"ignore_warnings": True, "use_numpy_arrays": True, "use_double_precision": True}
+    cfg = comtrade.Cfg(**options)
+    cfg.read(settings)
+    n_samples = cfg.sample_rates[-1][1]
+    if n_samples <= 0:
+        raise empty()
+    # The library fills samples that the data file lacks with zeros.
+    body: str | bytes = raw
+    if cfg.ft.upper() in _SAMPLE_BYTES:
+        row = 8 + cfg.analog_count * _SAMPLE_BYTES[cfg.ft.upper()]
+        if len(raw) < n_samples * (row + 2 * math.ceil(cfg.status_count / 16)):
+            raise truncated()
+    else:
+        rows = raw.replace(b" ", b"").replace(b"\x1a", b"").split()[:n_samples]
+        if len(rows) < n_samples or rows[-1].count(b",") <= cfg.analog_count + cfg.status_count:
+            raise truncated()
+        body = b"\n".join(rows).decode("ascii")
+    check_size(n_samples * (8 * cfg.analog_count + 4 * cfg.status_count))
+    record = comtrade.Comtrade(**options)
+    record.read(settings, body)
+    timing = timing_of(record.time) if cfg.timestamp_critical else _declared(cfg.sample_rates)
+    signals = [
+        (Channel(channel.name or f"ch{channel.n}", n_samples, timing, channel.uu), values)
+        for channel, values in zip(cfg.analog_channels, record.analog, strict=True)
+    ]
+    return from_arrays("COMTRADE", signals)
+
+
+def _pair(path: Path) -> tuple[bytes, bytes]:
+    if (samples := companion(path, ".dat")) is None:
+        message = Message(
+            "A COMTRADE record keeps its samples in {name}, which is missing. Put it beside this "
+            "file.",
+            name=path.with_suffix(".dat").name,
+        )
+        raise InputError("not_found", message)
+    check_file(samples, max_bytes=MAX_TEXT_BYTES)
+    return path.read_bytes(), samples.read_bytes()
+
+
+def _cff_parts(path: Path) -> tuple[bytes, bytes]:
+    raw = path.read_bytes()
+    settings = None
+    previous = None
+    for section in _SECTION.finditer(raw):
+        if previous and previous[1].upper() == b"CFG":
+            settings = raw[previous.end() : section.start()]
+        if settings and section[1].upper() == b"DAT":
+            return settings, raw[section.end() :]
+        previous = section
+    raise truncated() if previous else unreadable(Message("it has no COMTRADE sections"))
+
+
+def _clean_settings(text: str) -> str:
+    """Drop blank lines between rows, and check the counts before the library allocates for them."""
+    lines = text.strip().split("\n")
+    if len(lines) > 1 and not any(map(str.strip, lines[1::2])):
+        lines = lines[::2]
+    counts = re.match(r"\s*\d+\s*,\s*(\d+)\s*A\s*,\s*(\d+)\s*D", "".join(lines[1:2]), re.IGNORECASE)
+    if not counts:
+        raise unreadable(Message("its second line does not count COMTRADE channels"))
+    check_channels(max(int(counts[1]), int(counts[2])))
+    if len(lines) < int(counts[1]) + int(counts[2]) + 8:
+        raise truncated()
+    return "\n".join(lines)
+
+
+def _declared(segments: list[tuple[float, int]]) -> Timing:
+    """One rate, though recorders that follow the mains frequency declare many close ones."""
+    rate = segments[0][0]
+    if not 0 < rate < math.inf:
+        return Timing()
+    start = 0
+    for other, end in segments:
+        if not math.isclose(other, rate, rel_tol=0.005):
+            return Timing.broken_at(start)
+        start = end
+    return Timing(rate)
