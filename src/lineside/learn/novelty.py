@@ -9,7 +9,7 @@ from lineside.recording import Array
 
 _MAX_REFERENCES = 2000
 _MARGIN = 1.5
-_LEAST_VARIATION = 0.1
+_LEAST_VARIATION = 0.05
 _BLOCK = 1024
 
 
@@ -17,13 +17,13 @@ _BLOCK = 1024
 class Novelty:
     """The distance from feature rows to their nearest training rows, against its usual size.
 
-    Features are scaled by their median and spread, with long tails compressed. Each then counts
-    for more the less it varies within a label.
+    Features are scaled by their median and spread, with long tails compressed. Distances are then
+    Mahalanobis distances by the covariance within labels, so an odd combination stands out too.
     """
 
     centre: Array
     spread: Array
-    weights: Array
+    whitening: Array
     references: Array
     limit: float
 
@@ -44,18 +44,19 @@ class Novelty:
         keep = np.linspace(0, len(X) - 1, min(len(X), _MAX_REFERENCES)).astype(int)
         scaled = np.arcsinh((X - centre) / spread)
         within = [scaled[y == label] - scaled[y == label].mean(axis=0) for label in np.unique(y)]
-        weights = 1 / np.maximum(np.concatenate(within).std(axis=0), _LEAST_VARIATION)
-        references, owners = scaled[keep] * weights, units[keep]
+        variances, axes = np.linalg.eigh(sum(rows.T @ rows for rows in within) / len(X))
+        whitening = axes / np.sqrt(variances + _LEAST_VARIATION**2)
+        references, owners = scaled[keep] @ whitening, units[keep]
         distances = cdist(references, references)
         distances[owners[:, None] == owners] = np.inf
         nearest = distances.min(axis=1)
         usual = [np.median(nearest[owners == unit]) for unit in np.unique(owners)]
         limit = _MARGIN * float(np.quantile(usual, 0.95)) + 1e-9
-        return cls(centre, spread, weights, references, limit)
+        return cls(centre, spread, whitening, references, limit)
 
     def score(self, X: Array) -> float:
         """The median distance of one case's rows. Above 1, the case is unlike the training set."""
-        scaled = np.arcsinh((X - self.centre) / self.spread) * self.weights
+        scaled = np.arcsinh((X - self.centre) / self.spread) @ self.whitening
         blocks = np.split(scaled, range(_BLOCK, len(scaled), _BLOCK))
         nearest = np.concatenate([cdist(block, self.references).min(axis=1) for block in blocks])
         return float(np.median(nearest)) / self.limit
