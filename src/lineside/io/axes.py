@@ -89,6 +89,8 @@ def signals_of(columns: Sequence[Column], stated: float | None) -> list[tuple[in
             counters[index] = Timing(stated) if _is_whole(column.values) else _gaps(column)
         elif not column.name and not timings:
             timings[index] = time_timing(column, stated)
+        elif not timings and not column.unit and timing_of(column.values).rate:
+            counters[index] = Timing(stated)  # An even ramp is no signal, whatever it measures.
     # Clock stamps beside elapsed time: the better of two adjacent axes serves for both.
     for index in sorted(timings):
         if index - 1 in timings:
@@ -106,7 +108,7 @@ def signals_of(columns: Sequence[Column], stated: float | None) -> list[tuple[in
 
 
 def _climbs_steadily(column: Column) -> bool:
-    fewest = 2 if column.name else _TOO_FEW_TO_TELL
+    fewest = 2 if _is_called_counter(column) else _TOO_FEW_TO_TELL
     return rises(column.values) and len(np.unique(column.values[:100_000])) >= fewest
 
 
@@ -114,8 +116,12 @@ def _is_whole(counter: Array) -> bool:
     return bool((np.diff(counter) == 1).all())
 
 
+def _is_called_counter(column: Column) -> bool:
+    return any(word and _COUNTER.fullmatch(squash(word)) for word in (column.name, column.unit))
+
+
 def _is_counter(column: Column) -> bool:
-    if any(word and _COUNTER.fullmatch(squash(word)) for word in (column.name, column.unit)):
+    if _is_called_counter(column):
         return bool(np.median(np.diff(column.values)) == 1)
     return _is_whole(column.values) and not column.unit
 

@@ -8,13 +8,13 @@ import polars as pl
 
 from lineside.errors import InputError
 from lineside.io import sheets
-from lineside.io.axes import Column, signals_of
+from lineside.io.axes import Column, rises, signals_of
 from lineside.io.contents import Contents, from_arrays
 from lineside.io.files import MAX_TEXT_BYTES, check_file, empty, read_text, truncated
 from lineside.io.grid import CLOCK, NOT_FINITE, Grid, from_sheet, from_text, kind_of
 from lineside.io.headers import Header
 from lineside.io.values import decimal_marks
-from lineside.io.words import seconds_per
+from lineside.io.words import agreed_rate, seconds_per, stated_rate
 from lineside.message import Message
 from lineside.recording import Array
 
@@ -67,8 +67,21 @@ def from_grid(
             count=len(rows),
         )
         warnings.append(message)
-    signals = [(channel, columns[i].values) for i, channel in signals_of(columns, header.rate())]
+    # A setting such as the rate may have a column to itself, filled once or in every row.
+    rates = [_constant_rate(column) for column in columns]
+    stated = header.rate() or agreed_rate(rates)
+    columns = [
+        column
+        for column, rate in zip(columns, rates, strict=True)
+        if not rate and len(column.values) >= min(2, len(rows))
+    ]
+    signals = [(channel, columns[i].values) for i, channel in signals_of(columns, stated)]
     return from_arrays(format_name, signals, warnings)
+
+
+def _constant_rate(column: Column) -> float | None:
+    rate = stated_rate(column.name, float(column.values[0]), column.unit)
+    return rate if rate and (column.values == column.values[0]).all() else None
 
 
 def _holds_stamps(column: pl.Series) -> bool:
@@ -126,8 +139,10 @@ def _sample_rows(cells: pl.DataFrame, numbers: pl.DataFrame, first_line: int) ->
     """The indices of the rows of samples: not blank lines, remarks or a footer."""
     filled = cells.select(pl.all().is_not_null()).to_numpy()
     parsed = numbers.select(pl.all().is_not_null()).to_numpy()
-    # A time with no value beside it is padding.
+    # A time with no value beside it is padding, but the first column may be the longest signal.
     valued = parsed[:, min(1, cells.width - 1) :].any(axis=1)
+    if not valued.all() and not rises(numbers.to_series().to_numpy()):
+        valued = parsed.any(axis=1)
     whole = np.flatnonzero(valued & (filled == parsed).all(axis=1))
     if not len(whole):
         raise empty()

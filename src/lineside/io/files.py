@@ -13,7 +13,7 @@ from lineside.message import Message
 
 MAX_CHANNELS = 4096
 MAX_LOADED_BYTES = 2**31
-MAX_TEXT_BYTES = 2**30
+MAX_TEXT_BYTES = 2**29
 
 _COMMON_HANZI = re.compile(rb"[\xb0-\xd7][\xa1-\xfe]")
 
@@ -140,7 +140,8 @@ def decode(raw: bytes) -> str:
     """Turn bytes into text, as `read_text` does."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(raw, cp_isolation=_encodings(raw), threshold=0.5).best()
+    matches = from_bytes(raw, cp_isolation=_encodings(raw), threshold=1)
+    best = next((one for one in matches if one.encoding == "utf_8"), matches.best())
     if best is None:
         raise unreadable(Message("it is not text"))
     text = str(best).lstrip("\ufeff").rstrip("\x1a")
@@ -148,7 +149,7 @@ def decode(raw: bytes) -> str:
 
 
 def _encodings(raw: bytes) -> list[str]:
-    """The encodings to choose from: offered all, the library misjudges a lone ``µs`` or ``轴承``."""
+    """The encodings to offer: given all, the library misjudges a lone ``µs`` or ``轴承``."""
     if b"\0" in raw[:4096]:
         return ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
     pairs = [] if raw.isascii() else re.findall(rb"[\x80-\xff]{2}", raw[: 2**24])

@@ -12,7 +12,7 @@ from typing import TypeAlias
 import polars as pl
 
 from lineside.errors import InputError
-from lineside.io.files import MAX_CHANNELS, check_channels, empty, truncated
+from lineside.io.files import check_channels, empty, truncated
 from lineside.io.values import readings
 from lineside.message import Message
 
@@ -149,10 +149,14 @@ def _block(rows: Rows) -> tuple[int, list[int]]:
     enough = min(3, max(map(len, runs)))
     run = next(run for run in runs if len(run) >= enough)
     # Channels that end sooner than the others are in the first rows only.
-    first = [kinds[index].ljust(MAX_CHANNELS, "_") for index in run[:3]]
     widest = len(kinds[run[0]])
-    positions += [i for i in range(len(usual), widest) if all(row[i] == "n" for row in first)]
-    if len(run) > 1 and _numbers_columns(rows[run[0]], rows[run[1]]):
+    first = [kinds[index].ljust(widest, "_") for index in run[:3]]
+    positions += [
+        i
+        for i in range(len(usual), widest)
+        if first[0][i] == "n" and all(row[i] in "n_" for row in first)
+    ]
+    if len(run) > 1 and run[0] == 0 and _numbers_columns(rows[0], rows[run[1]]):
         return run[1], positions
     return run[0], positions
 

@@ -13,7 +13,7 @@ _UNIT = re.compile(
     r"|[cmuμµ]?m/s(?:\^?2|²|/s)?|counts?|-",
     re.IGNORECASE,
 )
-_UNITS_ROW = re.compile(r"(vertical|y|eng(ineering)?)?units?(label)?|einheit|单位")
+_UNITS_ROW = re.compile(r"(vertical|[vy]|eng(ineering)?)?units?(label)?|einheit|单位")
 _NAMES_ROW = re.compile(r"(channel|signal|trace)(name|data|title)?s?|names?|source|通道(名|名称)?")
 _X_UNIT = re.compile(r"(horizontal|[xh]|time)units?|xdimension")
 _LENGTH = re.compile(r"recordlength|numberof(data)?points")
@@ -30,34 +30,21 @@ class Header:
 
     def labels(self) -> list[tuple[str, str]]:
         """The name and unit of each column of samples, empty where none is given."""
-        positions = self._grid.positions
-        blank = [""] * len(positions)
-        names, units = blank, blank
-        for row in reversed(self._rows[-3:]):
-            cells = self._aligned(row)
-            if (
-                units is blank
-                and _are_units(cells)
-                and not (row is self._rows[0] and _are_letters(cells))
-            ):
-                units = [cell.strip("()[]") for cell in cells]
-            elif self._are_names(cells):
-                names, own = map(list, zip(*map(split_unit, cells), strict=True))
-                units = [unit or other for unit, other in zip(units, own, strict=True)]
-                break
+        names, units = self._headings()
         # Rows that start with their own label fill in what is missing or says nothing.
-        vague = names is blank or len(set(names)) < len(names)
+        first = 1 if self._grid.positions[0] == 0 else 0
+        vague = len(set(names)) < len(names)
         for row in self._rows:
-            cells = self._aligned(row)
-            if vague and _NAMES_ROW.fullmatch(squash(row[0])) and all(cells[1:]):
-                names = [names[0] if positions[0] == 0 else cells[0], *cells[1:]]
-            if _UNITS_ROW.fullmatch(squash(row[0])) and len(cells) > 1:
-                units = [units[0], *(a or b for a, b in zip(units[1:], cells[1:], strict=True))]
-        if len(positions) > 1:
-            units = [units[0] or self._text(_X_UNIT), *units[1:]]
-        if len(positions) == 2:
-            names = [names[0], names[1] or self._text(_NAMES_ROW)]
-            units = [units[0], units[1] or self._text(_UNITS_ROW)]
+            cells = self._aligned(row)[first:]
+            if vague and _NAMES_ROW.fullmatch(squash(row[0])) and all(cells):
+                names[first:] = cells
+            if _UNITS_ROW.fullmatch(squash(row[0])):
+                units[first:] = [a or b for a, b in zip(units[first:], cells, strict=True)]
+        if len(names) > 1:
+            units[0] = units[0] or self._text(_X_UNIT)
+        if len(names) == 2:
+            names[1] = names[1] or self._text(_NAMES_ROW)
+            units[1] = units[1] or self._text(_UNITS_ROW)
         return list(zip(names, units, strict=True))
 
     def rate(self) -> float | None:
@@ -73,6 +60,31 @@ class Header:
         lengths = (value for label, value, _ in self._numbers() if _LENGTH.fullmatch(squash(label)))
         return min(lengths, default=0)
 
+    def _headings(self) -> tuple[list[str], list[str]]:
+        """The names and units in the rows just above the samples."""
+        units = [""] * len(self._grid.positions)
+        for row in reversed(self._rows[-3:]):
+            cells = self._aligned(row)
+            if self._is_setting(row, cells):
+                continue
+            is_top = row is self._rows[0]
+            if not any(units) and _are_units(cells) and not (is_top and _are_letters(cells)):
+                units = [cell.strip("()[]") for cell in cells]
+            elif _are_names(cells):
+                labels = [split_unit(cell) for cell in cells]
+                units = [unit or own for unit, (_, own) in zip(units, labels, strict=True)]
+                return [name for name, _ in labels], units
+        return [""] * len(units), units
+
+    def _is_setting(self, row: Sequence[str], cells: Sequence[str]) -> bool:
+        if len(cells) == 1 and any(row[self._grid.positions[0] + 1 :]):
+            return True
+        if len(cells) > 1 and any(p.fullmatch(squash(row[0])) for p in (_X_UNIT, _UNITS_ROW)):
+            return True
+        if any(re.search(r"[:=：]\s*[+-]?\d", cell) for cell in cells):
+            return True
+        return any(stated_rate(*one) for cell in cells for one in self._settings_in(cell))
+
     def _aligned(self, row: Sequence[str]) -> list[str]:
         positions = self._grid.positions
         if len(row) == 1 and len(positions) > 1:  # The header has a separator of its own.
@@ -81,23 +93,6 @@ class Header:
         if self._grid.separator == " " and len(row) != positions[-1] + 1:
             row = [*[""] * positions[0], *row] if len(row) == len(positions) else []
         return [row[i] if i < len(row) else "" for i in positions]
-
-    def _are_names(self, cells: Sequence[str]) -> bool:
-        if (
-            not all(cells[1:])
-            or not any(cells)
-            or any(_SETTING.match(c) and re.search("[:=：]", c) for c in cells)
-        ):
-            return False
-        if len(cells) > 1 and _X_UNIT.fullmatch(squash(cells[0])):
-            return False
-        numbers = [cell for cell in cells if kind_of(cell) != "t" and cell]
-        if numbers and not all(cell.isdigit() and int(cell) <= 64 for cell in numbers):
-            return False
-        return len(cells) > 1 or not any(rate for rate in map(self._rate_in, cells))
-
-    def _rate_in(self, cell: str) -> float | None:
-        return next((stated_rate(*setting) for setting in self._settings_in(cell)), None)
 
     def _text(self, label: re.Pattern[str]) -> str:
         for row in [*self._rows, *self._grid.beside]:
@@ -115,7 +110,7 @@ class Header:
             yield from self._settings_in(line)
         for above, below in pairwise(self._rows):
             for label, cell in zip(above, below, strict=False):
-                if kind_of(label) == "t" and kind_of(cell) == "n":
+                if kind_of(label) == "t" and cell[:1].isdigit():
                     yield from self._settings_in(f"{label}\t{cell}")
 
     def _settings_in(self, line: str) -> Iterator[tuple[str, float, str]]:
@@ -130,6 +125,14 @@ def _uncommented(row: Sequence[str], separator: str) -> Sequence[str]:
         return row[1:]
     first = re.sub(r"^(?:#|%|//)+\s*(?=.)", "", row[0])
     return [first, *row[1:]]
+
+
+def _are_names(cells: Sequence[str]) -> bool:
+    """Text, or channel numbers, but not the ``0,1,2`` of a data frame that has no names."""
+    if not all(cells[1:]) or not any(cells) or list(cells) == [str(i) for i in range(len(cells))]:
+        return False
+    numbers = [cell for cell in cells if cell and kind_of(cell) != "t"]
+    return all(re.fullmatch("[0-9]{1,2}", cell) for cell in numbers)
 
 
 def _are_letters(cells: Sequence[str]) -> bool:

@@ -51,7 +51,7 @@ def read(path: Path) -> Contents:
             grid, header=[[f"{n} [{u}]" if u else n for n, u in zip(names, units, strict=True)]]
         ),
     )
-    if (contents.channels[0].n_samples or 0) < _number(first, "Samples"):
+    if (contents.channels[0].n_samples or 0) < sum(_number(one, "Samples") for one in headers):
         raise truncated()
     if 0 in grid.positions and contents.channels[0].timing != Timing():
         return contents

@@ -1,5 +1,6 @@
 """Sample rates from time axes, which may be rounded, jitter or have gaps."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,7 +74,10 @@ def timing_of(times: Array, seconds: float | None = 1.0, stated: float | None = 
     if stated and seconds and abs(stated * seconds / per_unit - 1) < 0.1 / len(times):
         return Timing(stated)
     if seconds is None:
-        if stated:
+        # A stated rate explains an axis in samples, or in seconds or thousandths of them.
+        if stated and (
+            per_unit == 1 or abs(math.remainder(math.log10(stated / per_unit), 3)) < 0.01
+        ):
             return Timing(stated)
         # Unix time gives its unit away by its size.
         seconds = next((s for s in (1, 1e-3, 1e-6, 1e-9) if 1e9 < times[0] * s < 4e9), None)
@@ -82,7 +86,7 @@ def timing_of(times: Array, seconds: float | None = 1.0, stated: float | None = 
     # Whole numbers may be ticks of any length, and Excel and MATLAB count dates in days.
     in_days = 30_000 < times[0] < 60_000 or 700_000 < times[0] < 760_000
     if in_days or (times == np.round(times)).all():
-        return Timing(None, Message("The time axis names no unit."))
+        return Timing(stated, None if stated else Message("The time axis names no unit."))
     return Timing(tidy(per_unit), Message("The time axis names no unit, so seconds are assumed."))
 
 

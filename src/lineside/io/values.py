@@ -90,6 +90,8 @@ def _year_first(text: str, day_first: bool | None) -> list[str]:
 def _parse(text: str) -> datetime:
     from dateutil import parser
 
+    if re.match(r"\d{6}(?!\d\d)|\d{12}$", text):  # 270104 may start with the year or the day.
+        raise ValueError(text)
     text = re.sub(r"(\d+)\s*年\s*(\d+)\s*月\s*(\d+)\s*[日号]?", r"\1-\2-\3 ", text)
     text = re.sub(r"[时点分]", ":", text).rstrip(":秒")
     text = re.sub(r"([上下])午\s*(\S+)", lambda m: m[2] + (" AM" if m[1] == "上" else " PM"), text)
