@@ -25,8 +25,13 @@ class Signal:
 
 
 def cases(case: Case) -> Iterator[Case]:
-    """The cases in one input: for a bench recording, itself."""
+    """The cases in one input: a bench recording itself, or each bearing of a pass."""
     options: BearingOptions = case.options
+    if options.is_pass:
+        from lineside.bearing.trackside.passes import pass_cases
+
+        yield from pass_cases(case)
+        return
     seconds = float(np.clip(_STRETCH_TURNS * 60 / (options.shaft_rpm or np.inf), *_STRETCH_S))
     blocks = read_signal(
         case.data, channel=options.channel, sample_rate=options.sample_rate, block_s=seconds

@@ -1,6 +1,7 @@
 """The options of the bearing verbs."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
@@ -55,6 +56,26 @@ class BearingOptions(RecordingOptions):
             "measured, 10 for a set point.",
         ),
     ] = 5.0
+    layout: Annotated[
+        Path | None,
+        Field(description="For a passing train: where the microphones and wheel sensors stand."),
+    ] = None
+    wheels: Annotated[
+        Path | None, Field(description="Its wheel pulses: a table of sensor and time_s.")
+    ] = None
+    consist: Annotated[
+        Path | None,
+        Field(description="Its axles in order of passing: unit, wheel_diameter_m and geometry."),
+    ] = None
+    distance_m: Annotated[
+        float | None,
+        Field(
+            ge=0.2,
+            le=50,
+            description="For one source passing one microphone, with --speed-kmh: how far the "
+            "microphone is from its path.",
+        ),
+    ] = None
 
     @field_validator("bearing")
     @classmethod
@@ -74,9 +95,20 @@ class BearingOptions(RecordingOptions):
         """The geometry, however it was given."""
         return look_up(self.bearing) if self.bearing else self.geometry
 
+    @property
+    def is_pass(self) -> bool:
+        """Whether the bearings move past the microphones."""
+        return any((self.layout, self.wheels, self.consist, self.distance_m))
+
     def missing(self) -> list[str]:
+        if self.layout:  # it may hold the rest
+            return []
+        if self.wheels or (self.consist and not self.distance_m):
+            return ["Give the site's --layout with --wheels or --consist."]
         lacking = []
-        if self.shaft_rpm is None:
+        if self.distance_m and not (self.speed_kmh and self.wheel_diameter_m):
+            lacking.append("Give --speed-kmh and --wheel-diameter-m with --distance-m.")
+        elif self.shaft_rpm is None:
             lacking.append("Give the speed: --rpm, or --speed-kmh with --wheel-diameter-m.")
         if self.bearing_geometry is None:
             lacking.append("Give the bearing: --geometry N,d,D or --bearing NAME.")
@@ -86,8 +118,21 @@ class BearingOptions(RecordingOptions):
 class BearingSimulateOptions(SimulateOptions):
     """What to simulate."""
 
-    units: Annotated[int, Field(ge=1, le=1000, description="Bearings for each label.")] = 4
-    recordings: Annotated[int, Field(ge=1, le=100, description="Recordings of each bearing.")] = 2
+    scene: Annotated[
+        Literal["bench", "train", "pass"],
+        Field(
+            description="bench: bearings that stay in place. train: whole trains passing an array. "
+            "pass: one bearing passing one microphone."
+        ),
+    ] = "bench"
+    units: Annotated[
+        int, Field(ge=1, le=1000, description="Bearings for each label, or trains.")
+    ] = 4
+    recordings: Annotated[int, Field(ge=1, le=1000, description="Recordings of each.")] = 2
+    axles: Annotated[int, Field(ge=1, le=400, description="Axles of each train.")] = 40
+    speed_kmh: Annotated[
+        float, Field(ge=25, le=250, description="Mean speed of a train or a pass.")
+    ] = 100.0
     seconds: Annotated[float, Field(ge=0.1, le=600, description="Length of each recording.")] = 4.0
     sample_rate: Annotated[int, Field(ge=4000, le=192_000, description="Samples a second.")] = 48000
     rpm: Annotated[

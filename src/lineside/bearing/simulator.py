@@ -77,6 +77,10 @@ class SimulatedBearing:
 
 def simulate(folder: Path, options: BearingSimulateOptions) -> list[dict[str, object]]:
     """Write a sub-folder of recordings for each label, and return the manifest's rows."""
+    if options.scene != "bench":
+        from lineside.bearing.trackside.simulator import simulate_passes, simulate_trains
+
+        return (simulate_trains if options.scene == "train" else simulate_passes)(folder, options)
     rows: list[dict[str, object]] = []
     rate = options.sample_rate
     for kind, label in enumerate(LABELS):

@@ -17,6 +17,8 @@ from lineside.options import Options
 
 MAX_ARRAY_M = 100.0
 MAX_SITE_M = 300.0
+# Between the two bearings of a wheelset.
+AXLE_LENGTH_M = 2.0
 
 
 def _listed(value: Any) -> Any:

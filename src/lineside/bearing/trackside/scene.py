@@ -12,7 +12,7 @@ from scipy import fft
 
 from lineside.bearing.geometry import Geometry
 from lineside.bearing.synthesis import Resonance, blows, ring, shaped_noise, unit_power
-from lineside.bearing.trackside.layout import Layout
+from lineside.bearing.trackside.layout import AXLE_LENGTH_M, Layout
 from lineside.dsp.doppler import Trajectory, emission_time, propagate, speed_of_sound
 from lineside.dsp.warp import knots, warp
 from lineside.recording import Array
@@ -20,7 +20,6 @@ from lineside.recording import Array
 # Wheels further from the array add up to under 7% of one wheel's power.
 _EARSHOT_M = 30.0
 _RUN_IN_M = 12.0
-_AXLE_LENGTH_M = 2.0
 _HEIGHTS_M = 0.6, 0.8
 _FAR_SIDE_GAIN = 0.5
 
@@ -211,7 +210,7 @@ def _radiate(
     source = sound[None].astype(np.float32)
     for its_side, microphones in layout.by_side().items():
         near = its_side == side
-        direct = layout.distance_m + (0 if near else _AXLE_LENGTH_M)
+        direct = layout.distance_m + (0 if near else AXLE_LENGTH_M)
         distances = np.sqrt([[direct**2], [direct**2 + 4 * np.prod(_HEIGHTS_M)]])
         loss = np.array([[1], [conditions.echo]]) * (1 if near else _FAR_SIDE_GAIN)
         for index in microphones:

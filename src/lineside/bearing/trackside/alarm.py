@@ -1,0 +1,99 @@
+"""When a rhythm is an alarm: against noise, against its train, and against a site's traffic."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lineside.bearing.trackside.rhythm import FLAT, OTHER, PARTS
+from lineside.errors import UsageError
+
+# Noise gives this much evidence, in nats, to about one axle in 20,000.
+ALARM = 7.0
+# What a calibrated site allows for each kind of defect: with five kinds, 2% of 200-axle trains.
+_FALSE_ALARMS = 2e-5
+_FEWEST_IN_TRAIN = 8
+_FEWEST_AT_SITE = 16
+_LOUDER_DB = 6.0
+
+
+class Reading(NamedTuple):
+    """What was heard of one kind of defect.
+
+    Attributes
+    ----------
+    evidence
+        The log odds that it is there rather than noise, in nats.
+    level_db
+        The power of its blows over that of the rest of the axle's sound.
+    """
+
+    evidence: float
+    level_db: float
+    rate_hz: float
+    band_hz: tuple[float, float]
+
+
+class Bar(NamedTuple):
+    """What a reading must clear where healthy axles show its rhythm too.
+
+    Evidence stops growing once every blow is plain, so a reading also clears the bar by being
+    beyond doubt against noise and louder than `level_db`.
+    """
+
+    evidence: float = ALARM
+    level_db: float = np.inf
+
+    def margin(self, reading: Reading) -> float:
+        """Above zero for an alarm; in nats, or in dB where the level decides."""
+        loud = min(reading.evidence - ALARM, reading.level_db - self.level_db)
+        return max(reading.evidence - self.evidence, loud)
+
+
+def leading(evidence: Mapping[str, float]) -> str:
+    """Which kind of defect explains a sound best, given the evidence for each."""
+    part = max(PARTS, key=evidence.__getitem__)
+    # A rate is unmatched only if it fits far better than a part's: it has many more to choose from.
+    if evidence[OTHER] > 1.3 * max(evidence[part], 0) + 5:
+        part = OTHER
+    # An inner race is loudest once a turn, like a flat, but a flat is quiet in between.
+    return FLAT if evidence[FLAT] > evidence[part] and evidence[part] < ALARM - 2 else part
+
+
+def train_bars(train: Sequence[Mapping[str, Reading]]) -> dict[str, Bar]:
+    """Raise the bar for a rhythm that most axles of a train share, such as that of the sleepers.
+
+    Only the quietest third count, so any number of faults short of that leaves it alone.
+    """
+    bars = dict.fromkeys(train[0], Bar())
+    for part in bars if len(train) >= _FEWEST_IN_TRAIN else ():
+        evidence, levels = _columns(train, part)
+        low, usual = np.quantile(np.maximum(evidence, 0), [0.1, 0.3])
+        level_db = float(np.median(levels)) + _LOUDER_DB
+        bars[part] = Bar(float(ALARM + usual + 4 * (usual - low)), level_db)
+    return bars
+
+
+def site_bars(traffic: Sequence[Mapping[str, Reading]]) -> dict[str, Bar]:
+    """Set the bars from a site's unlabelled axles, of which up to a tenth may have each defect.
+
+    The tail of the healthy ones' evidence is taken to be exponential, and followed outwards from
+    two quantiles. No bar falls below that for noise.
+    """
+    if len(traffic) < _FEWEST_AT_SITE:
+        raise UsageError(
+            f"Calibrating a site takes at least {_FEWEST_AT_SITE} axles that can be judged, and "
+            f"these passes have {len(traffic)}. Give more passes: a day's traffic is best."
+        )
+    bars = {}
+    for part in traffic[0]:
+        evidence, levels = _columns(traffic, part)
+        low, high = np.quantile(np.maximum(evidence, 0), [0.7, 0.88])
+        reach = high + (high - low) * np.log(0.12 / _FALSE_ALARMS) / np.log(0.3 / 0.12)
+        level_db = float(np.quantile(levels, 0.88)) + _LOUDER_DB
+        bars[part] = Bar(max(float(reach), ALARM), level_db)
+    return bars
+
+
+def _columns(axles: Sequence[Mapping[str, Reading]], part: str) -> tuple[list[float], list[float]]:
+    return [axle[part].evidence for axle in axles], [axle[part].level_db for axle in axles]

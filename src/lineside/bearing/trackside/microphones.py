@@ -1,0 +1,100 @@
+"""Which microphones work, and whether they heard anything pass."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lineside.bearing.screening import screen
+from lineside.errors import InputError
+from lineside.message import Message
+from lineside.recording import Array
+
+_DEAD_DB = -20.0
+_LEAST_SWELL_DB = 1.0
+_FAULTS = {
+    "silent": Message("is dead"),
+    "clipped": Message("is clipped"),
+    "non_finite": Message("has samples that are NaN or infinite"),
+}
+
+
+def treble(signals: Array, sample_rate: float) -> Array:
+    """The signals without wind and hum: the change over an eighth of a millisecond."""
+    lag = max(round(sample_rate / 8000), 1)
+    changes = np.zeros_like(signals)
+    np.subtract(signals[..., lag:], signals[..., :-lag], out=changes[..., lag:])
+    return changes
+
+
+def block_power(signals: Array, size: int) -> Array:
+    """The mean square of each whole block of `size` samples."""
+    blocks = signals[..., : signals.shape[-1] // size * size].reshape(*signals.shape[:-1], -1, size)
+    return np.einsum("...i,...i", blocks, blocks) / size
+
+
+def working_microphones(
+    samples: Array, sample_rate: float, indices: Sequence[int], during: slice
+) -> tuple[list[int], Array, list[Message]]:
+    """Leave out the microphones that are dead, clipped or corrupt `during` the pass.
+
+    Returns
+    -------
+    working
+        Those of `indices` that remain.
+    signals
+        Their samples as float32, with any that is far louder than the rest turned down.
+    warnings
+        What was left out, and why.
+
+    Raises
+    ------
+    InputError
+        If none remains, or the sound is too steady for anything to have passed.
+    """
+    faults: dict[int, InputError] = {}
+    warnings = []
+    for index in indices:
+        try:
+            notes = screen(samples[index, during])
+        except InputError as error:
+            faults[index] = error
+        else:
+            warnings += [
+                Message("Microphone {number}: {note}", number=index + 1, note=note)
+                for note in notes
+            ]
+    working = [index for index in indices if index not in faults]
+    if not working:
+        raise faults[indices[0]]
+    signals = samples[working]
+    signals[~np.isfinite(signals)] = 0
+    signals /= max(signals.max(), -signals.min())
+    signals = signals.astype(np.float32, copy=False)
+
+    size = min(round(0.06 * sample_rate), signals.shape[1])
+    power = np.array([block_power(treble(signal, sample_rate), size) for signal in signals])
+    levels = power.mean(axis=1) + 1e-30
+    # One microphone may howl, and any number may be dead.
+    usual = np.sort(levels)[-2 if len(levels) > 2 else -1]
+    alive = levels > usual * 10 ** (_DEAD_DB / 10)
+    power = power[alive]
+    if np.median(power.max(axis=1) / (power.min(axis=1) + 1e-30)) < 10 ** (_LEAST_SWELL_DB / 10):
+        raise InputError(
+            "no_pass_heard",
+            Message(
+                "The sound does not swell and fade as something passing does. Check the "
+                "microphones, and that this is the recording of a pass."
+            ),
+        )
+    reasons = {index: error.reason for index, error in faults.items()}
+    reasons |= {index: "silent" for index, good in zip(working, alive, strict=True) if not good}
+    warnings += [
+        Message(
+            "Microphone {number} {fault}; the others were used.",
+            number=index + 1,
+            fault=_FAULTS[reason],
+        )
+        for index, reason in sorted(reasons.items())
+    ]
+    signals *= np.minimum(np.sqrt(2 * usual / levels), 1)[:, None]
+    return [i for i in working if i not in reasons], signals[alive], warnings

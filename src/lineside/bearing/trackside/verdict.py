@@ -1,0 +1,182 @@
+"""From what was heard of each bearing of a pass to its verdict, in words and figures."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from lineside.bearing.advice import PART_NAMES, fault_advice
+from lineside.bearing.trackside.alarm import ALARM, Bar, Reading, leading
+from lineside.bearing.trackside.exhibits import draw_train
+from lineside.bearing.trackside.hearing import Hearing
+from lineside.bearing.trackside.rhythm import FLAT, OTHER, PARTS
+from lineside.evidence import Measurement, Tone
+from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment, Candidate
+from lineside.message import Message
+
+_TONES: dict[str, Tone] = {"no_fault": "good", "unknown": "doubt", "fault": "bad"}
+# Blows this loud, relative to the rest of the axle's sound, call for action.
+_ACT_DB = -3.0
+# Against a bearing's many blows, a few chance ones in line are a weaker sign than their odds say.
+_HANDICAP = {FLAT: 1.0, OTHER: 2.0}
+
+
+def assess_pass(hearings: Sequence[Hearing], site: Mapping[str, Bar]) -> list[Assessment]:
+    """Judge the bearings of one pass, given the bars of a calibrated `site`, if any."""
+    assessments = [_assess(hearing, site) for hearing in hearings]
+    tones = {
+        (hearing.number, hearing.side): _TONES[assessment.verdict]
+        for hearing, assessment in zip(hearings, assessments, strict=True)
+    }
+    if len(hearings[0].train) == 1:
+        return assessments
+    train = draw_train(hearings[0].train, tones)
+    return [replace(one, evidence=(*one.evidence, train)) for one in assessments]
+
+
+def _assess(hearing: Hearing, site: Mapping[str, Bar]) -> Assessment:
+    margins = {
+        part: min(bar.margin(reading) for bar in (hearing.bars[part], site.get(part, Bar())))
+        - _HANDICAP.get(part, 0)
+        for part, reading in hearing.readings.items()
+    }
+    margin = max(margins.values())
+    part = max(margins, key=margins.__getitem__)
+    if margin > 0:
+        # What the train or the site shows everywhere does not name this axle's defect.
+        part = leading(
+            {
+                part: reading.evidence if margins[part] > 0 else margins[part] + ALARM
+                for part, reading in hearing.readings.items()
+            }
+        )
+    reading = hearing.readings[part]
+    severity = _severity(margin, reading)
+    label = "healthy" if margin <= 0 else "combined" if _both_races(hearing, margins) else part
+    assessment = _quiet(hearing) if margin <= 0 else _alarm(hearing, label, reading, severity)
+    summary = assessment.summary
+    if hearing.side:
+        summary = Message("Side {side}: {summary}", side=hearing.side, summary=summary)
+    return replace(
+        assessment,
+        summary=summary,
+        severity=severity,
+        candidates=_candidates(margins, label),
+        evidence=(*_measurements(hearing, reading, margin), *hearing.evidence),
+    )
+
+
+def _both_races(hearing: Hearing, margins: Mapping[str, float]) -> bool:
+    weaker, stronger = sorted(hearing.readings[part].evidence for part in ("outer", "inner"))
+    return min(margins["outer"], margins["inner"]) > 2 and weaker > 0.25 * stronger
+
+
+def _severity(margin: float, reading: Reading) -> float:
+    """Below the alarm it follows the evidence; above it, how loud the blows are."""
+    if margin <= 0:
+        return 0.999 * SEVERITY_INSPECT * math.exp(max(margin, -600) / 3)
+    urgent = (SEVERITY_ACT - SEVERITY_INSPECT) / (1 - SEVERITY_ACT)
+    odds = urgent * 10 ** (min(reading.level_db - _ACT_DB, 60) / 12)
+    return SEVERITY_INSPECT + (1 - SEVERITY_INSPECT) * odds / (1 + odds)
+
+
+def _quiet(hearing: Hearing) -> Assessment:
+    shared = [
+        reading
+        for part, reading in hearing.readings.items()
+        if reading.evidence > 2 * ALARM and hearing.bars[part].evidence > reading.evidence
+    ]
+    if shared:
+        return Assessment(
+            verdict="unknown",
+            reason="shared_by_train",
+            summary=Message(
+                "Impacts at {rate:.1f} Hz are heard from most axles of this train alike.",
+                rate=max(shared).rate_hz,
+            ),
+            advice=Message(
+                "Look for their cause in the track or the equipment. They can hide a faint fault."
+            ),
+        )
+    return Assessment(
+        verdict="no_fault",
+        reason="no_fault_lines",
+        label="healthy",
+        summary=Message("No impacts stand out at the rates of this bearing's parts."),
+        advice=Message("No action is needed."),
+    )
+
+
+def _alarm(hearing: Hearing, label: str, reading: Reading, severity: float) -> Assessment:
+    if label == OTHER:
+        return Assessment(
+            verdict="unknown",
+            reason="unmatched_impacts",
+            summary=Message(
+                "Impacts at {rate:.1f} Hz match no part of this bearing.", rate=reading.rate_hz
+            ),
+            advice=Message(
+                "Check this axle's wheel diameter and geometry, which --consist can give. If both "
+                "are right, inspect the wheelset."
+            ),
+        )
+    if label == FLAT:
+        return Assessment(
+            verdict="fault",
+            reason="wheel_flat",
+            label=label,
+            summary=Message(
+                "One blow a turn ({rate:.1f} Hz) points to a wheel flat, not to the bearing.",
+                rate=reading.rate_hz,
+            ),
+            advice=Message("Inspect the wheel's tread as soon as your rules allow.")
+            if severity >= SEVERITY_ACT
+            else Message("Plan an inspection of the wheel's tread."),
+        )
+    summary = Message(
+        "Impacts at {rate:.1f} Hz point to the {part}.",
+        rate=reading.rate_hz,
+        part=PART_NAMES[label],
+    )
+    if label == "combined":
+        summary = Message(
+            "Impacts at {outer:.1f} Hz and at {inner:.1f} Hz point to both races.",
+            outer=hearing.readings["outer"].rate_hz,
+            inner=hearing.readings["inner"].rate_hz,
+        )
+    advice = fault_advice(label, severity)
+    return Assessment(
+        verdict="fault", reason="fault_lines", label=label, summary=summary, advice=advice
+    )
+
+
+def _candidates(margins: Mapping[str, float], label: str) -> tuple[Candidate, ...]:
+    """Uncalibrated odds: a defect is level with ``healthy`` at the alarm, and `label` leads."""
+    scores = {"healthy": 0.0} | {part: margins[part] for part in (*PARTS, FLAT)}
+    if label != OTHER:
+        scores[label] = max(scores.values()) + (scores.get(label) != max(scores.values()))
+    top = max(scores.values())
+    odds = {name: math.exp((score - top) / 2) + 1e-3 for name, score in scores.items()}
+    ranked = sorted(scores, key=lambda name: (name != label, -scores[name]))
+    return tuple(Candidate(name, odds[name] / sum(odds.values())) for name in ranked)
+
+
+def _measurements(hearing: Hearing, reading: Reading, margin: float) -> list[Measurement]:
+    low, high = reading.band_hz
+    heard = reading.evidence > ALARM / 2
+    found = [
+        Measurement("speed_kmh", Message("Speed"), hearing.speed_kmh, "km/h"),
+        Measurement("evidence", Message("Evidence for a rhythm"), reading.evidence, "nats"),
+        Measurement("margin", Message("Above the alarm by"), margin, "nats"),
+        Measurement(
+            "impact_rate_hz", Message("Impact rate"), reading.rate_hz if heard else None, "Hz"
+        ),
+        Measurement(
+            "level_db", Message("Impacts over the rest"), reading.level_db if heard else None, "dB"
+        ),
+        Measurement("band_low_hz", Message("Band, from"), low, "Hz"),
+        Measurement("band_high_hz", Message("Band, to"), high, "Hz"),
+    ]
+    return found + [
+        Measurement("louder_axle", Message("Blows set aside, of axle"), number)
+        for number in hearing.louder
+    ]

@@ -1,0 +1,256 @@
+"""From wheel sensors' pulses to the motion of every axle."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineside.dsp.doppler import Trajectory
+from lineside.errors import InputError
+from lineside.message import Message
+from lineside.recording import Array
+
+MAX_AXLES = 2000
+# No two axles are closer, so pulses within this much travel are one wheel.
+_SAME_AXLE_M = 0.7
+_TIMING_S = 3e-4
+_LOOK_BACK = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """A train's signed speed, in m/s, at evenly spaced `times` that cover its pass."""
+
+    times: Array
+    speeds: Array
+
+    def travelled(self, times: Array) -> Array:
+        """The distance covered by `times`, in m from an arbitrary start."""
+        return np.interp(times, self.times, self._distances())
+
+    def trajectory(self, travelled_m: float, position_m: float) -> Trajectory:
+        """The motion of the axle that is at `position_m` when the train has covered so much."""
+        time = float(np.interp(travelled_m, self._distances(), self.times))
+        before, speed, after = np.interp(time + np.array([-0.25, 0, 0.25]), self.times, self.speeds)
+        return Trajectory(time, position_m, float(speed), float(after - before) / 0.5)
+
+    def _distances(self) -> Array:
+        steps = np.abs(self.speeds[1:] + self.speeds[:-1]) / 2 * np.diff(self.times)
+        return np.concatenate([[0], np.cumsum(steps)])
+
+
+def pulse_times(signal: Array, sample_rate: float) -> Array:
+    """The middle of each pulse, of either polarity, in a wheel sensor's signal, in s."""
+    swing = np.abs(
+        np.nan_to_num(signal - np.median(np.nan_to_num(signal[::7])), posinf=0, neginf=0)
+    )
+    high = np.flatnonzero(swing > max(0.4 * swing.max(), 10 * np.median(swing[::7])))
+    if not len(high):
+        return np.empty(0)
+    # The two lobes of an inductive sensor's pulse are one wheel.
+    ends = np.flatnonzero(np.diff(high) > 0.004 * sample_rate)
+    return (high[np.r_[0, ends + 1]] + high[np.r_[ends, -1]]) / 2 / sample_rate
+
+
+def working_sensors(pulses: Sequence[Array]) -> list[int]:
+    """The sensors that saw a fair share of the wheels, the most typical one first."""
+    counts = np.array([len(times) for times in pulses])
+    if not counts.any():
+        raise InputError(
+            "no_wheel_pulses",
+            Message("The wheel sensors gave no pulse. Check them, and that a train passed."),
+        )
+    if counts.max() > 2 * MAX_AXLES:
+        raise InputError(
+            "too_many_wheel_pulses",
+            Message(
+                "A wheel sensor gave {count} pulses, and a train may have {limit} axles. "
+                "Give one pass a file.",
+                count=int(counts.max()),
+                limit=MAX_AXLES,
+            ),
+        )
+    typical = np.quantile(counts[counts > 0], 0.5, method="higher")
+    order = np.argsort(np.abs(counts - typical), kind="stable")
+    return [int(sensor) for sensor in order if counts[sensor] >= 0.4 * typical]
+
+
+def measure_motion(pulses: Sequence[Array], positions_m: Sequence[float]) -> Motion:
+    """Find speed, direction and acceleration from the pulses of two or more sensors.
+
+    Parameters
+    ----------
+    pulses
+        For each sensor, the sorted times of its pulses in s. Some may be missing or doubled.
+    """
+    times, speeds, errors = [], [], []
+    for other, position in zip(pulses[1:], positions_m[1:], strict=True):
+        way = position - positions_m[0]
+        first, second = _pair(pulses[0], other, abs(way))
+        if len(first) >= 0.6 * min(len(pulses[0]), len(other)):
+            times.append((first + second) / 2)
+            speeds.append(way / (second - first))
+            errors.append(np.abs(speeds[-1] * _TIMING_S / (second - first)))
+    if len({np.sign(speed[0]) for speed in speeds}) != 1:
+        raise InputError(
+            "wheel_pulses_disagree",
+            Message(
+                "The wheel sensors' pulses do not fit one train moving one way. Check the sensors, "
+                "and their order in wheel_sensors_m."
+            ),
+        )
+    return smooth_motion(*map(np.concatenate, (times, speeds, errors)))
+
+
+def smooth_motion(times: Array, speeds: Array, errors: Array) -> Motion:
+    """Fit speeds measured at `times`, with standard `errors`, by lines a few seconds long."""
+    margin = min(120 / np.abs(speeds).min(), 60.0)
+    grid = np.linspace(times.min() - margin, times.max() + margin, 600)
+    anchors = np.clip(grid, times.min(), times.max())
+    apart = times - anchors[:, None]
+    width = np.maximum(np.sort(np.abs(apart))[:, min(7, len(times) - 1)], 1.5)
+    nearness = np.exp(-0.5 * (apart / width[:, None]) ** 2)
+    trust = np.ones(len(times))
+    for _ in range(4):
+        weights = nearness * trust / errors**2
+        total, first, second = (np.sum(weights * apart**power, axis=1) for power in range(3))
+        # Trains accelerate by about 1 m/s² at most, which steadies the slope of a short one.
+        second += 1.0
+        mean, moment = weights @ speeds, (weights * apart) @ speeds
+        slope = (total * moment - first * mean) / (total * second - first**2)
+        fitted = (mean - slope * first) / total + slope * np.clip(grid - anchors, -3, 3)
+        misfit = np.abs(speeds - np.interp(times, grid, fitted)) / errors
+        trust = 1 / (1 + (misfit / max(4 * np.median(misfit), 1)) ** 2)
+    direction = np.sign(speeds[0])
+    return Motion(grid, direction * np.maximum(direction * fitted, 0.01))
+
+
+def locate_axles(
+    pulses: Sequence[Array],
+    positions_m: Sequence[float],
+    numbers: Sequence[int],
+    motion: Motion,
+    centre_m: float,
+) -> tuple[list[Trajectory], Array, list[Message]]:
+    """Gather the pulses of each axle.
+
+    Parameters
+    ----------
+    numbers
+        What the user calls each sensor.
+
+    Returns
+    -------
+    trajectories
+        One per axle in order of passing, anchored where it passes `centre_m`.
+    behind_m
+        How far each axle is behind the first.
+    warnings
+        The pulses that were missed, doubled or stray.
+    """
+    ways = np.sign(motion.speeds[0]) * (centre_m - np.asarray(positions_m))
+    sensors = np.repeat(np.arange(len(pulses)), [len(times) for times in pulses])
+    marks = motion.travelled(np.concatenate(pulses)) + ways[sensors]
+    order = np.argsort(marks)
+    groups = np.split(order, np.flatnonzero(np.diff(marks[order]) > _SAME_AXLE_M) + 1)
+    counts = np.array([np.bincount(sensors[group], minlength=len(pulses)) for group in groups])
+    # A bounce follows its pulse, so each sensor's first one counts.
+    places = np.array(
+        [np.median(marks[g][np.unique(sensors[g], return_index=True)[1]]) for g in groups]
+    )
+    real = _real_axles(places, (counts > 0).mean(axis=1))
+    warnings = []
+    for number, count, stray in zip(numbers, counts[real].T, counts[~real].T, strict=True):
+        if (count == 0).any():
+            warnings.append(
+                Message(
+                    "Wheel sensor {sensor} missed a pulse at axle {axles}; the others were used.",
+                    sensor=number,
+                    axles=_listed(count == 0),
+                )
+            )
+        if (count > 1).any():
+            warnings.append(
+                Message(
+                    "Wheel sensor {sensor} gave a doubled pulse at axle {axles}; it counts once.",
+                    sensor=number,
+                    axles=_listed(count > 1),
+                )
+            )
+        if stray.any():
+            warnings.append(
+                Message(
+                    "Wheel sensor {sensor} gave stray pulses that fit no axle ({count}); "
+                    "they were left out.",
+                    sensor=number,
+                    count=int(stray.sum()),
+                )
+            )
+    places = places[real]
+    return [motion.trajectory(place, centre_m) for place in places], places - places[0], warnings
+
+
+def _listed(flags: Array) -> str:
+    numbers = [str(index + 1) for index in np.flatnonzero(flags)]
+    return ", ".join(numbers if len(numbers) <= 8 else [*numbers[:8], "..."])
+
+
+def _real_axles(places: Array, support: Array) -> Array:
+    """Tell an axle that some sensors missed from a stray pulse, by majority where there is one.
+
+    Otherwise an axle stands at a spacing that the train shows elsewhere, or evens the count.
+    """
+    real = support >= 0.5
+    sure = support > 0.5
+    spacings = np.diff(places)[sure[1:] & sure[:-1]]
+    doubts = {}
+    for index in np.flatnonzero(real & ~sure):
+        gaps = np.abs(np.delete(places, index) - places[index])
+        nearest = np.sort(gaps)[:2]
+        real[index] = gaps.min(initial=np.inf) > 1.2
+        mismatch = np.abs(nearest[:, None] - spacings).min(initial=np.inf)
+        if mismatch > 0.1 or not real[index]:
+            doubts[index] = mismatch
+    # Two doubtful pulses close together are one axle, timed differently by two sensors.
+    for index in doubts:
+        gaps = np.abs(places[real] - places[index])
+        real[index] |= gaps.min(initial=np.inf) > 1.2
+    unusual = sorted((index for index in doubts if real[index]), key=doubts.__getitem__)
+    if len(spacings) >= 7:
+        real[unusual] = False
+        real[unusual[: real.sum() % 2]] = True
+    elif real.sum() % 2 and real.sum() > 1:
+        real[unusual[-1:]] = False
+    return real
+
+
+def _pair(first: Array, second: Array, way_m: float) -> tuple[Array, Array]:
+    """The times at which the same wheels passed two sensors `way_m` apart.
+
+    Dynamic programming finds the longest chain of pairs whose delay changes smoothly.
+    """
+    band = min(len(second), 2 * (8 + int(way_m / 1.5)))
+    start = np.clip(np.searchsorted(second, first) - band // 2, 0, len(second) - band)
+    partner = start[:, None] + np.arange(band)
+    delay = second[partner] - first[:, None]
+    delay[delay == 0] = 1e-9
+    # Pairing each wheel with the next wagon's is as smooth, but puts the axles absurdly close.
+    gaps = np.pad(np.diff(first), (3, 3), "reflect") if len(first) > 1 else np.full(6, np.inf)
+    usual = np.median(np.lib.stride_tricks.sliding_window_view(gaps, 6), axis=1)
+    score = np.where(usual[:, None] * way_m / np.abs(delay) > 1.2, 1.0, 0.7)
+    previous = np.full(delay.shape, -1)
+    for row in range(1, len(first)):
+        back = slice(max(0, row - _LOOK_BACK), row)
+        now, before = delay[row][:, None], delay[back].ravel()
+        change = np.abs(now - before) / np.minimum(np.abs(now), np.abs(before))
+        allowed = 0.02 + 6 * _TIMING_S / np.abs(now)
+        total = score[back].ravel() - 5 * np.maximum(change - allowed, 0) - 0.01 * change
+        total[(partner[back].ravel() >= partner[row][:, None]) | (now * before < 0)] = -np.inf
+        linked = total.max(axis=1) > 0
+        score[row, linked] += total.max(axis=1)[linked]
+        previous[row, linked] = total.argmax(axis=1)[linked] + back.start * band
+    chain = [int(score.argmax())]
+    while previous.flat[chain[-1]] >= 0:
+        chain.append(previous.flat[chain[-1]])
+    nodes = np.array(chain[::-1])
+    return first[nodes // band], second[partner.ravel()[nodes]]
