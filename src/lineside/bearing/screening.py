@@ -33,7 +33,7 @@ def screen(samples: Array) -> tuple[Message, ...]:
         )
     margin = _AT_THE_RAIL * (high - low)
     at_rail = np.count_nonzero(samples >= high - margin) + np.count_nonzero(samples <= low + margin)
-    clipped = max(at_rail - 2, 0) / samples.size
+    clipped = max(int(at_rail) - 2, 0) / samples.size
     if _is_silent(samples) and not (low < 0 < high and clipped > 0.9):  # a square wave is not
         raise InputError(
             "silent",

@@ -63,7 +63,7 @@ class CombMap:
         start, stop = np.searchsorted(self.rates_hz, [low_hz, high_hz])
         within = self.strengths[:, start:stop]
         rates, best = self.rates_hz[start:stop], self._best[start:stop].copy()
-        found = []
+        found: list[Comb] = []
         while len(found) < most and best.any():
             index = int(best.argmax())
             band = int(within[:, index].argmax())
@@ -103,13 +103,13 @@ def _depths(spectra: EnvelopeSpectra, bins: Array) -> Array:
     """Line depths at fractional `bins`: the best of a sharp line and of broad, smeared ones."""
     n_bins = spectra.power.shape[-1]
     # Bins first, so that looking one up copies a row.
-    totals = np.zeros((n_bins + 1, len(spectra.power)))
-    np.cumsum(spectra.power.T, axis=0, out=totals[1:])
+    totals = np.zeros((n_bins + 1, len(spectra.power)), np.float32)
+    totals[1:] = np.cumsum(spectra.power, axis=1).T
     floor = spectra.floor.T[bins.astype(int)]
 
     def power(start: Array, count: Array) -> Array:
         first, last = (np.clip(edge, 0, n_bins).astype(int) for edge in (start, start + count))
-        return (totals[last] - totals[first]).astype(np.float32)
+        return totals[last] - totals[first]
 
     def noise(count: Array, spread: float) -> Array:
         """What noise alone seldom exceeds over `count` bins, allowing for error in the floor."""

@@ -10,6 +10,7 @@ import numpy as np
 import soundfile
 import soxr
 from markupsafe import Markup
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse, Rectangle
@@ -28,7 +29,7 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#9aa5b1",
-    "axes.prop_cycle": matplotlib.cycler(color=_SERIES),
+    "axes.prop_cycle": f"cycler(color={_SERIES})",
     "path.simplify_threshold": 0.4,
 }
 _WIDTH_IN = 9.0
@@ -78,7 +79,8 @@ def _curves(item: Curves, figure: Figure) -> None:
     scatter = any(series.points for series in item.series)
     legend_in = 0.2 * -(-n_labels // 4)
     axes = _axes(figure, (3.6 if scatter else 2.1) + legend_in, 0.1 + legend_in)
-    handles = []
+    handles: list[tuple[Artist, str]] = []
+    drawn: Artist
     for series in item.series:
         look = {"ls": "", "marker": "o", "ms": 3.5, "alpha": 0.7} if series.points else {"lw": 0.9}
         (line,) = axes.plot(series.x, series.y, zorder=3, **look)
@@ -121,8 +123,8 @@ def _curves(item: Curves, figure: Figure) -> None:
 @_plot.register
 def _image(item: Image, figure: Figure) -> None:
     axes = _axes(figure, 3.2)
-    aspect = "equal" if item.pixels.ndim == 3 else "auto"
-    axes.imshow(item.pixels, extent=item.extent, aspect=aspect, cmap="magma", interpolation="none")
+    axes.imshow(item.pixels, extent=item.extent, cmap="magma", interpolation="none")
+    axes.set_aspect("equal" if item.pixels.ndim == 3 else "auto")
     axes.set(xlabel=str(item.x_label or ""), ylabel=str(item.y_label or ""))
     if item.extent is None:
         axes.set_axis_off()
@@ -134,13 +136,13 @@ def _schematic(item: Schematic, figure: Figure) -> None:
     for part in item.parts:
         colour = _TONES[part.tone]
         left, bottom = part.x - part.width / 2, part.y - part.height / 2
-        look = {"ec": colour, "fc": colour + ("22" if part.tone == "neutral" else "77"), "lw": 0.8}
+        fill = colour + ("22" if part.tone == "neutral" else "77")
         if part.shape == "line":
             axes.plot([left, left + part.width], [bottom, bottom + part.height], c=colour, lw=0.8)
         elif part.shape == "box":
-            axes.add_artist(Rectangle((left, bottom), part.width, part.height, **look))
+            axes.add_artist(Rectangle((left, bottom), part.width, part.height, ec=colour, fc=fill))
         else:
-            axes.add_artist(Ellipse((part.x, part.y), part.width, part.height, **look))
+            axes.add_artist(Ellipse((part.x, part.y), part.width, part.height, ec=colour, fc=fill))
         axes.update_datalim([(left, bottom), (left + part.width, bottom + part.height)])
         if part.label:
             axes.text(part.x, part.y, part.label, ha="center", va="center", size=7)

@@ -1,11 +1,13 @@
 """From what the user named, and the options given in several places, to one case an input."""
 
+import logging
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import groupby
 from os import PathLike
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from string import Formatter
 from typing import Any, NamedTuple, TypeAlias, get_args
 
@@ -14,11 +16,13 @@ from lineside.errors import InputError, UsageError
 from lineside.io.inputs import Entry, find_inputs
 from lineside.io.tables import parse_time, read_text
 from lineside.message import Message
-from lineside.options import CaseOptions
+from lineside.options import CaseOptions, flag
 from lineside.recording import Recording
 
 Input: TypeAlias = str | PathLike[str] | Recording
 Inputs: TypeAlias = Input | Iterable[Input]
+
+logger = logging.getLogger(__name__)
 
 _IDENTITY = ("file", "label", "group", "time", "simulated")
 
@@ -49,25 +53,18 @@ def gather(
     pattern = compile_pattern(name_pattern) if name_pattern else None
     numeric = _options_of_type(declared, float, int)
 
+    entries = list(_entries(inputs, numeric))
+    columns = {name for entry in entries if isinstance(entry, Entry) for name in entry.columns}
+    for name in sorted(name for name in columns if options.get(name) is not None):
+        logger.info("Where the manifest gives %s, it is used in place of %s.", name, flag(name))
+
     gathered: list[Case | Rejected] = []
-    given = [inputs] if isinstance(inputs, str | PathLike | Recording) else list(inputs)
-    paths = [item for item in given if not isinstance(item, Recording)]
-    if len(paths) == len(given):
-        entries: list[Entry | Recording] = [*find_inputs(paths, numeric=numeric)]
-    else:
-        entries = [
-            entry
-            for item in given
-            for entry in (
-                [item] if isinstance(item, Recording) else find_inputs([item], numeric=numeric)
-            )
-        ]
     for entry in entries:
         if isinstance(entry, Recording):
             case = Case(source=entry.source, data=entry, options=common, simulated=entry.simulated)
             row, error = {}, None
         else:
-            files = filter(None, (entry.path, entry.manifest, settings and Path(settings)))
+            files = [Path(path) for path in (entry.path, entry.manifest, settings) if path]
             case = Case(
                 source=entry.source,
                 data=entry.path,
@@ -86,7 +83,7 @@ def gather(
             )
         gathered.append(Rejected(case, error) if error else case)
     if not gathered:
-        raise UsageError("No recordings were found. `lineside inspect FOLDER` lists what is read.")
+        raise UsageError("Give at least one input.")
     return gathered
 
 
@@ -124,6 +121,15 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
         ) from None
 
 
+def _entries(inputs: Inputs, numeric: list[str]) -> Iterator[Entry | Recording]:
+    given = [inputs] if isinstance(inputs, str | PathLike | Recording) else inputs
+    for are_paths, run in groupby(given, lambda item: isinstance(item, str | PathLike)):
+        items: list[Any] = list(run)
+        if not are_paths and not all(isinstance(item, Recording) for item in items):
+            raise UsageError("An input is a path, or lineside.Recording(samples, sample_rate).")
+        yield from find_inputs(items, numeric=numeric) if are_paths else items
+
+
 def _options_of_type(declared: type[CaseOptions], *types: type) -> list[str]:
     return [
         name
@@ -148,7 +154,8 @@ def _described(
     """The case with what its manifest row and its name say about it."""
     declared: type[CaseOptions] = type(case.options)
     named: dict[str, str] = {}
-    if pattern and (match := pattern.search(PurePosixPath(case.source).as_posix())):
+    name = case.data.absolute().as_posix() if isinstance(case.data, Path) else case.source
+    if pattern and (match := pattern.search(name)):
         named = match.groupdict()
     elif pattern:
         case = replace(case, warnings=(Message("The file's name does not fit --name-pattern."),))

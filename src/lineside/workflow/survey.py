@@ -19,8 +19,6 @@ def survey(
     given = {"channel": channel, "sample_rate": sample_rate}
     RecordingOptions.resolve(given)
     entries = find_inputs([path], numeric=["sample_rate"])
-    if not entries:
-        raise UsageError(f"No recordings were found in {path.name or 'this folder'}.")
 
     def record(entry: Entry) -> dict[str, Any]:
         try:

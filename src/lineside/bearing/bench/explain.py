@@ -15,19 +15,14 @@ _SOUND_S = 3.0
 
 def explain(judgement: Judgement, samples: Array, sample_rate: float) -> Assessment:
     """The assessment of the stretch of `samples` on which `judgement` was made."""
-    label = None
-    if judgement.verdict == "no_fault":
-        label = "healthy"
-    elif judgement.verdict == "fault":
-        label = "combined" if len(judgement.blamed) > 1 else judgement.blamed[0].part
-    summary, advice = _words(judgement, label)
+    summary, advice = _words(judgement)
     excerpt = samples[: int(_SOUND_S * sample_rate)]
     return Assessment(
         verdict=judgement.verdict,
         reason=judgement.reason,
         summary=summary,
         advice=advice,
-        label=label,
+        label=judgement.label,
         candidates=_candidates(judgement),
         severity=judgement.severity,
         evidence=(
@@ -38,7 +33,7 @@ def explain(judgement: Judgement, samples: Array, sample_rate: float) -> Assessm
     )
 
 
-def _words(judgement: Judgement, label: str | None) -> tuple[Message, Message]:
+def _words(judgement: Judgement) -> tuple[Message, Message]:
     """Why we think so, and what to do."""
     if judgement.verdict == "no_fault":
         return Message("No strong impacts repeat at the rates of this bearing's parts."), NO_ACTION
@@ -52,7 +47,7 @@ def _words(judgement: Judgement, label: str | None) -> tuple[Message, Message]:
             Message("It holds only pure tones, and none of the noise that any bearing makes."),
             Message("Check that this is the sensor's channel, and not a test or speed signal."),
         )
-    rate = judgement.comb.rate_hz
+    rate, label = judgement.comb.rate_hz, judgement.label
     if label == "combined":
         first, second = judgement.blamed[:2]
         summary = Message(
@@ -112,7 +107,7 @@ def _candidates(judgement: Judgement) -> tuple[Candidate, ...]:
         shares = {s.part: min(judgement.search.support(s) / lead, 0.95) for s in judgement.suspects}
         for part, share in (shares | {leading[0].part: 1.0}).items():
             odds[part] = max((share * judgement.level) ** 3, odds[part])
-    if len(judgement.blamed) > 1:
+    if judgement.label == "combined":
         odds["combined"] = 4 * max(odds.values())
     total = sum(odds.values())
     ranked = sorted(odds, key=lambda label: -odds[label])
@@ -123,11 +118,11 @@ def _measurements(judgement: Judgement) -> list[Evidence]:
     search, comb = judgement.search, judgement.comb
     low, high = search.combs.spectra.bands_hz[_band(judgement)]
     found = _shaft_hz(judgement)
-    strength = comb.strength if comb else 0.0
+    rate_hz, strength = (comb.rate_hz, comb.strength) if comb else (None, 0.0)
     return [
         Measurement("rpm_given", Message("Speed given"), 60 * search.shaft_hz, "rpm"),
         Measurement("rpm_found", Message("Speed found"), found and 60 * found, "rpm"),
-        Measurement("impact_rate_hz", Message("Impact rate"), comb and comb.rate_hz, "Hz"),
+        Measurement("impact_rate_hz", Message("Impact rate"), rate_hz, "Hz"),
         Measurement("strength_pct", Message("Impact strength"), 100 * strength, "%"),
         Measurement("band_low_hz", Message("Band, from"), float(low), "Hz"),
         Measurement("band_high_hz", Message("Band, to"), float(high), "Hz"),

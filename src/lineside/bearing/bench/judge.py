@@ -8,8 +8,9 @@ import numpy as np
 from lineside.bearing.bench.search import Search, Suspect
 from lineside.bearing.geometry import Geometry
 from lineside.dsp.combs import HARMONICS, Comb, CombMap
-from lineside.dsp.envelope import envelope_spectra, normalised
+from lineside.dsp.envelope import envelope_spectra
 from lineside.dsp.levels import octave_levels, swing_db
+from lineside.dsp.whitening import Whitener, normalised
 from lineside.errors import InputError
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Verdict
 from lineside.message import Message
@@ -32,7 +33,7 @@ _FEWEST_TURNS = 8
 _FEWEST_SAMPLES = 2000
 _UNSTEADY_DB = 10.0
 _UNEVEN_DB = 4.0
-_ONLY_TONES = 1e-9
+_ONLY_TONES = 1e-8
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,13 @@ class Judgement:
     level: float = 0.0
 
     @property
+    def label(self) -> str | None:
+        """The state found, or None if the verdict is ``unknown``."""
+        if self.verdict != "fault":
+            return "healthy" if self.verdict == "no_fault" else None
+        return "combined" if len(self.blamed) > 1 else self.blamed[0].part
+
+    @property
     def severity(self) -> float:
         """0 with no lines, `SEVERITY_INSPECT` at the alarm, and rising ever more slowly to 1."""
         inspect, act = (s / (1 - s) for s in (SEVERITY_INSPECT, SEVERITY_ACT))
@@ -81,22 +89,21 @@ def judge(
     fastest_hz = shaft_hz * max(orders.values())
     _check_coverage(len(samples), sample_rate, shaft_hz, fastest_hz)
     samples = normalised(samples)
+    whitener = Whitener(samples, sample_rate, cell_hz=fastest_hz)
 
     def search(combs_above_hz: float, handicap: float) -> Search:
         spectra = envelope_spectra(
-            samples,
-            sample_rate,
+            whitener.whitened(combs_above_hz),
+            whitener.step_hz,
             slowest_hz=shaft_hz * orders["cage"],
             fastest_hz=fastest_hz,
             harmonics=HARMONICS + 1,
-            combs_above_hz=combs_above_hz,
         )
         return Search(CombMap(spectra, 0.2 * shaft_hz, handicap), geometry, shaft_hz, tolerance)
 
     without_tones = search(np.inf, 0)
-    spectra = without_tones.combs.spectra
     judgement = _by_fault_lines(without_tones, alarm)
-    if spectra.comb_share > alarm:
+    if whitener.comb_share(_MACHINE_ORDERS * shaft_hz) > alarm / 3:
         # Blows that never slip are a series of tones, and were removed with the machine's own.
         tonal = _by_fault_lines(search(_MACHINE_ORDERS * shaft_hz, _TONAL_HANDICAP), alarm)
         if _concern(tonal) > _concern(judgement):
@@ -112,7 +119,7 @@ def judge(
     uneven = not knocking and swing_db(levels, cage_frames) > _UNEVEN_DB
     if (uneven or judgement.verdict == "no_fault") and swing_db(levels, 2) > _UNSTEADY_DB:
         return replace(judgement, verdict="unknown", reason="unsteady", blamed=())
-    if spectra.broadband_share < _ONLY_TONES and not judgement.blamed:
+    if whitener.noise_share < _ONLY_TONES and not judgement.blamed:
         return replace(judgement, verdict="unknown", reason="only_tones")
     return judgement
 
@@ -145,9 +152,9 @@ def _by_fault_lines(search: Search, alarm: float) -> Judgement:
             return Judgement(
                 "unknown", "unmatched_impacts", search, tuple(suspects), (), comb, level
             )
-    comb = near and near.comb
+    closest = near.comb if near else None
     return Judgement(
-        "no_fault", "no_fault_lines", search, tuple(suspects), (), comb, nearest / alarm
+        "no_fault", "no_fault_lines", search, tuple(suspects), (), closest, nearest / alarm
     )
 
 
