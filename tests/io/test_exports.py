@@ -97,6 +97,11 @@ TWO = {
     "rate in the first row": "a,b,Fs,rpm\n" + rows("{a},{b},,").replace(",,", ",1000,600", 1),
     "rate below its label": "Device,Sample rate\nX1,1 kHz\na,b\n" + rows("{a},{b}"),
     "thinned since sampling": "Sample rate: 20 kHz\ntime,a,b\n" + rows("{t},{a},{b}"),
+    "time repeated, unnamed": rows("{t},{a},{t},{b}"),
+    "time named for its plot": "Time - Plot 0;a;Time - Plot 1;b\n" + rows("{t};{a};{t};{b}"),
+    "four header rows": "Logger,7\nTIMESTAMP,RECORD,a,b\nTS,RN,g,g\n,,Smp,Smp\n"
+    + rows('"{d:%Y-%m-%d %H:%M:%S.%f}",{i},{a},{b}'),
+    "full-width commas": "时间/s，甲，乙\n" + rows("{t}，{a}，{b}"),
     "no last line break": "t,a,b\n" + rows("{t},{a},{b}").rstrip(),
 }
 
@@ -150,6 +155,12 @@ def test_names_and_units(tmp_path, layout, encoding, names, units):
     assert recording.sample_rate == pytest.approx(1000)
 
 
+def test_two_columns_of_counts_are_not_one_with_a_decimal_comma(tmp_path):
+    counts = (2048 + 100 * np.array([A, B])).astype(int)
+    path = write(tmp_path, "".join(f"{a},{b}\n" for a, b in counts.T))
+    np.testing.assert_array_equal(read_recording(path).samples, counts)
+
+
 def test_axes_of_an_accelerometer_are_not_time(tmp_path):
     recording = read_recording(write(tmp_path, "X,Y\n" + rows("{a},{b}")))
     assert (recording.channels, recording.sample_rate) == (("X", "Y"), None)
@@ -178,6 +189,11 @@ def test_overrange_and_missing_values_pass_as_not_finite(tmp_path):
     expected = [1, np.inf, np.nan, np.nan, np.nan, -np.inf, 7]
     np.testing.assert_array_equal(read_recording(path).samples[0], expected)
     assert describe(path)["rms"] == [5, 2]
+
+
+def test_a_stray_cell_does_not_hide_the_rows_above_it(tmp_path):
+    path = write(tmp_path, "t (s),a\n0,1\n1,OVER\n" + "".join(f"{i},1\n" for i in range(2, 9)))
+    assert (describe(path)["channels"], describe(path)["n_samples"]) == (["a"], 9)
 
 
 def test_a_channel_may_end_sooner(tmp_path):

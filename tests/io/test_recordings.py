@@ -175,6 +175,22 @@ def test_a_streamed_wav_reads_to_its_end(tmp_path, tones, placeholder):
     np.testing.assert_allclose(read_recording(tmp_path / "a.wav").samples, tones, atol=4e-5)
 
 
+def test_a_wav_is_not_read_only_as_far_as_a_stale_header(tmp_path, tones):
+    soundfile.write(tmp_path / "a.wav", tones.T, 8000)
+    raw = (tmp_path / "a.wav").read_bytes()
+    (tmp_path / "a.wav").write_bytes(raw + raw[44:] * 5)
+    with pytest.raises(InputError, match="more samples than its header"):
+        read_recording(tmp_path / "a.wav")
+
+
+def test_a_flac_of_unknown_length_reads_to_its_end(tmp_path, tones):
+    soundfile.write(tmp_path / "a.flac", tones.T, 8000)
+    raw = bytearray((tmp_path / "a.flac").read_bytes())
+    raw[22:26] = bytes(4)
+    (tmp_path / "a.flac").write_bytes(raw)
+    np.testing.assert_allclose(read_recording(tmp_path / "a.flac").samples, tones, atol=4e-5)
+
+
 def test_a_wav_without_samples_is_empty(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.zeros(0), 8000)
     assert reason_for(read_recording, tmp_path / "a.wav") == "empty"

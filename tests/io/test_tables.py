@@ -24,6 +24,8 @@ SPELLINGS = {
     "case and spaces": CLEAN.replace("file,speed_kmh,time", " FILE ,Speed (km/h), Time"),
     "stray spaces": CLEAN.replace(",", " ,\xa0"),
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,\n\n"),
+    "units row": CLEAN.replace("time\n", "time\n,(km/h),[local]\n"),
+    "day count": CLEAN.replace("2027-01-04 08:15", "46391.34375"),
     "header again": CLEAN + CLEAN.partition("\n")[0],
     "day first": CLEAN.replace("2027-01-04", "04/01/2027").replace("2027-01-13", "13/01/2027"),
     "month first": CLEAN.replace("2027-01-04", "1/4/27").replace("2027-01-13", "1/13/27"),
@@ -53,7 +55,7 @@ def test_a_workbook_gives_the_clean_table(tmp_path):
         sheet = book.add_worksheet()
         sheet.write_row(3, 1, ["File", "Speed-kmh", "Time"])
         sheet.write_row(4, 1, ["轴承1.wav", "80,5", TIMES[0]])
-        sheet.write_row(6, 1, ["b.wav", 1200, TIMES[1]])
+        sheet.write_row(6, 1, ["b.wav", "1.200", TIMES[1]])
     found = read_table(tmp_path / "t.xlsx", expect=["file"])
     assert_clean(found)
     assert [row.line for row in found.rows] == [5, 7]

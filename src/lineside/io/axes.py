@@ -48,7 +48,8 @@ def is_time(column: Column) -> bool:
     # X may be a direction and T a temperature, but a column called time is nothing else.
     if is_time_name(column.name) and len(squash(column.name)) > 2:
         return True
-    named = is_time_name(column.name) and not column.unit
+    words = [word for word in re.split(r"[\W_]+", column.name) if len(word) > 2]
+    named = not column.unit and any(map(is_time_name, [column.name, *words]))
     return bool(named or seconds_per(column.unit or column.name)) and rises(column.values)
 
 
@@ -83,7 +84,9 @@ def signals_of(columns: Sequence[Column], stated: float | None) -> list[tuple[in
     if len(columns) > 1 and not timings and is_frequency(columns[0]):
         raise spectrum()
     for index, column in enumerate(columns[: min(2, len(columns) - 1)]):
-        if index in timings or not _climbs_steadily(column):
+        if index in timings:
+            continue
+        if not _climbs_steadily(column) or (0 in timings and not _is_called_counter(column)):
             break
         if _is_counter(column):
             counters[index] = Timing(stated) if _is_whole(column.values) else _gaps(column)
@@ -91,6 +94,12 @@ def signals_of(columns: Sequence[Column], stated: float | None) -> list[tuple[in
             timings[index] = time_timing(column, stated)
         elif not timings and not column.unit and timing_of(column.values).rate:
             counters[index] = Timing(stated)  # An even ramp is no signal, whatever it measures.
+    # Some instruments repeat the axis, unnamed, before each channel.
+    for found in filter(None, (timings, counters)):
+        first = min(found)
+        for index in range(first + 2, len(columns) - 1):
+            if np.array_equal(columns[index].values, columns[first].values):
+                found[index] = found[first]
     # Clock stamps beside elapsed time: the better of two adjacent axes serves for both.
     for index in sorted(timings):
         if index - 1 in timings:

@@ -47,7 +47,7 @@ def read(path: Path) -> Contents:
         rows = raw.replace(b" ", b"").replace(b"\x1a", b"").split()[:n_samples]
         if len(rows) < n_samples or rows[-1].count(b",") <= cfg.analog_count + cfg.status_count:
             raise truncated()
-        body = b"\n".join(rows).decode("ascii")
+        body = b"\n".join(rows).decode("latin-1")
     check_size(n_samples * (8 * cfg.analog_count + 4 * cfg.status_count))
     record = comtrade.Comtrade(**options)
     record.read(settings, body)

@@ -108,7 +108,8 @@ def _numbers(column: pl.Series, mark: str) -> pl.Series:
     texts = column.gather(odd)
     group = r"\." if mark == "," else ","
     retried = (
-        texts.str.replace_all(rf"[{group}'\u00a0\u202f ](\d\d\d)\b", "$1")
+        texts.str.normalize("NFKC")
+        .str.replace_all(rf"[{group}' ](\d\d\d)\b", "$1")
         .str.replace_many([",", "−", "∞"], ["." if mark == "," else ",", "-", "inf"])
         .cast(pl.Float64, strict=False)
     )
@@ -149,7 +150,7 @@ def _sample_rows(cells: pl.DataFrame, numbers: pl.DataFrame, first_line: int) ->
     labelled = filled[:, 0] & ~parsed[:, 0]
     remarks = cells.to_series().str.contains("^(#|%|//)").fill_null(False).to_numpy()
     inside = np.zeros(cells.height, dtype=bool)
-    inside[whole[0] : whole[-1] + 1] = True
+    inside[valued.argmax() : whole[-1] + 1] = True
     if (bad := inside & labelled & ~remarks).any():
         index = int(bad.argmax())
         message = Message(

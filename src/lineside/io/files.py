@@ -150,7 +150,7 @@ def decode(raw: bytes) -> str:
 
 def _encodings(raw: bytes) -> list[str]:
     """The encodings to offer: given all, the library misjudges a lone ``µs`` or ``轴承``."""
-    if b"\0" in raw[:4096]:
+    if raw.startswith((b"\xff\xfe", b"\xfe\xff")) or raw[:4096].count(0) > len(raw[:4096]) / 8:
         return ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
     pairs = [] if raw.isascii() else re.findall(rb"[\x80-\xff]{2}", raw[: 2**24])
     if sum(bool(_COMMON_HANZI.match(pair)) for pair in pairs) > len(pairs) / 2:

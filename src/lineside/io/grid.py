@@ -12,7 +12,7 @@ from typing import TypeAlias
 import polars as pl
 
 from lineside.errors import InputError
-from lineside.io.files import check_channels, empty, truncated
+from lineside.io.files import check_channels, empty, truncated, unreadable
 from lineside.io.values import readings
 from lineside.message import Message
 
@@ -82,6 +82,7 @@ def from_text(text: str) -> Grid:
     """Find the separator and the samples in a text export."""
     if not text or text.isspace():
         raise empty()
+    text = text.replace("，", ",")
     lines = [found[0].rstrip("\n") for found in islice(re.finditer(r".*\n|.+", text), _HEAD_LINES)]
     separator = _separator(lines)
     width = len(split(max(lines, key=len), separator))
@@ -158,7 +159,15 @@ def _block(rows: Rows) -> tuple[int, list[int]]:
     ]
     if len(run) > 1 and run[0] == 0 and _numbers_columns(rows[0], rows[run[1]]):
         return run[1], positions
-    return run[0], positions
+    # A stray cell among the first samples does not make a header of them.
+    start = run[0]
+    while (
+        start > 1
+        and len(above := kinds.get(start - 1, "")) == widest > 1
+        and above[0] == usual[0] == "n"
+    ):
+        start -= 1
+    return start, positions
 
 
 def _numbers_columns(row: Sequence[str], below: Sequence[str]) -> bool:
@@ -177,7 +186,8 @@ def _has_decimal_commas(header: Rows, rows: Rows) -> bool:
         return True
     if header:
         return len(header[-1]) == 1
-    if len({row[0] for row in pairs}) == len(pairs):
+    # Among so many different decimals, some would have started with a zero.
+    if len({row[0] for row in pairs}) == len(pairs) or len({row[1] for row in pairs}) > 64:
         return False
     message = Message(
         "'{text}' could be one number with a decimal comma, or two. Add a header row that names "
@@ -203,14 +213,17 @@ def _parse(text: str, separator: str, positions: Sequence[int]) -> pl.DataFrame:
     first = text[: text.find("\n")]
     quoted = '"' in first and first.count(separator) >= len(split(first, separator))
     # The row of names keeps polars from taking the width of the first line for all.
-    return pl.read_csv(
-        (separator.join(names) + "\n" + text).encode(),
-        separator=separator,
-        quote_char='"' if quoted or re.search(r'"[+-]?\d+(,\d+)?"', first) else None,
-        columns=list(positions),
-        infer_schema=False,
-        truncate_ragged_lines=True,
-    )
+    try:
+        return pl.read_csv(
+            (separator.join(names) + "\n" + text).encode(),
+            separator=separator,
+            quote_char='"' if quoted or re.search(r'"[+-]?\d+(,\d+)?"', first) else None,
+            columns=list(positions),
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        )
+    except pl.exceptions.ComputeError as error:
+        raise unreadable(Message("a quote among its samples is not closed")) from error
 
 
 def _from_rows(rows: Rows, separator: str) -> Grid:

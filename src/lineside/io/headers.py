@@ -33,7 +33,7 @@ class Header:
         names, units = self._headings()
         # Rows that start with their own label fill in what is missing or says nothing.
         first = 1 if self._grid.positions[0] == 0 else 0
-        vague = len(set(names)) < len(names)
+        vague = not _differ(names)
         for row in self._rows:
             cells = self._aligned(row)[first:]
             if vague and _NAMES_ROW.fullmatch(squash(row[0])) and all(cells):
@@ -62,7 +62,7 @@ class Header:
 
     def _headings(self) -> tuple[list[str], list[str]]:
         """The names and units in the rows just above the samples."""
-        units = [""] * len(self._grid.positions)
+        names = units = [""] * len(self._grid.positions)
         for row in reversed(self._rows[-3:]):
             cells = self._aligned(row)
             if self._is_setting(row, cells):
@@ -70,14 +70,18 @@ class Header:
             is_top = row is self._rows[0]
             if not any(units) and _are_units(cells) and not (is_top and _are_letters(cells)):
                 units = [cell.strip("()[]") for cell in cells]
-            elif _are_names(cells):
-                labels = [split_unit(cell) for cell in cells]
-                units = [unit or own for unit, (_, own) in zip(units, labels, strict=True)]
-                return [name for name, _ in labels], units
-        return [""] * len(units), units
+            elif _are_names(cells) and (not any(names) or _differ(cells)):
+                bare, own = zip(*map(split_unit, cells), strict=True)
+                # Brackets that tell channels apart, as in V(in) and V(out), hold no unit.
+                if _differ(cells) and not _differ(bare):
+                    return cells, units
+                names, units = list(bare), [a or b for a, b in zip(units, own, strict=True)]
+                if _differ(names):
+                    break
+        return list(names), list(units)
 
     def _is_setting(self, row: Sequence[str], cells: Sequence[str]) -> bool:
-        if len(cells) == 1 and any(row[self._grid.positions[0] + 1 :]):
+        if len(cells) == 1 and (":" in cells[0] or any(row[self._grid.positions[0] + 1 :])):
             return True
         if len(cells) > 1 and any(p.fullmatch(squash(row[0])) for p in (_X_UNIT, _UNITS_ROW)):
             return True
@@ -132,12 +136,16 @@ def _are_names(cells: Sequence[str]) -> bool:
     if not all(cells[1:]) or not any(cells) or list(cells) == [str(i) for i in range(len(cells))]:
         return False
     numbers = [cell for cell in cells if cell and kind_of(cell) != "t"]
-    return all(re.fullmatch("[0-9]{1,2}", cell) for cell in numbers)
+    return _differ(numbers) and all(re.fullmatch("[0-9]{1,2}", cell) for cell in numbers)
+
+
+def _differ(cells: Sequence[str]) -> bool:
+    return len(set(cells)) == len(cells)
 
 
 def _are_letters(cells: Sequence[str]) -> bool:
     """Whether a lone header row such as ``t,a,v`` is better read as names than as units."""
-    return len(set(cells)) == len(cells) and not seconds_per(cells[0])
+    return _differ(cells) and not seconds_per(cells[0])
 
 
 def _are_units(cells: Sequence[str]) -> bool:

@@ -1,6 +1,7 @@
 """WAV, FLAC, Ogg and AIFF through libsndfile."""
 
 import io
+import re
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -81,6 +82,7 @@ def _has_length(file: BinaryIO, magic: bytes, size: int) -> bool:
         if name in (b"data", b"SSND"):
             length = long_length or length
             if 0 < length <= size - position:
+                _check_tail(file, position + length + length % 2)
                 return True
             # Writers to a pipe leave zero, or a number just under 2 or 4 GiB.
             if length == 0 or any(0 <= limit - length <= 2**17 for limit in (2**31, 2**32)):
@@ -88,6 +90,14 @@ def _has_length(file: BinaryIO, magic: bytes, size: int) -> bool:
             raise truncated()
         position += length + length % 2
     raise unreadable(Message("its header leads to no samples"))
+
+
+def _check_tail(file: BinaryIO, position: int) -> None:
+    """A recorder that lost power leaves samples beyond the length that it last wrote down."""
+    file.seek(position)
+    tail = file.read(2**16)
+    if len(tail) == 2**16 and any(tail) and not re.match(rb"\0?[\w ]{4}|ID3", tail):
+        raise unreadable(Message("it holds more samples than its header says"))
 
 
 def _check_ogg(file: BinaryIO, size: int) -> None:

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import chain, islice, repeat
 from os import PathLike
@@ -113,15 +113,13 @@ class Table:
             return found.popitem()[1]
         if column not in self._marks:
             self._marks[column] = decimal_marks({other.cells[column] for other in self.rows})
-        marks = self._marks[column]
-        if "." in text and self.separator in ("", ",") and "," not in marks:
-            return found["."]
-        marks = marks or self._table_marks
-        # A workbook's own numbers come with a point, whatever its text cells use.
-        if len(marks) == 1 and (self.separator or "," in text):
+        marks = self._marks[column] or self._table_marks
+        if "." in text and ("," not in marks or (len(marks) == 2 and not self._marks[column])):
+            if marks or self.separator != ";":
+                return found["."]
+        # A workbook's own numbers come with a point and no last zero, whatever its text cells use.
+        elif len(marks) == 1 and (self.separator or "," in text or text.endswith("0")):
             return found[next(iter(marks))]
-        if "." in text and self.separator != ";" and not marks:
-            return found["."]
         low, high = sorted(found.values())
         problem = Message(
             "'{text}' could be {low:g} or {high:g}. Write it without a thousands separator, or "
@@ -139,6 +137,9 @@ class Table:
         """
         if not (text := row.cells[column]):
             return None
+        if re.fullmatch(r"[3-5]\d{4}(?:[.,]\d+)?", text):  # A spreadsheet's count of days.
+            seconds = round(86_400 * float(text.replace(",", ".")))
+            return datetime(1899, 12, 30) + timedelta(seconds=seconds)
         if column not in self._orders:
             self._orders[column] = day_orders(other.cells[column] for other in self.rows)
         orders = self._orders[column]
@@ -267,7 +268,8 @@ def _rows(source: str, separator: str, names: Sequence[str], lines: _Lines) -> I
     for line, raw in lines:
         cells = [_text_of(cell) for cell in raw]
         is_remark = bool(cells) and cells[0].startswith("# ") and not any(cells[1:])
-        if not any(cells) or is_remark or _repeats_header(cells, names):
+        is_units = all(re.fullmatch(r"[(\[].*[)\]]|", cell) for cell in cells)
+        if is_units or is_remark or _repeats_header(cells, names):
             continue
         problem = None
         if separator and any(cells[width:]):

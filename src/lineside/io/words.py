@@ -50,7 +50,7 @@ def split_unit(label: str) -> tuple[str, str]:
     label = label.strip(" =:：")
     if found := re.fullmatch(r"(.*?)\s*[(\[（]([^()\[\]]*)[)\]）]", label):
         return found[1], found[2].strip()
-    if found := re.fullmatch(r"(.+?)\s+/\s*(.+)", label):
+    if found := re.fullmatch(r"(.+?)\s+(?:/\s*|in\s+(?=\S{1,4}$))(.+)", label):
         return found[1], found[2]
     found = re.fullmatch(r"(.+?)(?:[ _]in)?[ _/,]+([^ _/,]+)", label) or re.fullmatch(
         r"(.*[a-z])([A-Z][a-z]*)", label
