@@ -1,0 +1,25 @@
+"""Statistics of a signal's amplitude that stay finite on silence."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lineside.recording import Array
+
+
+def rms(signal: ArrayLike) -> Array:
+    """The root mean square over the last axis."""
+    return np.sqrt(np.mean(np.square(signal, dtype=float), axis=-1))
+
+
+def unit_rms(signal: ArrayLike) -> Array:
+    """The signal divided by its `rms`; silence stays as it is."""
+    level = rms(signal)[..., None]
+    return signal / np.where(level > 0, level, 1)
+
+
+def kurtosis(signal: ArrayLike) -> Array:
+    """The fourth moment about zero over the squared second, along the last axis.
+
+    It is 1.5 for a tone, 3 for Gaussian noise, more for impacts, and 0 for silence.
+    """
+    return np.mean(np.square(np.square(unit_rms(signal))), axis=-1)
