@@ -67,6 +67,12 @@ def test_a_name_gives_the_unit_and_the_time(tmp_path, name, pattern, unit):
         assert (case.unit, case.time) == (unit, datetime(2027, 1, 4, 8, 15))
 
 
+def test_a_name_with_no_time_in_it_rejects_only_itself(tmp_path):
+    (tmp_path / "W12_spare.wav").touch()
+    (rejected,) = gather(ASSET, tmp_path, {}, name_pattern="{unit}_{time}")
+    assert "spare" in str(rejected.error)
+
+
 def test_a_unit_is_never_guessed(tmp_path):
     (tmp_path / "W12.wav").touch()
     (case,) = gather(ASSET, tmp_path, {}, name_pattern="{unit}_{time}")

@@ -2,6 +2,7 @@
 
 import os.path
 import re
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,13 +16,15 @@ MAX_CHANNELS = 4096
 MAX_LOADED_BYTES = 2**31
 MAX_TEXT_BYTES = 2**29
 
+# The warning filters belong to the whole process, so threads must take turns to change them.
+_ONE_READER = threading.RLock()
 _COMMON_HANZI = re.compile(rb"[\xb0-\xd7][\xa1-\xfe]")
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn whatever goes wrong inside into an `InputError` that names the file, not its folder."""
-    with naming(path.name), warnings.catch_warnings(action="ignore"):
+    with _ONE_READER, naming(path.name), warnings.catch_warnings(action="ignore"):
         try:
             yield
         except InputError:

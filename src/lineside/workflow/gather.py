@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeAlias, get_args
 from lineside.asset import Asset, Case
 from lineside.errors import InputError, UsageError
 from lineside.io.inputs import Entry, find_inputs
+from lineside.io.manifests import FILE_COLUMNS, locate
 from lineside.io.tables import parse_time, read_text
 from lineside.message import Message
 from lineside.options import CaseOptions, flag
@@ -24,7 +25,7 @@ Inputs: TypeAlias = Input | Iterable[Input]
 
 logger = logging.getLogger(__name__)
 
-_IDENTITY = ("file", "label", "group", "time", "simulated")
+_IDENTITY = (*FILE_COLUMNS, "label", "group", "time", "simulated")
 
 
 class Rejected(NamedTuple):
@@ -142,7 +143,7 @@ def _anchored(
     values: Mapping[str, Any], declared: type[CaseOptions], folder: Path
 ) -> dict[str, Any]:
     names = values.keys() & _options_of_type(declared, Path)
-    return {**values, **{name: folder / str(values[name]).replace("\\", "/") for name in names}}
+    return {**values, **{name: locate(folder, str(values[name])) for name in names}}
 
 
 def _described(
@@ -161,18 +162,19 @@ def _described(
         case = replace(case, warnings=(Message("The file's name does not fit --name-pattern."),))
 
     own = [{k: v for k, v in layer.items() if k in declared.model_fields} for layer in (named, row)]
+    cells = {**named, **row}
     try:
         options = declared.resolve(*layers, *own) if any(own) else case.options
-    except UsageError as error:
+        time = parse_time(cells["time"]) if "time" in cells else None
+    except (UsageError, ValueError) as error:
         message = Message("Correct this file's manifest row or name. {cause}", cause=str(error))
         raise InputError("bad_option", message) from None
-    cells = {**named, **row}
     return replace(
         case,
         options=options,
         unit=options.unit,
         site=options.site,
-        time=parse_time(cells["time"]) if "time" in cells else None,
+        time=time,
         label=cells.get("label", case.label),
         group=cells.get("group", options.unit),
         simulated=case.simulated or cells.get("simulated", "").lower() in ("1", "true", "yes"),
