@@ -256,3 +256,13 @@ def test_any_spelling_reads_back(
     recording = read_recording(write(tmp_path_factory.mktemp("any"), newline.join(lines)))
     np.testing.assert_allclose(recording.samples, samples, atol=1e-6)
     assert recording.sample_rate == pytest.approx(rate, rel=2e-3)
+
+
+def test_settings_in_the_samples_own_columns_are_not_samples(tmp_path):
+    header = (
+        '"TraceName","CH1","CH2"\n"SampleRate",2e4,2e4\n"HResolution",5e-5,5e-5\n"HOffset",-1,-1\n'
+    )
+    (tmp_path / "a.csv").write_text(header + "".join(f",{i % 7}.5,{i % 3}.25\n" for i in range(50)))
+    recording = read_recording(tmp_path / "a.csv")
+    assert (recording.channels, recording.sample_rate) == (("CH1", "CH2"), 20000)
+    assert (recording.n_samples, recording.samples[0, 0]) == (50, 0.5)

@@ -144,6 +144,8 @@ def _block(rows: Rows) -> tuple[int, list[int]]:
 
     def fits(index: int) -> bool:
         row = kinds[index].ljust(positions[-1] + 1, "t")
+        if usual.startswith("_n") and row[0] == "t":  # a setting for each channel, with its label
+            return False
         return all(row[i] in (usual[i], "_") for i in positions) and row[positions[0]] != "_"
 
     runs = [list(run) for fit, run in groupby(kinds, fits) if fit]
