@@ -29,6 +29,7 @@ ASSET = Asset(
         "no-kjade": "lineside.bearing.paper.comparisons:NoKJADE",
     },
     features="lineside.bearing.paper.method:TenFeatures",
+    reproduction="lineside.bearing.paper.reproduction:reproduction",
     demo={
         "bench": {"units": 1, "recordings": 1},
         "train": {"scene": "train", "units": 1, "recordings": 1, "axles": 24},

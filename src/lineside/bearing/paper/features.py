@@ -84,3 +84,15 @@ def band_levels(segments: Array, lowest: float, highest: float) -> Array:
     power = np.abs(fft.rfft(segments * np.hanning(n_samples), norm="forward")) ** 2
     edges = (np.geomspace(lowest, highest, _BANDS + 1) * n_samples).astype(int)
     return np.log(np.add.reduceat(power, edges, axis=-1)[..., :-1] + 1e-8)
+
+
+def relief(levels: Array) -> float:
+    """How far the mean of some segments' `band_levels` strays from a straight line.
+
+    Resonances and tones give any machine some relief. White, pink and brown noise have none.
+    """
+    inner = levels[:, 1:-1].mean(axis=0)  # the band filter's flanks bend the outermost two
+    bands = np.arange(len(inner))
+    weights = 1.15**bands  # wider bands are measured more precisely
+    line = np.polyval(np.polyfit(bands, inner, 1, w=weights), bands)
+    return float(rms(weights * (inner - line)) / rms(weights))

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from lineside.asset import Case
+from lineside.asset import Case, Example
 from lineside.bearing.advice import NO_ACTION, PART_NAMES, fault_advice
 from lineside.bearing.geometry import wheel_rpm
 from lineside.bearing.paper.chain import Stages, run_chain
-from lineside.bearing.paper.features import FEATURES, band_levels, compressed, ten_features
+from lineside.bearing.paper.features import FEATURES, band_levels, compressed, relief, ten_features
 from lineside.bearing.paper.plots import envelope, spectra, waveforms
 from lineside.bearing.paper.segments import BAND_SHARE, cut_segments
 from lineside.bearing.paper.settings import (
@@ -48,12 +48,15 @@ class PaperChain(Classifier):
     ----------
     overrides
         Settings of the chain that a comparison fixes.
+    least_relief
+        A case with less `relief` than this is plain noise, and not one of the training's states.
     """
 
     name = "paper"
     version = 1
     Settings = PaperSettings
     overrides: ClassVar[Mapping[str, Any]] = {}
+    least_relief: float
 
     def __init__(self, settings: PaperSettings | None = None, seed: int = 0) -> None:
         super().__init__(settings, seed)
@@ -104,16 +107,23 @@ class PaperChain(Classifier):
         names = "population", "generations", "crossover", "mutation"
         return {name: getattr(self.settings, name) for name in names}
 
+    def fit(self, examples: Sequence[Example], healthy: str | None) -> None:
+        super().fit(examples, healthy)
+        self.least_relief = float(np.quantile([_relief(e.prepared) for e in examples], 0.02)) / 2
+
     def history(self) -> tuple[Evidence, ...]:
         costs = getattr(self.estimator[-1], "history_", None)
         if costs is None:
             return ()
         title = Message("The genetic search of {method}", method=self.name)
-        axes = Message("Generation"), Message("Least cost on the training data")
+        axes = Message("Generation"), Message("Least cost")
         return (Curves("search", title, *axes, (Series(np.arange(len(costs)), costs),)),)
 
     def assess(self, prepared: Sequence[Features]) -> list[Assessment]:
-        return [_advised(assessment) for assessment in super().assess(prepared)]
+        return [
+            _plain_noise(assessment) if _relief(case) < self.least_relief else _advised(assessment)
+            for case, assessment in zip(prepared, super().assess(prepared), strict=True)
+        ]
 
 
 class Paper(PaperChain):
@@ -126,10 +136,11 @@ class Paper(PaperChain):
             step: {name: getattr(self.estimator[step], f"{name}_") for name in names}
             for step, names in _LEARNT.items()
         }
-        return super().state() | {"estimator": learnt}
+        return super().state() | {"estimator": learnt, "least_relief": self.least_relief}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
+        self.least_relief = state["least_relief"]
         self.estimator = self.build()
         for step, names in _LEARNT.items():
             for name in names:
@@ -151,6 +162,21 @@ class TenFeatures(PaperChain):
 
 def _without_band_levels(rows: Array) -> Array:
     return rows[:, : len(FEATURES)]
+
+
+def _relief(prepared: Features) -> float:
+    return relief(prepared.rows[:, len(FEATURES) :])
+
+
+def _plain_noise(assessment: Assessment) -> Assessment:
+    return replace(
+        assessment,
+        verdict="unknown",
+        reason="unfamiliar",
+        label=None,
+        summary=Message("It has the smooth spectrum of plain noise, unlike the training data."),
+        advice=Message("Check the sensor, and that the bearing was turning. Then record it again."),
+    )
 
 
 def _advised(assessment: Assessment) -> Assessment:

@@ -35,9 +35,9 @@ def synthetic_parts(seed: int = 0) -> SyntheticParts:
     turns = 2 * np.pi * 50 * time
     blows = np.arange(0, SECONDS, 1 / FAULT_HZ)
     blows += rng.normal(0, 0.01 / FAULT_HZ, len(blows))
-    strays = rng.uniform([[0], [-2], [2000]], [[SECONDS], [2], [6000]], (3, _KNOCKS))
+    when, size, hz = (rng.uniform(*span, _KNOCKS) for span in [(0, SECONDS), (-2, 2), (2e3, 6e3)])
     return SyntheticParts(
         10 * np.cos(turns + np.pi / 2) + 5 * np.cos(2 * turns + np.pi),
         rings(blows, rng.random(len(blows)), 4250, 0.03, 1.5 * np.pi),
-        rings(strays[0], strays[1], strays[2], 0.025, 0),
+        rings(when, size, hz, 0.025, 0),
     )
