@@ -20,6 +20,12 @@ def test_serial_numbers_constants_and_balanced_columns_do_not():
         assert given_away(values, LABELS, GROUPS) == []
 
 
+def test_a_label_that_is_merely_very_common_is_not_given_away():
+    labels, groups = ["healthy"] * 96 + ["outer"] * 4, list(map(str, range(100)))
+    for values in ["48000"] * 100, ["up", "down"] * 50:
+        assert given_away(values, labels, groups, min_groups=1) == []
+
+
 def test_one_group_is_enough_where_asked():
     values, labels, groups = ["48000", "12000", "12000"], ["a", "b", "c"], ["1", "2", "3"]
     assert given_away(values, labels, groups) == []

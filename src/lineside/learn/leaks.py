@@ -29,10 +29,18 @@ def given_away(
     holders = Counter(value for value, _ in set(zip(values, groups, strict=True)))
     uses = Counter(values)
     owned: Counter[str] = Counter()
+    strays: Counter[str] = Counter()
     for (value, label), count in Counter(zip(values, labels, strict=True)).items():
         if count >= _NEARLY_ALL * uses[value] and holders[value] >= min_groups:
             owned[label] += count
-    found = {label for label in totals if owned[label] >= _NEARLY_ALL * totals[label]}
+            strays[label] += uses[value] - count
+    # Counting the strays keeps a label that is merely very common from owning every value.
+    found = {
+        label
+        for label, total in totals.items()
+        if owned[label] >= _NEARLY_ALL * total
+        and strays[label] <= (1 - _NEARLY_ALL) * (len(labels) - total)
+    }
     return sorted(found | _beyond_a_threshold(values, labels, groups))
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from lineside.learn.leaks import given_away
 from lineside.message import Message
@@ -79,5 +80,5 @@ def _circumstances(sample: Sample) -> dict[str, str]:
     return {
         name: str(value)
         for name, value in known.items()
-        if value is not None and name not in ("unit", "sample_rate")
+        if not isinstance(value, Path | None) and name not in ("unit", "sample_rate")
     }
