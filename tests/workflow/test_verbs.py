@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestClassifier
 import lineside
 from lineside import bearing
 
-QUICK = {"iterations": 3, "omp": False}
+QUICK = {"iterations": 10, "omp": False}
 
 
 @pytest.fixture(scope="module")
