@@ -12,9 +12,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-Inputs = Annotated[
-    list[Path], typer.Argument(metavar="INPUT", help="Files, folders or manifests.")
-]
+Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT", help="Files, folders or manifests.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 Csv = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Also write a sheet.")]
 Report = Annotated[

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Data = Annotated[
     list[Path],
-    typer.Argument(metavar="DATA...", help="A manifest, or a folder with a sub-folder a label."),
+    typer.Argument(metavar="DATA", help="A manifest, or a folder with a sub-folder a label."),
 ]
 Set = Annotated[
     list[str] | None,

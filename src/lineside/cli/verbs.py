@@ -8,6 +8,7 @@ import typer
 from lineside.cli import flags
 from lineside.cli.learning import add_learning_verbs
 from lineside.registry import load_asset
+from lineside.workflow.verbs import Verbs
 
 
 def add_verbs(app: typer.Typer, asset_name: str) -> None:
@@ -30,12 +31,10 @@ def add_verbs(app: typer.Typer, asset_name: str) -> None:
         """Give a verdict, its evidence and advice for each input."""
         from lineside.cli.show import show_findings
         from lineside.io.output import check_outputs
-        from lineside.workflow.diagnose import diagnose
-        from lineside.workflow.gather import files_of, gather
 
-        gathered = gather(asset, inputs, options, settings=settings, name_pattern=name_pattern)
-        check_outputs([csv, report], [*files_of(gathered), *filter(None, [model])])
-        findings = diagnose(asset, gathered, model=model, jobs=jobs, progress=True)
+        check_outputs([csv, report], [model] if model else [])
+        verbs = Verbs(asset, [csv, report], progress=True)
+        findings = verbs.findings(inputs, options, model, name_pattern, settings, jobs)
         show_findings(findings, as_json=as_json, csv=csv, report=report)
 
     @app.command()
@@ -46,9 +45,7 @@ def add_verbs(app: typer.Typer, asset_name: str) -> None:
         **options: Any,
     ) -> None:
         """Write labelled, simulated data that the other verbs read."""
-        from lineside.workflow.simulate import simulate
-
-        manifest = simulate(asset, folder, options, force=force)
+        manifest = Verbs(asset).simulate(folder, force=force, **options)
         print(f"Wrote simulated data, listed in {manifest}")
 
     add_learning_verbs(app, asset)

@@ -1,9 +1,9 @@
-"""`train`, `evaluate` and `reproduce` as every asset's package offers them.
+"""The verbs as every asset's package offers them.
 
 Importing this loads nothing heavy.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -14,9 +14,10 @@ from lineside.errors import UsageError
 from lineside.workflow.options import EvaluateOptions, RunOptions, TrainOptions
 
 if TYPE_CHECKING:
+    from lineside.finding import Finding
     from lineside.workflow.dataset import Dataset
     from lineside.workflow.evaluation import Evaluation
-    from lineside.workflow.gather import Inputs
+    from lineside.workflow.gather import Inputs, Rejected
     from lineside.workflow.model import Model, ModelOrPath
     from lineside.workflow.reproduction import Reproduced
 
@@ -25,7 +26,7 @@ File: TypeAlias = str | PathLike[str]
 
 @dataclass(frozen=True)
 class Verbs:
-    """The learning verbs of one asset.
+    """The verbs of one asset.
 
     Attributes
     ----------
@@ -38,6 +39,55 @@ class Verbs:
     asset: Asset
     outputs: Sequence[Path | None] = ()
     progress: bool = False
+
+    def diagnose(
+        self,
+        inputs: "Inputs",
+        *,
+        model: "ModelOrPath | None" = None,
+        name_pattern: str | None = None,
+        settings: File | None = None,
+        jobs: int | None = None,
+        **options: Any,
+    ) -> "list[Finding]":
+        """Give a verdict, its evidence and advice for each case in `inputs`.
+
+        Parameters
+        ----------
+        inputs
+            Files, folders, manifests or `Recording` objects; one or several.
+        model
+            A `Model` from `train`, or its file. Without one, the default method is used.
+        name_pattern
+            Values to read from file names, as in ``"{unit}_{time}"``.
+        settings
+            A TOML file of options, used where `options` gives none.
+        jobs
+            The most cores to use.
+        **options
+            The flags of the asset's ``diagnose`` command, with underscores, such as ``rpm=1797``.
+
+        Returns
+        -------
+        list of Finding
+            In input order. An input that cannot be used gets a ``cannot_assess`` finding.
+
+        Raises
+        ------
+        UsageError
+            If an option is unknown, impossible or missing.
+        """
+        return list(self.findings(inputs, options, model, name_pattern, settings, jobs))
+
+    def simulate(self, folder: File, *, force: bool = False, **options: Any) -> Path:
+        """Write labelled, simulated data into `folder`, and return its manifest's path.
+
+        `options` are the flags of the asset's ``simulate`` command, with underscores. Nothing is
+        written over without `force`.
+        """
+        from lineside.workflow.simulate import simulate
+
+        return simulate(self.asset, Path(folder), options, force=force)
 
     def train(
         self,
@@ -168,6 +218,21 @@ class Verbs:
         """Where `reproduce` works unless told otherwise."""
         return Path(f"lineside-{self.asset.name}-paper")
 
+    def findings(
+        self,
+        inputs: "Inputs",
+        options: Mapping[str, Any],
+        model: "ModelOrPath | None" = None,
+        name_pattern: str | None = None,
+        settings: File | None = None,
+        jobs: int | None = None,
+    ) -> "Iterator[Finding]":
+        """What `diagnose` returns, one at a time, so that a long batch need not be held."""
+        from lineside.workflow.diagnose import diagnose
+
+        gathered = self._gather(inputs, options, name_pattern, settings)
+        return diagnose(self.asset, gathered, model=model, jobs=jobs, progress=self.progress)
+
     def read(
         self,
         data: "Inputs",
@@ -178,13 +243,10 @@ class Verbs:
         settings: File | None = None,
         jobs: int | None = None,
     ) -> "Dataset":
-        """Find the cases in `data`, once it is sure that no output would overwrite them."""
-        from lineside.io.output import check_outputs
+        """Find the cases in `data`."""
         from lineside.workflow.dataset import Dataset
-        from lineside.workflow.gather import files_of, gather
 
-        gathered = gather(self.asset, data, options, settings=settings, name_pattern=name_pattern)
-        check_outputs(self.outputs, files_of(gathered))
+        gathered = self._gather(data, options, name_pattern, settings)
         for name, values in ("label", labels), ("group", groups):
             if values is None:
                 continue
@@ -195,6 +257,21 @@ class Verbs:
                     change: dict[str, Any] = {name: None if value is None else str(value)}
                     gathered[index] = replace(item, **change)
         return Dataset(self.asset, gathered, jobs=jobs, progress=self.progress)
+
+    def _gather(
+        self,
+        inputs: "Inputs",
+        options: Mapping[str, Any],
+        name_pattern: str | None,
+        settings: File | None,
+    ) -> "list[Case | Rejected]":
+        """List the inputs, and make sure that no output would overwrite one."""
+        from lineside.io.output import check_outputs
+        from lineside.workflow.gather import files_of, gather
+
+        gathered = gather(self.asset, inputs, options, settings=settings, name_pattern=name_pattern)
+        check_outputs(self.outputs, files_of(gathered))
+        return gathered
 
 
 def _take(options: dict[str, Any], declared: type[RunOptions]) -> dict[str, Any]:
