@@ -53,8 +53,7 @@ class Bar(NamedTuple):
 def leading(evidence: Mapping[str, float]) -> str:
     """Which kind of defect explains a sound best, given the evidence for each."""
     part = max(PARTS, key=evidence.__getitem__)
-    # A rate is unmatched only if it fits far better than a part's: it has many more to choose from.
-    if evidence[OTHER] > 1.3 * max(evidence[part], 0) + 5:
+    if evidence[OTHER] > max(evidence[part], 0) + 3:
         part = OTHER
     # An inner race is loudest once a turn, like a flat, but a flat is quiet in between.
     return FLAT if evidence[FLAT] > evidence[part] and evidence[part] < ALARM - 2 else part

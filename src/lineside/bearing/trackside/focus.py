@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import fftconvolve
 
 from lineside.bearing.trackside.axle import Microphones
 from lineside.bearing.trackside.microphones import block_power, treble
@@ -20,6 +22,8 @@ _GLIMPSE_RATE = 8000.0
 _MOST_AXLES = 16
 _NEAR_M = 0.6
 _SHIFTS_M = np.r_[np.arange(-8, -_NEAR_M, 0.1), np.arange(-30, 31) * 0.02, np.arange(0.7, 8, 0.1)]
+_WAGON_M = 15.0
+_MOST_LAG_S = 10.0
 _SPEED_STEP = 1.006
 _MOST_ACCELERATION = 1.5
 
@@ -70,6 +74,44 @@ class Focus:
         ratios = power / (unrelated.reshape(places.shape).mean(axis=-1) + 1e-30)
         return np.minimum(ratios, count).mean(axis=-1)
 
+    def out_of_step(self, trajectories: Sequence[Trajectory]) -> bool:
+        """Whether the level follows the axles far better at another time than at theirs.
+
+        Wagons are alike, so a clock that is wrong by a whole number of them still gives a focus.
+        """
+        block_s, array = self._block / self._rate, self._array
+        middle = len(array.positions_m) // 2
+        heard = np.log(self._power[middle] + 1e-3 * self._power[middle].mean())
+        most = round(_MOST_LAG_S / block_s)
+        times = (np.arange(-most, len(heard) + most) + 0.5) * block_s
+        expected = np.full(len(times), 0.01)
+        for axle in trajectories:
+            along = (
+                axle.position_m + axle.speed_ms * (times - axle.time_s) - array.positions_m[middle]
+            )
+            expected += 1 / (1 + (along / array.distance_m) ** 2)
+        expected = np.log(expected)
+        pace_m = abs(trajectories[0].speed_ms) * block_s
+        near = round(array.distance_m / pace_m)
+        given = slice(max(most - near, 0), most + near + 1)
+        whole = _likeness(expected, heard)
+        best = whole.argmax()
+        # One very loud axle can pass for a short train's swell, but not for its bogies.
+        size = round(_WAGON_M / pace_m) + 1
+        bogies = _likeness(*(level - uniform_filter1d(level, size) for level in (expected, heard)))
+        return bool(
+            1 - whole[given].max() ** 2 > 2 * (1 - whole[best] ** 2)
+            and bogies[best] > max(bogies[given].max(), 0.75)
+        )
+
+
+def _likeness(longer: Array, shorter: Array) -> Array:
+    """The correlation coefficient of `shorter` with each stretch of `longer`."""
+    centred, count = shorter - shorter.mean(), len(shorter)
+    total, squares = (fftconvolve(longer**power, np.ones(count), "valid") for power in (1, 2))
+    spread = np.sqrt(np.abs(squares - total**2 / count) * (centred @ centred)) + 1e-6
+    return fftconvolve(longer, centred[::-1], "valid") / spread
+
 
 def align(microphones: Microphones, trajectories: Sequence[Trajectory]) -> float:
     """How far along the track the axles' sound is from where their pulses put them, in m.
@@ -79,9 +121,13 @@ def align(microphones: Microphones, trajectories: Sequence[Trajectory]) -> float
     InputError
         If the sound is far away, or runs the other way: the beam would listen to nothing.
     """
-    if np.ptp(microphones.array.positions_m) == 0 or len(trajectories) < 4:
+    if len(trajectories) < 4:
         return 0.0
     focus = Focus(microphones)
+    if focus.out_of_step(trajectories):
+        raise _disagreement()
+    if np.ptp(microphones.array.positions_m) == 0:
+        return 0.0
     ways = np.repeat([1, -1], len(_SHIFTS_M))
     shifts = np.tile(_SHIFTS_M, 2)
     sharpness = np.mean(
@@ -93,16 +139,20 @@ def align(microphones: Microphones, trajectories: Sequence[Trajectory]) -> float
     )
     near = np.where((ways > 0) & (np.abs(shifts) <= _NEAR_M + 1e-9), sharpness, 0)
     if sharpness.max() > 1.4 * near.max():
-        raise InputError(
-            "sound_and_pulses_disagree",
-            Message(
-                "The sound does not come from where the wheel pulses put the axles. Check that "
-                "microphones_m and wheel_sensors_m are in the order of the channels and sensors, "
-                "and that the pulses' times count from the start of the recording."
-            ),
-        )
+        raise _disagreement()
     given = near[np.abs(shifts).argmin()]
     return float(shifts[near.argmax()]) if near.max() > 1.1 * given else 0.0
+
+
+def _disagreement() -> InputError:
+    return InputError(
+        "sound_and_pulses_disagree",
+        Message(
+            "The sound does not come from where the wheel pulses put the axles. Check that "
+            "microphones_m and wheel_sensors_m are in the order of the channels and sensors, and "
+            "that the pulses' times count from the start of the recording."
+        ),
+    )
 
 
 def shifted(trajectory: Trajectory, shift_m: float) -> Trajectory:

@@ -22,6 +22,8 @@ _SUSPECT = 2.0
 _MOST_OWNERS = 4
 # In deciding which axle makes a sound, 10% more power counts as 4 nats of better timing.
 _POWER_NATS = 40
+# Wheels have resonances of their own, and stray knocks: hints alone must raise no alarm.
+_MOST_HINTED = 3.0
 _FEWEST_TO_COMPARE = 4
 
 
@@ -186,16 +188,13 @@ def _silence_neighbours(heard: dict[Axle, _Heard], bands: Bands) -> None:
 
 
 def _swellings(spectra: Array, bands: Bands) -> Array:
-    """For each axle and column, the log odds that a ring swells it above the train's spectrum.
-
-    They are bounded, since wheels have resonances of their own: a swelling alone raises no alarm.
-    """
+    """For each axle and column, the log odds that a ring swells it above the train's spectrum."""
     if len(spectra) < _FEWEST_TO_COMPARE:
         return np.zeros((len(spectra), bands.mix.shape[1]))
     excess = spectra - np.median(spectra, axis=0)
     excess = (excess - np.median(excess, axis=1, keepdims=True)) @ bands.mix
     spread = np.maximum(1.48 * np.median(np.abs(excess), axis=0), 0.11 / np.sqrt(bands.freedom))
-    return np.clip(2 * excess / spread - 2, -3, 3)
+    return np.maximum(2 * excess / spread - 2, -3)
 
 
 def _readings(axle: Axle, heard: _Heard, swelling: Array, bands: Bands) -> dict[str, Reading]:
@@ -203,8 +202,9 @@ def _readings(axle: Axle, heard: _Heard, swelling: Array, bands: Bands) -> dict[
     for part, rhythm in heard.rhythms.items():
         if part in PARTS:
             # A clear rhythm needs no swelling: a blow may spread over the whole spectrum.
-            doubt = np.maximum(swelling, -np.clip(ALARM - rhythm.by_column, 0, 3))
-            rhythm = replace(rhythm, by_column=rhythm.by_column + doubt)
+            least = -np.clip(ALARM - rhythm.by_column, 0, 2 * _MOST_HINTED)
+            hint = np.clip(swelling + rhythm.hint, least, _MOST_HINTED)
+            rhythm = replace(rhythm, by_column=rhythm.by_column + hint)
         blows, rest = heard.powers.get(part, (np.log(1e-3), 0.0))
         readings[part] = Reading(
             rhythm.evidence,

@@ -204,8 +204,7 @@ def _train(
     trajectories, behind, notes = locate_axles(pulses, places, numbers, motion, layout.centre_m)
     warnings += notes
     refusals = [_speed_refusal(abs(one.speed_ms) * 3.6, layout) for one in trajectories]
-    judged = [one for one, refusal in zip(trajectories, refusals, strict=True) if not refusal]
-    shift = align(fullest, judged)
+    shift = 0.0 if all(refusals) else align(fullest, trajectories)
     if abs(shift) > 0.15:
         warnings.append(
             Message(

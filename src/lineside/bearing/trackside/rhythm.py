@@ -1,10 +1,11 @@
 """How strongly an axle's sound beats at the rate of each possible defect."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.signal import find_peaks
 
 from lineside.bearing.trackside.cells import Cells, local_mean
 from lineside.bearing.trackside.chain import best_chain, chain_evidence
@@ -23,7 +24,7 @@ _OTHER_ORDERS = 1.015 ** np.arange(62, 210)  # 2.5 to 22 blows a turn
 _PHASES = np.arange(3) / 3
 _POOL = 4
 # The power of the weakest blow worth finding, over the noise's in its band.
-_FAINT = 4.0
+_FAINT = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +38,15 @@ class Rhythm:
         over every wheel size and timing.
     orders
         Shape ``(n_columns,)``: its likeliest number of blows per nominal turn.
+    hint
+        Shape ``(n_columns,)``: further log odds from how the blows swell in the load zone. It
+        assumes Gaussian noise, and so is kept apart.
     """
 
     part: str
     by_column: Array
     orders: Array
+    hint: Array | float = 0.0
 
     @cached_property
     def evidence(self) -> float:
@@ -81,7 +86,7 @@ class Search:
         """Weigh each part, a flat, and blows at any other rate."""
         orders = {**self.orders, FLAT: 1.0}
         found = {part: self.weigh(part, orders[part] / WEAR, _WEAR_ODDS) for part in (*PARTS, FLAT)}
-        return found | {OTHER: self._other()}
+        return found | {FLAT: self._among_knocks(found[FLAT]), OTHER: self._other()}
 
     def weigh(
         self, part: str, orders: Array, odds: Array, columns: Array | slice = slice(None)
@@ -90,15 +95,20 @@ class Search:
         order, periods = float(np.median(orders)), self._period(part, orders)
         relative = self._relative(part, order)[:, columns]
         loads = self._loads(part, len(relative))
-        evidence = np.logaddexp.reduce(
+        evidence = np.array(
             [chain_evidence(1 + load[:, None] * relative, periods) for load in loads]
         )
         n_columns = self.contrast.shape[1]
         evidence += np.log(odds / odds.sum() * _PRIORS[part] / len(loads) / n_columns)[:, None]
         by_column, best = np.full(n_columns, -np.inf), np.full(n_columns, order)
-        by_column[columns] = np.logaddexp.reduce(evidence)
-        best[columns] = orders[evidence.argmax(axis=0)]
-        return Rhythm(part, by_column, best)
+        by_load = np.logaddexp.reduce(evidence, axis=1)
+        by_column[columns] = np.logaddexp.reduce(by_load)
+        best[columns] = orders[evidence.max(axis=0).argmax(axis=0)]
+        hint = np.zeros(n_columns)
+        if len(loads) > 1:
+            surges = self._surges(loads, float(np.median(periods)))[:, columns]
+            hint[columns] = np.logaddexp.reduce(by_load + surges) - by_column[columns]
+        return Rhythm(part, by_column, best, hint)
 
     def blows(self, rhythm: Rhythm) -> Array:
         """The steps at which the blows of `rhythm` most likely fell."""
@@ -117,10 +127,27 @@ class Search:
         An inner-race defect passes through the load zone with the shaft, a roller's with the cage.
         """
         carried_by = {"inner": 1.0, "roller": self.orders["cage"]}.get(part)
+        steady = np.full(n_steps, 0.97 if part in ("outer", FLAT) else 0.8, np.float32)
         if carried_by is None:
-            return [np.full(n_steps, 0.7 if part == OTHER else 0.97, np.float32)]
+            return [steady]
         angles = 2 * np.pi * (np.arange(n_steps) / self.cells.turn * carried_by + _PHASES[:, None])
-        return list(np.clip(0.55 + 0.65 * np.cos(angles), 0.1, 0.95).astype(np.float32))
+        return [steady, *np.clip(0.5 + 0.65 * np.cos(angles), 0.05, 0.95).astype(np.float32)]
+
+    def _surges(self, loads: Sequence[Array], period: float) -> Array:
+        """For each load and column, the log odds that there are blows at all where it is high."""
+        stride = max(round(period / 2), 1)
+        usual = local_mean(self._gaussian, self.heard, stride)[::stride]
+        # Contrast is measured against its own mean, which makes noise seem a little too even.
+        surplus = self.heard[::stride] * (1.06 * usual - 1)
+        odds = [np.log1p(load[::stride, None] * surplus).sum(axis=0) / 2 for load in loads]
+        return np.clip(odds, -3, 3)
+
+    @cached_property
+    def _gaussian(self) -> Array:
+        """The likelihood ratio for a very faint blow in each cell, if the noise is Gaussian."""
+        freedom = self.cells.bands.freedom
+        snr = self.clarity * (_FAINT / 4 / np.sqrt(freedom))
+        return np.exp(np.minimum(freedom * (self.contrast * snr / (1 + snr) - np.log1p(snr)), 8))
 
     def _relative(self, part: str, order: float) -> Array:
         """Each cell's likelihood over the mean of the interval around it, less one.
@@ -145,13 +172,26 @@ class Search:
         expected = heard * np.minimum(3 * self.clarity[::_POOL][: len(pooled)], 1)
         return expected * (likelihood - 1)
 
+    def _among_knocks(self, flat: Rhythm) -> Rhythm:
+        """Discount a flat that rests on under three blows, or whose like are heard out of time."""
+        if flat.evidence < 0:
+            return flat
+        contrast = self.contrast[:, flat.column] * self.heard[:, flat.column]
+        blows = self.blows(flat)
+        third = np.sort(np.r_[0, 0, contrast[blows]])[-3]
+        peaks, _ = find_peaks(contrast, height=1 + 0.7 * (third - 1), distance=self.cells.turn / 10)
+        strays = np.sum(np.abs(peaks[:, None] - blows).min(axis=1) > self.cells.turn / 10)
+        return replace(flat, by_column=flat.by_column - min(4 * strays, flat.evidence))
+
     def _other(self) -> Rhythm:
         """Search every other rate in the most impulsive columns, if any is impulsive at all."""
         excess = self.cells.bands.freedom * np.sum(self.clarity * (self.contrast - 1) ** 2, axis=0)
         excess /= self.clarity.sum(axis=0) + 1e-9
         if excess.max() < 1.7:
             return Rhythm(OTHER, np.full(len(excess), -np.inf), np.ones(len(excess)))
-        wear = np.array([self.orders[part] for part in PARTS])[:, None] / _OTHER_ORDERS
+        # A roller's defect may be heard against only one of the two races.
+        named = [*(self.orders[part] for part in PARTS), self.orders["roller"] / 2]
+        wear = np.array(named)[:, None] / _OTHER_ORDERS
         trials = _OTHER_ORDERS[~((wear > WEAR[0] - 0.01) & (wear < WEAR[-1] + 0.01)).any(axis=0)]
         return self.weigh(OTHER, trials, np.ones(len(trials)), np.argsort(excess)[-8:])
 

@@ -16,8 +16,7 @@ from lineside.message import Message
 _TONES: dict[str, Tone] = {"no_fault": "good", "unknown": "doubt", "fault": "bad"}
 # Blows this loud, relative to the rest of the axle's sound, call for action.
 _ACT_DB = -3.0
-# Against a bearing's many blows, a few chance ones in line are a weaker sign than their odds say.
-_HANDICAP = {FLAT: 1.0, OTHER: 2.0}
+_FAINTEST_DB = -15.0
 
 
 def assess_pass(hearings: Sequence[Hearing], site: Mapping[str, Bar]) -> list[Assessment]:
@@ -34,11 +33,7 @@ def assess_pass(hearings: Sequence[Hearing], site: Mapping[str, Bar]) -> list[As
 
 
 def _assess(hearing: Hearing, site: Mapping[str, Bar]) -> Assessment:
-    margins = {
-        part: min(bar.margin(reading) for bar in (hearing.bars[part], site.get(part, Bar())))
-        - _HANDICAP.get(part, 0)
-        for part, reading in hearing.readings.items()
-    }
+    margins = _margins(hearing, site)
     margin = max(margins.values())
     part = max(margins, key=margins.__getitem__)
     if margin > 0:
@@ -65,6 +60,25 @@ def _assess(hearing: Hearing, site: Mapping[str, Bar]) -> Assessment:
     )
 
 
+def _margins(hearing: Hearing, site: Mapping[str, Bar]) -> dict[str, float]:
+    """By how much each kind of defect clears the highest of its bars."""
+    readings = hearing.readings
+    margins = {
+        part: min(bar.margin(reading) for bar in (hearing.bars[part], site.get(part, Bar())))
+        for part, reading in readings.items()
+    }
+    # Chance knocks and machinery pass for these more easily than for a bearing's own rates.
+    for part in (FLAT, OTHER):
+        margin = min(margins[part] - 1.5, readings[part].level_db - _FAINTEST_DB)
+        margins[part] = min(margin, 1.5 * margin)
+    # A plain rhythm also fits multiples and fractions of its rate; only the best fit counts.
+    if leading({part: reading.evidence for part, reading in readings.items()}) != OTHER:
+        return margins | {OTHER: -math.inf}
+    if hearing.bars[OTHER].margin(readings[OTHER]) > 0:
+        return margins | {part: min(margins[part], margins[OTHER] - 1, -0.1) for part in PARTS}
+    return margins
+
+
 def _both_races(hearing: Hearing, margins: Mapping[str, float]) -> bool:
     weaker, stronger = sorted(hearing.readings[part].evidence for part in ("outer", "inner"))
     return min(margins["outer"], margins["inner"]) > 2 and weaker > 0.25 * stronger
@@ -83,7 +97,8 @@ def _quiet(hearing: Hearing) -> Assessment:
     shared = [
         reading
         for part, reading in hearing.readings.items()
-        if reading.evidence > 2 * ALARM and hearing.bars[part].evidence > reading.evidence
+        if reading.evidence > ALARM
+        and hearing.bars[part].evidence > max(reading.evidence, 2 * ALARM)
     ]
     if shared:
         return Assessment(
@@ -143,9 +158,24 @@ def _alarm(hearing: Hearing, label: str, reading: Reading, severity: float) -> A
             outer=hearing.readings["outer"].rate_hz,
             inner=hearing.readings["inner"].rate_hz,
         )
-    advice = fault_advice(label, severity)
+    twins = [
+        PART_NAMES[part]
+        for part in PARTS
+        if part != label
+        and hearing.readings[part].evidence > ALARM
+        and abs(hearing.readings[part].rate_hz / reading.rate_hz - 1) < 0.02
+    ]
     return Assessment(
-        verdict="fault", reason="fault_lines", label=label, summary=summary, advice=advice
+        verdict="fault",
+        reason="fault_lines",
+        label=label,
+        summary=summary,
+        advice=fault_advice(label, severity),
+        warnings=tuple(
+            Message("In this bearing, a defect of the {part} strikes at the same rate.", part=twin)
+            for twin in twins
+            if label != "combined"
+        ),
     )
 
 

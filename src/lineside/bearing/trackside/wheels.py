@@ -13,6 +13,7 @@ from lineside.recording import Array
 MAX_AXLES = 2000
 # No two axles are closer, so pulses within this much travel are one wheel.
 _SAME_AXLE_M = 0.7
+_CLOSEST_AXLES_M = 1.2
 _TIMING_S = 3e-4
 _LOOK_BACK = 12
 
@@ -198,30 +199,23 @@ def _listed(flags: Array) -> str:
 def _real_axles(places: Array, support: Array) -> Array:
     """Tell an axle that some sensors missed from a stray pulse, by majority where there is one.
 
-    Otherwise an axle stands at a spacing that the train shows elsewhere, or evens the count.
+    Between two sensors, a lone pulse is an axle if it stands at a spacing that the train shows
+    elsewhere. If the count then comes out odd, the most doubtful of these choices is reversed.
     """
-    real = support >= 0.5
-    sure = support > 0.5
-    spacings = np.diff(places)[sure[1:] & sure[:-1]]
-    doubts = {}
-    for index in np.flatnonzero(real & ~sure):
-        gaps = np.abs(np.delete(places, index) - places[index])
-        nearest = np.sort(gaps)[:2]
-        real[index] = gaps.min(initial=np.inf) > 1.2
-        mismatch = np.abs(nearest[:, None] - spacings).min(initial=np.inf)
-        if mismatch > 0.1 or not real[index]:
-            doubts[index] = mismatch
-    # Two doubtful pulses close together are one axle, timed differently by two sensors.
-    for index in doubts:
-        gaps = np.abs(places[real] - places[index])
-        real[index] |= gaps.min(initial=np.inf) > 1.2
-    unusual = sorted((index for index in doubts if real[index]), key=doubts.__getitem__)
-    if len(spacings) >= 7:
-        real[unusual] = False
-        real[unusual[: real.sum() % 2]] = True
-    elif real.sum() % 2 and real.sum() > 1:
-        real[unusual[-1:]] = False
-    return real
+    real = support > 0.5
+    spacings = np.diff(places[real])
+    doubts = []
+    for index in np.flatnonzero(support == 0.5):
+        gaps = np.sort(np.abs(places[real] - places[index]))[:2]
+        if gaps.min(initial=np.inf) > _CLOSEST_AXLES_M:
+            mismatch = np.abs(gaps[:1, None] - spacings).min(initial=np.inf)
+            real[index] = mismatch < 0.1 or len(spacings) < 6
+            doubts.append((mismatch, index))
+    if real.sum() % 2 and doubts and len(places) > 3:
+        ranked = [index for _, index in sorted(doubts)]
+        turned = next((index for index in ranked if not real[index]), ranked[-1])
+        real[turned] = not real[turned]
+    return real if real.any() else ~real
 
 
 def _pair(first: Array, second: Array, way_m: float) -> tuple[Array, Array]:
@@ -237,7 +231,7 @@ def _pair(first: Array, second: Array, way_m: float) -> tuple[Array, Array]:
     # Pairing each wheel with the next wagon's is as smooth, but puts the axles absurdly close.
     gaps = np.pad(np.diff(first), (3, 3), "reflect") if len(first) > 1 else np.full(6, np.inf)
     usual = np.median(np.lib.stride_tricks.sliding_window_view(gaps, 6), axis=1)
-    score = np.where(usual[:, None] * way_m / np.abs(delay) > 1.2, 1.0, 0.7)
+    score = np.where(usual[:, None] * way_m / np.abs(delay) > _CLOSEST_AXLES_M, 1.0, 0.7)
     previous = np.full(delay.shape, -1)
     for row in range(1, len(first)):
         back = slice(max(0, row - _LOOK_BACK), row)
