@@ -17,7 +17,7 @@ def run(layout, faults, trains, seed, speed_kmh=100):
     """Each axle's label and severity, as arrays of shape (trains, AXLES)."""
     findings = [
         diagnose(layout, *simulate(layout, AXLES, faults, speed_kmh, rng))
-        for rng in np.random.default_rng([2027, *seed]).spawn(trains)
+        for rng in np.random.default_rng([2028, *seed]).spawn(trains)
     ]
     labels = np.array([[str(finding.label) for finding in train] for train in findings])
     return labels, np.array([[finding.severity for finding in train] for train in findings])

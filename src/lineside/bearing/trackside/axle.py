@@ -54,6 +54,8 @@ class Axle:
         Its motion, anchored at the middle of the array.
     wheel_diameter_m, geometry
         None where the user gave none.
+    reach
+        How far beyond the array it is followed, in multiples of the distance from the track.
     refusal
         Why it cannot be judged, if so.
     passing
@@ -67,6 +69,7 @@ class Axle:
     trajectory: Trajectory
     wheel_diameter_m: float | None = None
     geometry: Geometry | None = None
+    reach: float = REACH
     refusal: InputError | None = None
     passing: "Passing | None" = field(default=None, repr=False)
 
@@ -91,7 +94,7 @@ class Axle:
         """Where along the track it comes into earshot, and where it leaves."""
         array = self.microphones.array
         turns_m = _FEWEST_TURNS * np.pi * (self.wheel_diameter_m or 0)
-        reach = max(min(REACH * array.distance_m, _FURTHEST_M), turns_m / 2)
+        reach = max(min(self.reach * array.distance_m, _FURTHEST_M), turns_m / 2)
         low, high = array.positions_m.min() - reach, array.positions_m.max() + reach
         return (low, high) if self.trajectory.speed_ms > 0 else (high, low)
 
@@ -108,7 +111,7 @@ class Axle:
             raise self.refusal
         start, end = self.trajectory.time_at(self.span_m)
         samples = self.microphones.follow(self.trajectory, start, end)
-        if np.mean(samples == 0) > 0.3:
+        if np.mean(samples[len(samples) // 4 : -len(samples) // 4] == 0) > 0.2:
             raise InputError(
                 "not_recorded",
                 Message(

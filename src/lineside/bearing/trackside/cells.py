@@ -18,9 +18,12 @@ from lineside.recording import Array
 
 _LOWEST_HZ = 400.0
 _HIGHEST_HZ = 16_000.0
+# Bearings mostly ring between the middle two, but may be heard anywhere.
+_RINGING_HZ = (1500, 2400, 7500, 10_000)
+_ELSEWHERE = 0.2
 _Q = 12.0
 _SPACING = 0.6
-_WHITENING_HZ = 200.0
+_WHITENING_HZ = 300.0
 _STEPS_PER_BLOW = 32
 _FEWEST_STEPS = 256
 
@@ -36,12 +39,19 @@ class Bands(NamedTuple):
         Shape ``(n_bands, n_columns)``: each band's share of each column.
     freedom
         Shape ``(n_columns,)``: how many independent bands a column is worth.
+    odds
+        Shape ``(n_columns,)``: the prior probability that a bearing is clearest there.
     """
 
     centres_hz: Array
     widths_hz: Array
     mix: Array
     freedom: Array
+    odds: Array
+
+    def columns(self, by_band: Array) -> Array:
+        """From values of shape ``(n, n_bands)`` to ``(n, n_columns)``."""
+        return np.hstack([by_band, by_band @ self.mix[:, len(self.mix) :]])
 
     def edges_hz(self, column: int) -> tuple[float, float]:
         """The lowest and highest frequency of a column."""
@@ -68,7 +78,8 @@ def choose_bands(sample_rate: float, narrowest_hz: float) -> Bands:
     mix /= mix.sum(axis=0)
     overlap = 1 / (1 + (2 * (hz[:, None] - hz) / (widths[:, None] + widths)) ** 2)
     freedom = 1 / np.sum(mix * (overlap @ mix), axis=0)
-    return Bands(hz, widths, mix.astype(np.float32), freedom.astype(np.float32))
+    odds = np.interp(hz, _RINGING_HZ, [_ELSEWHERE, 1, 1, _ELSEWHERE]) @ mix
+    return Bands(hz, widths, mix.astype(np.float32), freedom.astype(np.float32), odds / odds.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,11 +121,11 @@ class Cells:
         """
         level = local_mean(self.power, self.heard, round(self.turn / 2))
         level += np.float32(1e-6 * level.mean() + 1e-30)
-        contrast = self.heard * (self.power / level - 1) @ self.bands.mix + 1
+        contrast = self.bands.columns(self.heard * (self.power / level - 1)) + 1
         clarity = self.gain[:, None] / level * self.heard
         clarity /= clarity.max(axis=0) + np.float32(1e-30)
-        heard = (self.heard @ self.bands.mix > 0.3).astype(np.float32)
-        return np.maximum(contrast, 0), heard, clarity @ self.bands.mix
+        heard = (self.bands.columns(self.heard) > 0.3).astype(np.float32)
+        return np.maximum(contrast, 0), heard, self.bands.columns(clarity)
 
     def split(self, blows: Array) -> tuple[float, float]:
         """The log of the power that arrives with the blows at these steps, and of all the rest.

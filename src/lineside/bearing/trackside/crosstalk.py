@@ -63,7 +63,7 @@ def taken_by(owner: Axle, rhythm: Rhythm, victim: Axle, cells: Cells, rival: flo
     excess = _excess(search, here)
     steps = np.minimum(np.searchsorted(own.times_s, emitted), len(excess) - 1)
     shares = (gains**2 / np.sum(gains**2, axis=0)).astype(np.float32)
-    return np.einsum("ms,msb->sb", shares, excess[steps]) > 0.5
+    return np.einsum("ms,msb->sb", shares, excess[steps]) > 0.8
 
 
 def _excess(search: Search, rhythm: Rhythm) -> Array:

@@ -19,11 +19,13 @@ from lineside.recording import Array
 
 # Evidence, in nats, from which a rhythm is measured and checked against its neighbours.
 _SUSPECT = 2.0
+# Faint, distant blows still add evidence, since each is weighed by its clarity.
+_REACH = 3.2
 _MOST_OWNERS = 4
 # In deciding which axle makes a sound, 10% more power counts as 4 nats of better timing.
 _POWER_NATS = 40
 # Wheels have resonances of their own, and stray knocks: hints alone must raise no alarm.
-_MOST_HINTED = 3.0
+_MOST_HINTED = 4.0
 _FEWEST_TO_COMPARE = 4
 
 
@@ -82,7 +84,8 @@ class Passing:
 
     @cached_property
     def _outcomes(self) -> dict[tuple[int, str], Hearing | InputError]:
-        return {(axle.number, axle.side): its for axle, its in _hear_train(self.axles).items()}
+        outcomes = _hear_train([replace(axle, reach=_REACH) for axle in self.axles])
+        return {(axle.number, axle.side): its for axle, its in outcomes.items()}
 
 
 def _hear_train(train: Sequence[Axle]) -> dict[Axle, Hearing | InputError]:
@@ -192,8 +195,8 @@ def _swellings(spectra: Array, bands: Bands) -> Array:
     if len(spectra) < _FEWEST_TO_COMPARE:
         return np.zeros((len(spectra), bands.mix.shape[1]))
     excess = spectra - np.median(spectra, axis=0)
-    excess = (excess - np.median(excess, axis=1, keepdims=True)) @ bands.mix
-    spread = np.maximum(1.48 * np.median(np.abs(excess), axis=0), 0.11 / np.sqrt(bands.freedom))
+    excess = bands.columns(excess - np.median(excess, axis=1, keepdims=True))
+    spread = np.maximum(1.48 * np.median(np.abs(excess), axis=0), 0.09 / np.sqrt(bands.freedom))
     return np.maximum(2 * excess / spread - 2, -3)
 
 
@@ -202,7 +205,7 @@ def _readings(axle: Axle, heard: _Heard, swelling: Array, bands: Bands) -> dict[
     for part, rhythm in heard.rhythms.items():
         if part in PARTS:
             # A clear rhythm needs no swelling: a blow may spread over the whole spectrum.
-            least = -np.clip(ALARM - rhythm.by_column, 0, 2 * _MOST_HINTED)
+            least = -np.clip(ALARM - rhythm.by_column, 0, 6)
             hint = np.clip(swelling + rhythm.hint, least, _MOST_HINTED)
             rhythm = replace(rhythm, by_column=rhythm.by_column + hint)
         blows, rest = heard.powers.get(part, (np.log(1e-3), 0.0))

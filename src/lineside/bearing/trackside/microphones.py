@@ -67,7 +67,8 @@ def working_microphones(
     if not working:
         raise faults[indices[0]]
     signals = samples[working]
-    signals[~np.isfinite(signals)] = 0
+    if not np.isfinite(signals.sum()):
+        np.nan_to_num(signals, copy=False, posinf=0, neginf=0)
     signals /= max(signals.max(), -signals.min())
     signals = signals.astype(np.float32, copy=False)
 
@@ -97,4 +98,8 @@ def working_microphones(
         for index, reason in sorted(reasons.items())
     ]
     signals *= np.minimum(np.sqrt(2 * usual / levels), 1)[:, None]
-    return [i for i in working if i not in reasons], signals[alive], warnings
+    return (
+        [i for i in working if i not in reasons],
+        signals if alive.all() else signals[alive],
+        warnings,
+    )

@@ -93,13 +93,14 @@ class Search:
     ) -> Rhythm:
         """Average the evidence for `part` over `orders`, which have prior `odds`."""
         order, periods = float(np.median(orders)), self._period(part, orders)
-        relative = self._relative(part, order)[:, columns]
+        relative = self._relative(part, order, columns)
         loads = self._loads(part, len(relative))
         evidence = np.array(
             [chain_evidence(1 + load[:, None] * relative, periods) for load in loads]
         )
         n_columns = self.contrast.shape[1]
-        evidence += np.log(odds / odds.sum() * _PRIORS[part] / len(loads) / n_columns)[:, None]
+        place = self.cells.bands.odds[columns] if part in PARTS else 1 / n_columns
+        evidence += np.log(odds[:, None] / odds.sum() * _PRIORS[part] / len(loads) * place)
         by_column, best = np.full(n_columns, -np.inf), np.full(n_columns, order)
         by_load = np.logaddexp.reduce(evidence, axis=1)
         by_column[columns] = np.logaddexp.reduce(by_load)
@@ -112,7 +113,9 @@ class Search:
 
     def blows(self, rhythm: Rhythm) -> Array:
         """The steps at which the blows of `rhythm` most likely fell."""
-        ratios = 1 + 0.9 * self._relative(rhythm.part, rhythm.order)[:, rhythm.column]
+        ratios = (
+            1 + 0.9 * self._relative(rhythm.part, rhythm.order, np.array([rhythm.column]))[:, 0]
+        )
         steps = best_chain(ratios, float(self._period(rhythm.part, np.array(rhythm.order))))
         if rhythm.part != FLAT:
             return steps
@@ -131,34 +134,41 @@ class Search:
         if carried_by is None:
             return [steady]
         angles = 2 * np.pi * (np.arange(n_steps) / self.cells.turn * carried_by + _PHASES[:, None])
-        return [steady, *np.clip(0.5 + 0.65 * np.cos(angles), 0.05, 0.95).astype(np.float32)]
+        zones = list(np.clip(0.5 + 0.65 * np.cos(angles), 0.05, 0.95).astype(np.float32))
+        return [steady, *zones] if part == "inner" else zones
 
     def _surges(self, loads: Sequence[Array], period: float) -> Array:
         """For each load and column, the log odds that there are blows at all where it is high."""
-        stride = max(round(period / 2), 1)
-        usual = local_mean(self._gaussian, self.heard, stride)[::stride]
-        # Contrast is measured against its own mean, which makes noise seem a little too even.
-        surplus = self.heard[::stride] * (1.06 * usual - 1)
-        odds = [np.log1p(load[::stride, None] * surplus).sum(axis=0) / 2 for load in loads]
+        starts = np.arange(0, len(self.heard) - period, period).astype(int)
+        surplus = np.add.reduceat(self._gaussian, starts)[:-1] / period
+        odds = [
+            np.log1p(load[starts[:-1] + int(period / 2), None] * surplus).sum(axis=0)
+            for load in loads
+        ]
         return np.clip(odds, -3, 3)
 
     @cached_property
     def _gaussian(self) -> Array:
-        """The likelihood ratio for a very faint blow in each cell, if the noise is Gaussian."""
+        """The likelihood ratio for a very faint blow in each cell, less one, in Gaussian noise."""
         freedom = self.cells.bands.freedom
         snr = self.clarity * (_FAINT / 4 / np.sqrt(freedom))
-        return np.exp(np.minimum(freedom * (self.contrast * snr / (1 + snr) - np.log1p(snr)), 8))
+        exponent = np.minimum(freedom * (self.contrast * snr / (1 + snr) - np.log1p(snr)), 8)
+        # Contrast is measured against its own mean, which makes noise seem a little too even.
+        return self.heard * (1.06 * np.exp(exponent) - 1)
 
-    def _relative(self, part: str, order: float) -> Array:
+    def _relative(self, part: str, order: float, columns: Array | slice) -> Array:
         """Each cell's likelihood over the mean of the interval around it, less one.
 
         Only where a blow falls then counts, so sound that is impulsive without being periodic
         gathers no evidence, whatever its distribution.
         """
         if part == FLAT:
-            return self._towering
-        usual = local_mean(self._likelihood, self.heard, round(self.cells.turn / order / 2))
-        return self.heard * (self._likelihood / (usual + np.float32(1e-12)) - 1)
+            return self._towering[:, columns]
+        likelihood, heard = (
+            np.ascontiguousarray(a[:, columns]) for a in (self._likelihood, self.heard)
+        )
+        usual = local_mean(likelihood, heard, round(self.cells.turn / order / 2))
+        return heard * (likelihood / (usual + np.float32(1e-12)) - 1)
 
     @cached_property
     def _towering(self) -> Array:
