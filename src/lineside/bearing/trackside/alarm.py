@@ -56,7 +56,8 @@ def leading(evidence: Mapping[str, float]) -> str:
     if evidence[OTHER] > max(evidence[part], 0) + 3:
         part = OTHER
     # An inner race is loudest once a turn, like a flat, but a flat is quiet in between.
-    return FLAT if evidence[FLAT] > evidence[part] and evidence[part] < ALARM - 2 else part
+    lead = 1 if evidence[part] < ALARM - 2 else 2
+    return FLAT if evidence[FLAT] > lead * evidence[part] else part
 
 
 def train_bars(train: Sequence[Mapping[str, Reading]]) -> dict[str, Bar]:

@@ -11,7 +11,7 @@ from lineside.bearing.trackside.axle import Axle
 from lineside.bearing.trackside.cells import Bands, Cells, choose_bands, cut
 from lineside.bearing.trackside.crosstalk import leak, taken_by
 from lineside.bearing.trackside.exhibits import plots
-from lineside.bearing.trackside.rhythm import PARTS, Rhythm, Search
+from lineside.bearing.trackside.rhythm import FLAT, PARTS, Rhythm, Search
 from lineside.errors import InputError
 from lineside.evidence import Evidence, Sound
 from lineside.message import Message
@@ -63,6 +63,8 @@ class _Heard:
     spectrum: Array
     exhibits: tuple[Evidence, ...]
     louder: tuple[int, ...] = ()
+    # As first heard, if what was then taken out was hardly louder: the whole train may share it.
+    among_equals: "_Heard | None" = None
 
     @property
     def log_power(self) -> float:
@@ -116,7 +118,14 @@ def _hear_train(train: Sequence[Axle]) -> dict[Axle, Hearing | InputError]:
             _readings(axle, heard[axle], swelling, bands)
             for axle, swelling in zip(axles, swellings, strict=True)
         ]
-        bars = train_bars(readings)
+        bars = train_bars(
+            [
+                _readings(axle, first, swelling, bands)
+                if (first := heard[axle].among_equals)
+                else own
+                for axle, swelling, own in zip(axles, swellings, readings, strict=True)
+            ]
+        )
         for axle, own in zip(axles, readings, strict=True):
             louder, exhibits = heard[axle].louder, heard[axle].exhibits
             outcomes[axle] = Hearing(
@@ -178,14 +187,19 @@ def _silence_neighbours(heard: dict[Axle, _Heard], bands: Bands) -> None:
         if near:
             sound, cells = _cells(axle, bands)
             masks = {
-                owner.number: mask
+                owner: mask
                 for owner in near
                 if (mask := taken_by(owner, heard[owner].best, axle, cells, own.best.evidence))
                 is not None
             }
             if masks:
                 cells = replace(cells, heard=cells.heard * ~np.any(list(masks.values()), axis=0))
-                heard[axle] = replace(_hear(axle, sound, cells), louder=tuple(sorted(masks)))
+                equal = min(heard[owner].log_power for owner in masks) < own.log_power + 1
+                heard[axle] = replace(
+                    _hear(axle, sound, cells),
+                    louder=tuple(sorted({owner.number for owner in masks})),
+                    among_equals=own if equal else None,
+                )
         if heard[axle].best.evidence > ALARM - 2:
             owners.append(axle)
 
@@ -203,7 +217,8 @@ def _swellings(spectra: Array, bands: Bands) -> Array:
 def _readings(axle: Axle, heard: _Heard, swelling: Array, bands: Bands) -> dict[str, Reading]:
     readings = {}
     for part, rhythm in heard.rhythms.items():
-        if part in PARTS:
+        # A flat swells the spectrum too, and must lend that to no part.
+        if part in PARTS and not (heard.best.part == FLAT and heard.best.evidence > ALARM):
             # A clear rhythm needs no swelling: a blow may spread over the whole spectrum.
             least = -np.clip(ALARM - rhythm.by_column, 0, 6)
             hint = np.clip(swelling + rhythm.hint, least, _MOST_HINTED)

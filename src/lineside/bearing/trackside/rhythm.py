@@ -189,7 +189,9 @@ class Search:
         contrast = self.contrast[:, flat.column] * self.heard[:, flat.column]
         blows = self.blows(flat)
         third = np.sort(np.r_[0, 0, contrast[blows]])[-3]
-        peaks, _ = find_peaks(contrast, height=1 + 0.7 * (third - 1), distance=self.cells.turn / 10)
+        noise = np.median(contrast) * (1 + 11 / np.sqrt(self.cells.bands.freedom[flat.column]))
+        height = np.clip(noise, 1 + 0.25 * (third - 1), 1 + 0.7 * (third - 1))
+        peaks, _ = find_peaks(contrast, height=height, distance=self.cells.turn / 10)
         strays = np.sum(np.abs(peaks[:, None] - blows).min(axis=1) > self.cells.turn / 10)
         return replace(flat, by_column=flat.by_column - min(4 * strays, flat.evidence))
 

@@ -93,13 +93,7 @@ def measure_motion(pulses: Sequence[Array], positions_m: Sequence[float]) -> Mot
             speeds.append(way / (second - first))
             errors.append(np.abs(speeds[-1] * _TIMING_S / (second - first)))
     if len({np.sign(speed[0]) for speed in speeds}) != 1:
-        raise InputError(
-            "wheel_pulses_disagree",
-            Message(
-                "The wheel sensors' pulses do not fit one train moving one way. Check the sensors, "
-                "and their order in wheel_sensors_m."
-            ),
-        )
+        raise _disagreement()
     return smooth_motion(*map(np.concatenate, (times, speeds, errors)))
 
 
@@ -159,7 +153,10 @@ def locate_axles(
     places = np.array(
         [np.median(marks[g][np.unique(sensors[g], return_index=True)[1]]) for g in groups]
     )
-    real = _real_axles(places, (counts > 0).mean(axis=1))
+    support = (counts > 0).mean(axis=1)
+    if np.sum(support > 0.5) < 0.45 * min(map(len, pulses)):
+        raise _disagreement()
+    real = _real_axles(places, support)
     warnings = []
     for number, count, stray in zip(numbers, counts[real].T, counts[~real].T, strict=True):
         if (count == 0).any():
@@ -191,6 +188,16 @@ def locate_axles(
     return [motion.trajectory(place, centre_m) for place in places], places - places[0], warnings
 
 
+def _disagreement() -> InputError:
+    return InputError(
+        "wheel_pulses_disagree",
+        Message(
+            "The wheel sensors' pulses do not fit one train moving one way. Check the sensors, "
+            "and their order in wheel_sensors_m."
+        ),
+    )
+
+
 def _listed(flags: Array) -> str:
     numbers = [str(index + 1) for index in np.flatnonzero(flags)]
     return ", ".join(numbers if len(numbers) <= 8 else [*numbers[:8], "..."])
@@ -215,7 +222,7 @@ def _real_axles(places: Array, support: Array) -> Array:
         ranked = [index for _, index in sorted(doubts)]
         turned = next((index for index in ranked if not real[index]), ranked[-1])
         real[turned] = not real[turned]
-    return real if real.any() else ~real
+    return real
 
 
 def _pair(first: Array, second: Array, way_m: float) -> tuple[Array, Array]:
