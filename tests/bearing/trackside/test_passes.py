@@ -28,11 +28,13 @@ def test_gain_changes_nothing(faulty, diagnose):
     [
         (lambda x: 0 * x, "is dead"),
         (lambda x: 1e-4 * np.random.default_rng(0).normal(size=len(x)), "is dead"),
+        (lambda x: x * (np.arange(len(x)) < 0.7 * len(x)), "was dead for part"),
+        (lambda x: np.random.default_rng(0).normal(size=len(x)), "is far too loud"),
         (lambda x: np.clip(30 * x, -1, 1), "is clipped"),
         (lambda x: np.where(np.arange(len(x)) == 20_000, np.nan, x), "has samples that are NaN"),
     ],
 )
-def test_a_bad_microphone_is_reported_and_left_out(faulty, diagnose, flagged, spoil, words):
+def test_a_bad_microphone_is_reported_and_worked_around(faulty, diagnose, flagged, spoil, words):
     samples = faulty.samples.copy()
     samples[4] = spoil(samples[4])
     findings = diagnose(faulty.but(samples=samples))
@@ -99,6 +101,7 @@ def test_a_misplaced_sensor_is_corrected_by_ear(faulty, diagnose, flagged):
         (lambda p: {"pulses": p.pulses[::-1]}, "sound_and_pulses_disagree"),
         (lambda p: {"pulses": [t - 0.55 for t in p.pulses]}, "sound_and_pulses_disagree"),
         (lambda p: {"pulses": [t + 1.7e9 for t in p.pulses]}, "not_recorded"),
+        (lambda p: {"pulses": [p.pulses[0]] * 2}, "wheel_pulses_disagree"),
         (lambda p: {"pulses": [*p.pulses, [1.0]]}, "bad_value"),
         (lambda p: {"wheel_sensors_m": (1.0, 1.0)}, "bad_layout"),
     ],
@@ -161,6 +164,17 @@ def test_a_consist_names_bearings_by_side(make_pass, diagnose, tmp_path):
     (tmp_path / "consist.csv").write_text("axle,side,unit\n1,East,A\n1,west,B\n2,,C\n")
     findings = diagnose(passing, consist=tmp_path / "consist.csv")
     assert [finding.unit for finding in findings] == ["A", "B", "C/east", "C/west"]
+
+
+def test_a_whole_train_is_not_taken_for_one_source(faulty):
+    options = {"speed_kmh": 100, "distance_m": 2, "wheel_diameter_m": 0.86, "channel": 1}
+    (finding,) = lineside.bearing.diagnose(faulty.recording, geometry="21,23,180.5", **options)
+    assert (finding.verdict, finding.reason) == ("cannot_assess", "several_sources")
+
+
+def test_one_sensor_reports_an_odd_count(faulty, diagnose):
+    findings = diagnose(faulty.but(pulses=[faulty.pulses[0][:-1]], wheel_sensors_m=(-3.0,)))
+    assert "counted 11 axles, an odd number" in warnings_of(findings)
 
 
 def test_one_source_needs_no_layout(make_pass):

@@ -8,13 +8,16 @@ import numpy as np
 from lineside.bearing.trackside.rhythm import FLAT, OTHER, PARTS
 from lineside.errors import UsageError
 
-# Noise gives this much evidence, in nats, to about one axle in 20,000.
+# In nats. Were the odds exact, noise would reach it in one axle of 1,100 at most; as they are
+# cautious, it does so far more seldom (docs/trackside.md).
 ALARM = 7.0
 # What a calibrated site allows for each kind of defect: with five kinds, 2% of 200-axle trains.
 _FALSE_ALARMS = 2e-5
 _FEWEST_IN_TRAIN = 8
 _FEWEST_AT_SITE = 16
 _LOUDER_DB = 6.0
+# No traffic, however faulty, teaches a site to overlook blows this loud.
+_ALWAYS_DB = -6.0
 
 
 class Reading(NamedTuple):
@@ -90,7 +93,7 @@ def site_bars(traffic: Sequence[Mapping[str, Reading]]) -> dict[str, Bar]:
         evidence, levels = _columns(traffic, part)
         low, high = np.quantile(np.maximum(evidence, 0), [0.7, 0.88])
         reach = high + (high - low) * np.log(0.12 / _FALSE_ALARMS) / np.log(0.3 / 0.12)
-        level_db = float(np.quantile(levels, 0.88)) + _LOUDER_DB
+        level_db = min(float(np.quantile(levels, 0.88)) + _LOUDER_DB, _ALWAYS_DB)
         bars[part] = Bar(max(float(reach), ALARM), level_db)
     return bars
 

@@ -9,7 +9,7 @@ from lineside.errors import InputError
 from lineside.message import Message
 from lineside.recording import Array
 
-_DEAD_DB = -20.0
+_DEAD_DB = -15.0
 _LEAST_SWELL_DB = 1.0
 _FAULTS = {
     "silent": Message("is dead"),
@@ -30,6 +30,16 @@ def block_power(signals: Array, size: int) -> Array:
     """The mean square of each whole block of `size` samples."""
     blocks = signals[..., : signals.shape[-1] // size * size].reshape(*signals.shape[:-1], -1, size)
     return np.einsum("...i,...i", blocks, blocks) / size
+
+
+def swells_again(signal: Array, sample_rate: float, at_s: float, reach_s: float) -> bool:
+    """Whether the sound is about as loud far from `at_s` as within `reach_s` of it."""
+    size = min(round(reach_s * sample_rate), len(signal))
+    changes = np.abs(treble(signal, sample_rate)) ** 0.5  # a knock then counts for little
+    levels = block_power(changes, size)
+    far = np.abs((np.arange(len(levels)) + 0.5) * size / sample_rate - at_s) > 2.5 * reach_s
+    swell = levels - levels.min()
+    return bool(swell[far].max(initial=0) > 0.7 * swell[~far].max(initial=0))
 
 
 def working_microphones(
@@ -67,7 +77,7 @@ def working_microphones(
     if not working:
         raise faults[indices[0]]
     signals = samples[working]
-    if not np.isfinite(signals.sum()):
+    if not np.isfinite([signals.min(), signals.max()]).all():
         np.nan_to_num(signals, copy=False, posinf=0, neginf=0)
     signals /= max(signals.max(), -signals.min())
     signals = signals.astype(np.float32, copy=False)
@@ -78,6 +88,17 @@ def working_microphones(
     # One microphone may howl, and any number may be dead.
     usual = np.sort(levels)[-2 if len(levels) > 2 else -1]
     alive = levels > usual * 10 ** (_DEAD_DB / 10)
+    heard = power[:, during.start // size : during.stop // size]
+    patchy = alive & (np.sum(heard < 1e-4 * heard[alive].max(axis=0), axis=1) > 2)
+    warnings += [
+        Message("Microphone {number} was dead for part of the pass.", number=working[row] + 1)
+        for row in np.flatnonzero(patchy)
+    ] + [
+        Message(
+            "Microphone {number} is far too loud, and was turned down.", number=working[row] + 1
+        )
+        for row in np.flatnonzero(levels > usual * 10 ** (-_DEAD_DB / 10))
+    ]
     power = power[alive]
     if np.median(power.max(axis=1) / (power.min(axis=1) + 1e-30)) < 10 ** (_LEAST_SWELL_DB / 10):
         raise InputError(

@@ -12,7 +12,7 @@ from lineside.bearing.trackside.focus import align, motion_by_ear, shifted
 from lineside.bearing.trackside.hearing import Passing
 from lineside.bearing.trackside.layout import Layout, read_layout
 from lineside.bearing.trackside.lists import Listed, read_consist, read_pulses
-from lineside.bearing.trackside.microphones import working_microphones
+from lineside.bearing.trackside.microphones import swells_again, working_microphones
 from lineside.bearing.trackside.wheels import (
     locate_axles,
     measure_motion,
@@ -150,6 +150,14 @@ def _lone_source(
     reach_s = REACH * layout.distance_m / speed
     during = _during(passing - reach_s, passing + reach_s, rate)
     _, signals, notes = working_microphones(samples, rate, [0], during)
+    if swells_again(signals[0], rate, passing, reach_s):
+        raise InputError(
+            "several_sources",
+            Message(
+                "The sound swells more than once, so it is not that of one source passing. For a "
+                "train, give --layout and --wheels; otherwise cut out one pass."
+            ),
+        )
     warnings += notes
     return Axle(number=1, microphones=Microphones(signals, rate, array), trajectory=trajectory)
 

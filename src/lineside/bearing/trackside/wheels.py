@@ -88,7 +88,7 @@ def measure_motion(pulses: Sequence[Array], positions_m: Sequence[float]) -> Mot
     for other, position in zip(pulses[1:], positions_m[1:], strict=True):
         way = position - positions_m[0]
         first, second = _pair(pulses[0], other, abs(way))
-        if len(first) >= 0.6 * min(len(pulses[0]), len(other)):
+        if len(first) >= 0.6 * min(len(pulses[0]), len(other)) and (first != second).all():
             times.append((first + second) / 2)
             speeds.append(way / (second - first))
             errors.append(np.abs(speeds[-1] * _TIMING_S / (second - first)))
@@ -185,6 +185,14 @@ def locate_axles(
                 )
             )
     places = places[real]
+    if len(pulses) == 1 and len(places) % 2 and len(places) > 1:
+        warnings.append(
+            Message(
+                "The only wheel sensor counted {count} axles, an odd number. If it missed one, "
+                "that axle has no finding and the later ones are numbered too low.",
+                count=len(places),
+            )
+        )
     return [motion.trajectory(place, centre_m) for place in places], places - places[0], warnings
 
 
