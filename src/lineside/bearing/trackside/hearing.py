@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from lineside.bearing.trackside.alarm import ALARM, Bar, Reading, leading, train_bars
 from lineside.bearing.trackside.axle import Axle
@@ -17,7 +18,8 @@ from lineside.evidence import Evidence, Sound
 from lineside.message import Message
 from lineside.recording import Array
 
-# Evidence, in nats, from which a rhythm is measured and checked against its neighbours.
+# Evidence, in nats, from which a rhythm is checked against its neighbours, and is measured.
+_TRACE = 0.3
 _SUSPECT = 2.0
 # Faint, distant blows still add evidence, since each is weighed by its clarity.
 _REACH = 3.2
@@ -172,7 +174,7 @@ def _hear(axle: Axle, sound: Array, cells: Cells) -> _Heard:
 
 def _silence_neighbours(heard: dict[Axle, _Heard], bands: Bands) -> None:
     """From the loudest suspect down, hear each again without the blows of those before it."""
-    suspects = [axle for axle, its in heard.items() if its.best.evidence > _SUSPECT]
+    suspects = [axle for axle, its in heard.items() if its.best.evidence > _TRACE]
     suspects.sort(key=lambda a: -heard[a].best.evidence - _POWER_NATS * heard[a].log_power)
     owners: list[Axle] = []
     for axle in suspects:
@@ -211,7 +213,11 @@ def _swellings(spectra: Array, bands: Bands) -> Array:
     excess = spectra - np.median(spectra, axis=0)
     excess = bands.columns(excess - np.median(excess, axis=1, keepdims=True))
     spread = np.maximum(1.48 * np.median(np.abs(excess), axis=0), 0.09 / np.sqrt(bands.freedom))
-    return np.maximum(2 * excess / spread - 2, -3)
+    scores = excess / spread
+    # A far greater swelling at the next axle explains this one.
+    beside = maximum_filter1d(scores, 3, axis=0)
+    scores = np.where(beside > np.maximum(2 * scores, 5), np.minimum(scores, 0.5), scores)
+    return np.maximum(2 * scores - 2, -3)
 
 
 def _readings(axle: Axle, heard: _Heard, swelling: Array, bands: Bands) -> dict[str, Reading]:
