@@ -51,13 +51,14 @@ def main():
                 corrected, raw = fly(trial, site, n_axles, rolling_db, rng)
                 if trial.label == "healthy":
                     outcomes["healthy"].append(corrected == "healthy")
+                    outcomes["alarm"].append(corrected not in ("healthy", None))
                 else:
                     outcomes["corrected"].append(corrected == trial.label)
                     outcomes["raw"].append(raw == trial.label)
                     outcomes["wrong"].append(corrected not in (trial.label, "healthy", None))
-            columns = ("corrected", "raw", "wrong", "healthy")
+            columns = ("corrected", "raw", "wrong", "healthy", "alarm")
             rows.append([scene, name, *(share(outcomes[column]) for column in columns)])
-    header = ["Faults right", "Without correction", "Another label", "Healthy right"]
+    header = ["Faults right", "Without correction", "Another label", "Healthy right", "False alarm"]
     print_table(["Bearing", "Site", *header], rows)
 
 

@@ -14,6 +14,15 @@ PART_NAMES = {
 NO_ACTION = Message("No action is needed. Record it again at the usual interval.")
 
 
+def weak_lines(label: str, rate_hz: float) -> Message:
+    """Why fault lines that a healthy bearing could show too are no alarm."""
+    return Message(
+        "Impacts at {rate:.1f} Hz fit the {part}, but are too weak to be sure of.",
+        rate=rate_hz,
+        part=PART_NAMES[label],
+    )
+
+
 def fault_advice(label: str, severity: float) -> Message:
     """What to do about a fault in the part called `label`."""
     part = PART_NAMES.get(label, label)

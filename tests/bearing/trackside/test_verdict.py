@@ -157,3 +157,12 @@ def test_a_real_fault_is_named_when_flown_past(
         "geometry": Geometry(9, 7.94, 39.04),
     }
     assert flagged(diagnose(make_pass({2: sound}, 4, site=site))) == {2: label}
+
+
+def test_a_real_healthy_bearings_own_rhythm_is_no_alarm(data, make_pass, diagnose):
+    bench = lineside.read_recording(data / "bearing" / "hit_sm" / "mfs_healthy_1200.flac")
+    sound = Playback(soxr.resample(bench.samples[0], bench.sample_rate, 16_000))
+    site = {"wheel_diameter_m": 100 / 3.6 / (np.pi * 20), "geometry": Geometry(9, 7.94, 39.04)}
+    (finding,) = diagnose(make_pass({1: sound}, 1, site=site, rolling_db=-100))
+    assert (finding.verdict, finding.reason) == ("unknown", "weak_fault_lines")
+    assert finding.severity < SEVERITY_INSPECT

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lineside.bearing.advice import NO_ACTION, PART_NAMES, fault_advice
+from lineside.bearing.advice import NO_ACTION, PART_NAMES, fault_advice, weak_lines
 from lineside.bearing.bench.judge import ALARM, Judgement
 from lineside.dsp.combs import HARMONICS
 from lineside.evidence import Curves, Evidence, Mark, Measurement, Series, Sound, Tone
@@ -72,11 +72,7 @@ def _words(judgement: Judgement) -> tuple[Message, Message]:
         return summary, fault_advice(label, judgement.severity)
     if judgement.reason == "weak_fault_lines":
         return (
-            Message(
-                "Impacts at {rate:.1f} Hz fit the {part}, but are too weak to be sure of.",
-                rate=rate,
-                part=PART_NAMES[judgement.blamed[0].part],
-            ),
+            weak_lines(judgement.blamed[0].part, rate),
             Message("Record again soon, for longer and nearer to the bearing."),
         )
     if judgement.reason == "machine_impacts":

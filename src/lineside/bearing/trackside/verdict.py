@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from lineside.bearing.advice import PART_NAMES, fault_advice
+from lineside.bearing.advice import PART_NAMES, fault_advice, weak_lines
 from lineside.bearing.trackside.alarm import ALARM, Bar, Reading, leading
 from lineside.bearing.trackside.exhibits import draw_train
 from lineside.bearing.trackside.hearing import Hearing
@@ -17,6 +17,8 @@ _TONES: dict[str, Tone] = {"no_fault": "good", "unknown": "doubt", "fault": "bad
 # Blows this loud, relative to the rest of the axle's sound, call for action.
 _ACT_DB = -3.0
 _FAINTEST_DB = -15.0
+# Healthy bearings have real rhythms at their parts' rates, up to about this level.
+_HEALTHY_DB = -18.0
 
 
 def assess_pass(hearings: Sequence[Hearing], site: Mapping[str, Bar]) -> list[Assessment]:
@@ -48,6 +50,9 @@ def _assess(hearing: Hearing, site: Mapping[str, Bar]) -> Assessment:
     severity = _severity(margin, reading)
     label = "healthy" if margin <= 0 else "combined" if _both_races(hearing, margins) else part
     assessment = _quiet(hearing) if margin <= 0 else _alarm(hearing, label, reading, severity)
+    if assessment.reason == "fault_lines" and reading.level_db < _HEALTHY_DB:
+        assessment = _faint(label, reading)
+        severity = SEVERITY_INSPECT * (1 - 0.001 / (1 + margin))  # above every quiet axle
     summary = assessment.summary
     if hearing.side:
         summary = Message("Side {side}: {summary}", side=hearing.side, summary=summary)
@@ -119,6 +124,14 @@ def _quiet(hearing: Hearing) -> Assessment:
         summary=Message("No impacts stand out at the rates of this bearing's parts."),
         advice=Message("No action is needed."),
     )
+
+
+def _faint(label: str, reading: Reading) -> Assessment:
+    summary, advice = (
+        weak_lines(label, reading.rate_hz),
+        Message("Compare it with its next passes."),
+    )
+    return Assessment(verdict="unknown", reason="weak_fault_lines", summary=summary, advice=advice)
 
 
 def _alarm(hearing: Hearing, label: str, reading: Reading, severity: float) -> Assessment:
