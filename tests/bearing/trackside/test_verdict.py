@@ -159,10 +159,9 @@ def test_a_real_fault_is_named_when_flown_past(
     assert flagged(diagnose(make_pass({2: sound}, 4, site=site))) == {2: label}
 
 
-def test_a_real_healthy_bearings_own_rhythm_is_no_alarm(data, make_pass, diagnose):
-    bench = lineside.read_recording(data / "bearing" / "hit_sm" / "mfs_healthy_1200.flac")
-    sound = Playback(soxr.resample(bench.samples[0], bench.sample_rate, 16_000))
-    site = {"wheel_diameter_m": 100 / 3.6 / (np.pi * 20), "geometry": Geometry(9, 7.94, 39.04)}
-    (finding,) = diagnose(make_pass({1: sound}, 1, site=site, rolling_db=-100))
+def test_a_clear_but_very_faint_rhythm_is_no_alarm(make_pass, diagnose):
+    faint = Defect("outer", -21, GEOMETRY, Resonance(6500, 20))
+    (finding,) = diagnose(make_pass({1: faint}, 1, speed_kmh=40))
     assert (finding.verdict, finding.reason) == ("unknown", "weak_fault_lines")
-    assert finding.severity < SEVERITY_INSPECT
+    assert finding.candidates[0].label == "outer"
+    assert 0.999 * SEVERITY_INSPECT < finding.severity < SEVERITY_INSPECT
