@@ -1,6 +1,7 @@
 from datetime import datetime
 
 import pytest
+from threadpoolctl import threadpool_info
 
 from lineside import UsageError
 from lineside.bearing.asset import ASSET
@@ -90,3 +91,12 @@ def test_inputs_are_paths_or_recordings(inputs, cause):
 def test_a_batch_keeps_its_order_and_shows_progress(capsys, options):
     assert list(batch_map(abs, range(-40, 0), progress="Work", **options)) == list(range(40, 0, -1))
     assert capsys.readouterr().err == "Work: 20 of 40\nWork: 40 of 40\n"
+
+
+def test_one_job_means_one_thread_and_only_meanwhile():
+    def blas_threads(_):
+        return min(pool["num_threads"] for pool in threadpool_info())
+
+    before = threadpool_info()
+    assert list(batch_map(blas_threads, [0], jobs=1)) == [1]
+    assert threadpool_info() == before

@@ -2,7 +2,10 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from lineside.errors import UsageError
 
@@ -34,16 +37,29 @@ def batch_map(
     """
     if jobs is not None and jobs < 1:
         raise UsageError(f"--jobs must be at least 1, not {jobs}.")
-    if jobs == 1 or len(items) < 2:
-        results: Iterator[Result] = map(function, items)
-    else:
+    results = _mapped(function, items, jobs, processes)
+    return _tracked(results, len(items), progress) if progress and len(items) > 1 else results
+
+
+def _mapped(
+    function: Callable[[Item], Result], items: Sequence[Item], jobs: int | None, processes: bool
+) -> Iterator[Result]:
+    # Threads inside BLAS would exceed `jobs`, and make its rounding depend on the batch.
+    with _thread_pools().limit(limits=1):
+        if jobs == 1 or len(items) < 2:
+            yield from map(function, items)
+            return
         from joblib import Parallel, cpu_count, delayed
 
         workers = min(jobs or cpu_count(), cpu_count(), len(items))
         long = processes or len(items) >= _ITEMS_WORTH_A_PROCESS * workers
         pool = Parallel(workers, prefer="processes" if long else "threads", return_as="generator")
-        results = pool(delayed(function)(item) for item in items)
-    return _tracked(results, len(items), progress) if progress and len(items) > 1 else results
+        yield from pool(delayed(function)(item) for item in items)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _tracked(results: Iterator[Result], total: int, title: str) -> Iterator[Result]:
