@@ -14,6 +14,11 @@ PART_NAMES = {
 NO_ACTION = Message("No action is needed. Record it again at the usual interval.")
 
 
+def low_rate(sample_rate: float) -> Message:
+    """The warning for a recording that is sampled too slowly to hold a resonance."""
+    return Message("At {rate:g} Hz, the ringing of an early fault is lost.", rate=sample_rate)
+
+
 def weak_lines(label: str, rate_hz: float) -> Message:
     """Why fault lines that a healthy bearing could show too are no alarm."""
     return Message(

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from lineside.cli import flags
-from lineside.errors import UsageError
 
 
 def demo(
@@ -42,11 +41,11 @@ def inspect(
 ) -> None:
     """Show what is read from a file, or draft a manifest for a folder."""
     from lineside.cli.show import print_json, print_table
-    from lineside.io.output import check_outputs, write_sheet
+    from lineside.io.output import check_outputs, protect, write_sheet
     from lineside.workflow.survey import draft_manifest, survey
 
-    if csv and csv.exists() and not force:
-        raise UsageError(f"{csv.name} exists. Choose another name, or give --force.")
+    if csv:
+        protect(csv, force)
     surveyed = survey(path, channel=channel, sample_rate=sample_rate, jobs=jobs)
     if csv:
         check_outputs([csv], [entry.path for entry, _ in surveyed])

@@ -51,7 +51,7 @@ def add_learning_verbs(app: typer.Typer, asset: Asset) -> None:
     ) -> None:
         """Train a model, for `diagnose --model`."""
         from lineside.cli.show import print_json
-        from lineside.workflow.model import protect
+        from lineside.io.output import protect
 
         for path in filter(None, (csv, report)):
             protect(path, force)

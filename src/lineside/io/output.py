@@ -24,6 +24,12 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
             raise UsageError(f"{path.name} is one of the inputs. Write to another name.")
 
 
+def protect(path: Path, force: bool) -> None:
+    """Refuse to write over an existing file without `force`."""
+    if path.is_file() and not force:
+        raise UsageError(f"{path.name} exists. Choose another name, or give --force.")
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """Yield a draft beside `path`, which takes its place only if the block succeeds."""

@@ -10,6 +10,7 @@ from lineside import __version__
 from lineside.asset import Asset, Learner
 from lineside.errors import UsageError
 from lineside.finding import Assessment
+from lineside.io.output import protect
 from lineside.learn.model_file import read_model_file, write_model_file
 from lineside.message import Message
 from lineside.registry import load_asset
@@ -111,12 +112,6 @@ def model_for(asset: Asset, model: ModelOrPath) -> Model:
         return _load(Path(model), asset)
     _require_asset(model.asset, asset)
     return model
-
-
-def protect(path: Path, force: bool) -> None:
-    """Refuse to write a model over an existing file without `force`."""
-    if path.is_file() and not force:
-        raise UsageError(f"{path.name} exists. Choose another name, or give --force.")
 
 
 def _require_asset(trained_for: str, asset: Asset) -> None:

@@ -126,8 +126,8 @@ class Verbs:
         Model
             Its `evaluation` holds the scores, the warnings and the inputs that were left out.
         """
+        from lineside.io.output import protect
         from lineside.workflow.methods import choose_methods
-        from lineside.workflow.model import protect
         from lineside.workflow.train import require_saveable, train
 
         own = TrainOptions.resolve(_take(options, TrainOptions))

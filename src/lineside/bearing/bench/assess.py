@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lineside.bearing.advice import low_rate
 from lineside.bearing.bench.explain import explain
 from lineside.bearing.bench.judge import judge
 from lineside.bearing.options import BearingOptions
@@ -68,7 +69,7 @@ def assess_signal(signal: "Signal", options: BearingOptions) -> Assessment:
             )
         )
     if rate < _LOWEST_USUAL_RATE:
-        notes.append(Message("At {rate:g} Hz, the ringing of an early fault is lost.", rate=rate))
+        notes.append(low_rate(rate))
     if len(trend) > 2:
         evidence.append(
             Curves(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lineside.asset import Case
+from lineside.bearing.advice import low_rate
 from lineside.bearing.options import BearingOptions
 from lineside.bearing.trackside.axle import Axle, Microphones
 from lineside.bearing.trackside.focus import align, motion_by_ear, shifted
@@ -42,9 +43,7 @@ def pass_cases(case: Case) -> Iterator[Case]:
     recording = read_recording(case.data, channel=options.channel, sample_rate=options.sample_rate)
     rate, warnings = _rate(recording), [*case.warnings, *recording.warnings]
     if rate < _LOWEST_USUAL_RATE:
-        warnings.append(
-            Message("At {rate:g} Hz, the ringing of an early fault is lost.", rate=rate)
-        )
+        warnings.append(low_rate(rate))
     case = replace(case, simulated=case.simulated or recording.simulated)
     usual = Listed(
         wheel_diameter_m=options.wheel_diameter_m or layout.wheel_diameter_m,
