@@ -2,13 +2,16 @@
 
 import json
 import pickle
+from functools import partial
 from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
 
 from lineside import UsageError
 from lineside.finding import SEVERITY_INSPECT
 from lineside.registry import ASSETS, load_asset
+from lineside.workflow.demo import demo_model
 
 KEYS = {
     *("asset", "source", "item", "unit", "site", "time", "method", "simulated", "verdict"),
@@ -21,7 +24,10 @@ SETS = [(name, demo) for name in ASSETS for demo in load_asset(name).demo]
 @pytest.fixture(scope="module", params=SETS, ids="-".join)
 def run(request, tmp_path_factory):
     name, demo = request.param
-    package = import_module(f"lineside.{name.replace('-', '_')}")
+    module = import_module(f"lineside.{name.replace('-', '_')}")
+    model = demo_model(load_asset(name), demo, tmp_path_factory.mktemp("model"))
+    diagnose = partial(module.diagnose, model=model)
+    package = SimpleNamespace(simulate=module.simulate, diagnose=diagnose)
     options = load_asset(name).demo[demo]
     manifest = package.simulate(tmp_path_factory.mktemp(name), **options)
     return package, options, manifest, package.diagnose(manifest)
@@ -67,10 +73,11 @@ def test_candidates_and_severity_agree_with_the_verdict(run):
     for finding in run[-1]:
         probabilities = [candidate.probability for candidate in finding.candidates]
         assert probabilities == sorted(probabilities, reverse=True)
-        assert sum(probabilities) == pytest.approx(1)
+        assert not probabilities or sum(probabilities) == pytest.approx(1)
         assert 0 <= finding.severity <= 1
         if finding.verdict in ("fault", "no_fault"):
-            assert finding.candidates[0] == (finding.label, finding.confidence)
+            assert finding.candidates or finding.asset == "relay-life"
+            assert finding.candidates[:1] in ((), ((finding.label, finding.confidence),))
             assert (finding.severity >= SEVERITY_INSPECT) == (finding.verdict == "fault")
 
 

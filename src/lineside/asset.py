@@ -1,6 +1,6 @@
 """What an asset declares, so that the verbs can be written once for all of them."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -62,6 +62,13 @@ class Example(NamedTuple):
     input: int
 
 
+class Distortion(NamedTuple):
+    """How `evaluate` spoils the cases that it tests on. `apply` must cross processes."""
+
+    description: Message
+    apply: Callable[[Case], Case]
+
+
 class Learner(Method):
     """A `Method` that `train` can fit. Only `fit` has no default.
 
@@ -83,16 +90,23 @@ class Learner(Method):
         Whether `state` and `restore` hold all that was learnt.
     healthy
         The label among its candidates that means ``no_fault``.
+    device
+        Where a network runs; None leaves the choice to it.
     """
 
     Settings: ClassVar[type[Options]] = Options
     supervised: ClassVar[bool] = True
     saveable: ClassVar[bool] = False
     healthy: str | None = "healthy"
+    device: str | None = None
 
     def __init__(self, settings: Options | None = None, seed: int = 0) -> None:
         self.settings: Any = settings or self.Settings()
         self.seed = seed
+
+    def configure(self, options: Any) -> None:
+        """Before anything is prepared, take what is needed from the options of the verb."""
+        self.device = options.device
 
     def missing(self, options: CaseOptions) -> list[str]:
         """A sentence for each option that this method needs and was not given."""
@@ -107,6 +121,13 @@ class Learner(Method):
     def preparation(self) -> Hashable:
         """A key for what `prepare` does. Methods with equal keys share one run of it."""
         return type(self), self.settings
+
+    def augment(self, case: Case, prepared: Any) -> Any:
+        """What `fit` gets for `case` in place of `prepared`, such as noisy copies beside it.
+
+        It is never tested on. It is shared as `prepare` is, and has as many `segments`.
+        """
+        return prepared
 
     def without_bulk(self, prepared: Any) -> Any:
         """A prepared case without its plots and sounds, to be kept in memory with many others."""
@@ -162,6 +183,19 @@ class Asset:
         The `Learner` class for each name that users can ask for, ``default`` among them.
     demo
         Simulator options for each of a few small, named sets that ``default`` diagnoses in seconds.
+    demo_training
+        For each of those sets that needs a model, simulator options for the data to train it on.
+    suffixes
+        The files of a folder that are inputs, in lower case; by default, recordings.
+    train_options, evaluate_options
+        Subclasses of the verbs' common options, where the asset has more.
+    trainer, evaluator
+        What carries out `train` and `evaluate`; by default, for classes.
+    healthy_method
+        The unsupervised `Learner` class that stands in for ``default`` when `train` is given
+        healthy examples alone.
+    distortion
+        ``(evaluate's options) -> Distortion | None``.
     features
         The `Classifier` class whose features a user's own estimator is given.
     reproduction
@@ -175,6 +209,14 @@ class Asset:
     simulator: str
     methods: Mapping[str, str]
     demo: Mapping[str, Mapping[str, Any]]
+    demo_training: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    suffixes: Collection[str] | None = None
+    train_options: type[Options] | None = None
+    evaluate_options: type[Options] | None = None
+    trainer: str = "lineside.workflow.train:train"
+    evaluator: str = "lineside.workflow.evaluate:evaluate"
+    healthy_method: str | None = None
+    distortion: str | None = None
     features: str | None = None
     reproduction: str | None = None
 

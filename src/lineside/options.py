@@ -43,6 +43,11 @@ class Options(BaseModel):
             raise UsageError(" ".join(map(cls._explain, error.errors()))) from None
 
     @classmethod
+    def take(cls, values: dict[str, Any]) -> Self:
+        """Remove these options from `values`, and validate them."""
+        return cls.resolve({name: values.pop(name) for name in cls.model_fields if name in values})
+
+    @classmethod
     def _explain(cls, problem: Mapping[str, Any]) -> str:
         cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         if not problem["loc"]:

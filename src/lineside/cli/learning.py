@@ -9,7 +9,6 @@ import typer
 from lineside.asset import Asset
 from lineside.cli import flags
 from lineside.errors import UsageError
-from lineside.workflow.options import EvaluateOptions, TrainOptions
 from lineside.workflow.verbs import Verbs
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ def add_learning_verbs(app: typer.Typer, asset: Asset) -> None:
 
     @app.command()
     @flags.with_options(asset.options)
-    @flags.with_options(TrainOptions)
+    @flags.with_options(Verbs(asset).train_options)
     def train(
         data: Data,
         out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
@@ -80,7 +79,7 @@ def add_learning_verbs(app: typer.Typer, asset: Asset) -> None:
 
     @app.command()
     @flags.with_options(asset.options)
-    @flags.with_options(EvaluateOptions)
+    @flags.with_options(Verbs(asset).evaluate_options)
     def evaluate(
         data: Data,
         method: Annotated[list[str] | None, typer.Option(metavar="NAME", help=method_help)] = None,

@@ -12,7 +12,7 @@ import typer
 from lineside.finding import Finding
 from lineside.io.output import write_sheet
 from lineside.report import MOST_WITH_SOUND
-from lineside.report.sheet import sheet_row
+from lineside.report.sheet import life_in_words, sheet_row
 
 _COLOURS = {"fault": "red", "unknown": "yellow", "cannot_assess": "magenta"}
 
@@ -75,7 +75,7 @@ def _collect(stream: Iterable[Finding], keep_bulk: int) -> list[Finding]:
 
 def _print_findings(findings: list[Finding]) -> None:
     print_table(
-        ["source", "item", "unit", "verdict", "label", "severity", "why"],
+        ["source", "item", "unit", "verdict", "label", "severity", "remaining", "why"],
         [
             [
                 f.source,
@@ -84,6 +84,7 @@ def _print_findings(findings: list[Finding]) -> None:
                 f.verdict,
                 f.label,
                 None if f.severity is None else f"{f.severity:.2f}",
+                life_in_words(f),
                 {"cannot_assess": f.reason, "no_fault": None}.get(f.verdict, f.summary),
             ]
             for f in sorted(findings, key=lambda finding: finding.rank)

@@ -1,5 +1,7 @@
 """The verbs that every asset has."""
 
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +14,10 @@ from lineside.workflow.verbs import Verbs
 
 
 def add_verbs(app: typer.Typer, asset_name: str) -> None:
-    """Add one asset's verbs to its group of commands."""
+    """Add one asset's verbs to its group of commands.
+
+    The module of this package that is named after the asset, if there is one, adds its own.
+    """
     asset = load_asset(asset_name)
 
     @app.command()
@@ -49,3 +54,5 @@ def add_verbs(app: typer.Typer, asset_name: str) -> None:
         print(f"Wrote simulated data, listed in {manifest}")
 
     add_learning_verbs(app, asset)
+    if find_spec(own := f"lineside.cli.{asset_name.replace('-', '_')}"):
+        import_module(own).add_commands(app)

@@ -1,8 +1,18 @@
 """A finding as one row of a sheet."""
 
+from lineside.evidence import json_number
 from lineside.finding import Finding
 
 _ORDER = ("source", "item", "unit", "site", "time", "verdict", "label", "severity", "confidence")
+
+
+def life_in_words(finding: Finding) -> str:
+    """The remaining life with its interval, as in ``1,200 (900 – 1,500)``; empty if it has none."""
+    values = finding.remaining, finding.remaining_low, finding.remaining_high
+    if all(value is None for value in values):
+        return ""
+    known = (json_number(value) for value in values)
+    return "{} ({} – {})".format(*("?" if value is None else f"{value:,.0f}" for value in known))
 
 
 def sheet_row(finding: Finding) -> dict[str, object]:

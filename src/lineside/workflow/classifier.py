@@ -178,6 +178,10 @@ class OwnEstimator(Classifier):
         self.prototype, self.features = prototype, features
         vars(self).update(name=name)
 
+    def configure(self, options: Any) -> None:
+        self.features.configure(options)
+        self.settings = self.features.settings
+
     def missing(self, options: CaseOptions) -> list[str]:
         return self.features.missing(options)
 
@@ -191,6 +195,9 @@ class OwnEstimator(Classifier):
 
     def prepare(self, case: Case) -> Any:
         return self.features.prepare(case)
+
+    def augment(self, case: Case, prepared: Any) -> Any:
+        return self.features.augment(case, prepared)
 
     def build(self) -> Any:
         """A clone in which every random state that the user left open is seeded."""

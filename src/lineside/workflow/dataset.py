@@ -1,18 +1,17 @@
 """The cases that a data set holds, and what methods prepare from them, each once."""
 
-import hashlib
 import time
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from lineside.asset import Asset, Case, Learner
+from lineside.asset import Asset, Case, Distortion, Learner
 from lineside.errors import InputError, UsageError
 from lineside.message import Message
-from lineside.recording import Recording
 from lineside.workflow.batch import batch_map
 from lineside.workflow.diagnose import prepare, require_options
+from lineside.workflow.digest import content_digest, short_hash
 from lineside.workflow.gather import Rejected
 
 _HEALTHY = ("healthy", "normal")
@@ -58,8 +57,15 @@ class Skipped(NamedTuple):
         return cls(case.source, case.item, error.reason, error.message)
 
 
+class _Forms(NamedTuple):
+    """A prepared case as it is tested on, and as it is trained on. Either may be an error."""
+
+    test: Any
+    training: Any
+
+
 class _Prepared(NamedTuple):
-    outcomes: list[Any]
+    outcomes: list[_Forms]
     seconds: float
 
 
@@ -72,6 +78,8 @@ class Dataset:
         In input order. Labels that differ only in letter case have been given one spelling.
     unreadable
         What could not be read.
+    distortion
+        What is done to each case before it is tested on. Set it before preparing.
     """
 
     def __init__(
@@ -85,6 +93,7 @@ class Dataset:
         self.asset, self.gathered, self.jobs, self.progress = asset, gathered, jobs, progress
         self.samples: list[Sample] = []
         self.unreadable: list[Skipped] = []
+        self.distortion: Distortion | None = None
         self._prepared: dict[tuple[Hashable, int], _Prepared] = {}
         self._spellings: dict[str, str] = {}
         files: dict[object, str] = {}
@@ -115,44 +124,76 @@ class Dataset:
             raise UsageError(f"--healthy-label cannot be {wanted!r}: the labels are {labels}.")
         return self.spelt(wanted)
 
-    def prepare(self, methods: Iterable[Learner], samples: Iterable[Sample]) -> None:
-        """Run, on all cores, each distinct preparation that `samples` have not yet had."""
+    def prepare(
+        self,
+        methods: Iterable[Learner],
+        samples: Iterable[Sample],
+        learners: Sequence[Learner] = (),
+    ) -> None:
+        """Run, on all cores, each distinct preparation that `samples` have not yet had.
+
+        Those of `methods` that are among `learners` will be fitted, so they also augment.
+        """
         inputs = list(dict.fromkeys(sample.input for sample in samples))
         tasks = {}
-        for key, method in {method.preparation(): method for method in methods}.items():
+        ordered = sorted(methods, key=lambda method: method in learners)
+        for key, method in {method.preparation(): method for method in ordered}.items():
+            preparer = _Preparer(method, method in learners, self.distortion)
             items = require_options([self.gathered[index] for index in inputs], method)
             for index, item in zip(inputs, items, strict=True):
                 if (key, index) not in self._prepared:
-                    tasks[key, index] = method, item
+                    tasks[key, index] = preparer, item
         outcomes = batch_map(
             partial(_prepare, self.asset),
             list(tasks.values()),
             jobs=self.jobs,
             progress="Preparing" if self.progress else None,
-            processes=any(method.supervised for method, _ in tasks.values()),
+            processes=any(preparer.method.supervised for preparer, _ in tasks.values()),
         )
         self._prepared.update(zip(tasks, outcomes, strict=True))
 
     def prepared(self, method: Learner, samples: Iterable[Sample]) -> dict[Sample, Any]:
         """What `prepare` made of each sample for `method`, or the `InputError` that it raised."""
         key = method.preparation()
-        # An input that failed as a whole has one error for all its remaining cases.
-        return {
-            sample: (outcomes := self._prepared[key, sample.input].outcomes)[
-                min(sample.position, len(outcomes) - 1)
-            ]
-            for sample in samples
-        }
+        return {sample: self._forms(key, sample).test for sample in samples}
+
+    def for_training(self, method: Learner, samples: Iterable[Sample]) -> dict[Sample, Any]:
+        """The same, augmented, and without the distortion."""
+        key = method.preparation()
+        return {sample: self._forms(key, sample).training for sample in samples}
 
     def seconds(self, method: Learner, samples: Iterable[Sample]) -> float:
         """The time that reading and preparing the inputs of `samples` took, added over cores."""
         key, inputs = method.preparation(), {sample.input for sample in samples}
         return sum(self._prepared[key, index].seconds for index in inputs)
 
+    def _forms(self, key: Hashable, sample: Sample) -> _Forms:
+        outcomes = self._prepared[key, sample.input].outcomes
+        # An input that failed as a whole has one error for all its remaining cases.
+        return outcomes[min(sample.position, len(outcomes) - 1)]
 
-def short_hash(text: str) -> str:
-    """Enough of a digest to recognise `text` again without holding it."""
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+class _Preparer(Learner):
+    """Prepares both forms of a case in one reading of it."""
+
+    def __init__(self, method: Learner, augment: bool, distortion: Distortion | None) -> None:
+        self.method, self.augmenting, self.distortion = method, augment, distortion
+
+    def prepare(self, case: Case) -> _Forms:
+        method = self.method
+        plain = method.prepare(case)
+        test = training = method.without_bulk(plain)
+        if self.augmenting and (augmented := method.augment(case, plain)) is not plain:
+            training = method.without_bulk(augmented)
+        if self.distortion:
+            try:
+                test = method.without_bulk(method.prepare(self.distortion.apply(case)))
+            except InputError as error:
+                test = error
+        return _Forms(test, training)
+
+    def assess(self, prepared: Sequence[Any]) -> list[Any]:
+        return []
 
 
 class _Rates(Learner):
@@ -170,17 +211,14 @@ def _survey(asset: Asset, item: Case | Rejected) -> tuple[str, list[tuple[Case, 
     cases = prepare(asset, _Rates(), item)
     if isinstance(item, Rejected) or all(isinstance(rate, InputError) for _, rate in cases):
         return "", cases
-    if isinstance(item.data, Recording):
-        return hashlib.sha256(item.data.samples.tobytes()).hexdigest(), cases
-    with item.data.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest(), cases
+    return content_digest(item.data), cases
 
 
-def _prepare(asset: Asset, task: tuple[Learner, Case | Rejected]) -> _Prepared:
-    method, item = task
+def _prepare(asset: Asset, task: tuple[_Preparer, Case | Rejected]) -> _Prepared:
+    preparer, item = task
     start = time.perf_counter()
     outcomes = [
-        outcome if isinstance(outcome, InputError) else method.without_bulk(outcome)
-        for _, outcome in prepare(asset, method, item)
+        _Forms(outcome, outcome) if isinstance(outcome, InputError) else outcome
+        for _, outcome in prepare(asset, preparer, item)
     ]
     return _Prepared(outcomes, time.perf_counter() - start)

@@ -1,24 +1,38 @@
 """Every asset on a little simulated data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from lineside.asset import Asset
 from lineside.finding import Finding
 from lineside.registry import ASSETS, load_asset
-from lineside.workflow.diagnose import diagnose
-from lineside.workflow.gather import gather
 from lineside.workflow.simulate import MANIFEST, simulate
+from lineside.workflow.verbs import Verbs
+
+if TYPE_CHECKING:
+    from lineside.workflow.model import Model
 
 
 def demo(folder: Path, *, jobs: int | None = None) -> Iterator[Finding]:
     """Simulate into a sub-folder for each asset, and yield the findings."""
     for asset in map(load_asset, ASSETS):
         for name, options in asset.demo.items():
-            place = folder / asset.name / name
-            # Only an earlier demo's files may be written over.
-            manifest = simulate(asset, place, options, force=_is_simulated(place / MANIFEST))
-            yield from diagnose(asset, gather(asset, manifest, {}), jobs=jobs)
+            manifest = _simulate(asset, folder / asset.name / name, options)
+            model = demo_model(asset, name, folder / asset.name, jobs=jobs)
+            yield from Verbs(asset).findings(manifest, {}, model, jobs=jobs)
 
 
-def _is_simulated(manifest: Path) -> bool:
-    return manifest.is_file() and manifest.read_bytes().split(b"\r\n")[0].endswith(b",simulated")
+def demo_model(asset: Asset, name: str, folder: Path, *, jobs: int | None = None) -> "Model | None":
+    """Train the model that the demo set `name` needs, if any, on other simulated units."""
+    if name not in asset.demo_training:
+        return None
+    manifest = _simulate(asset, folder / f"{name}-training", asset.demo_training[name])
+    return Verbs(asset).train(manifest, jobs=jobs)
+
+
+def _simulate(asset: Asset, place: Path, options: Mapping[str, Any]) -> Path:
+    manifest = place / MANIFEST
+    # Only an earlier demo's files may be written over.
+    ours = manifest.is_file() and manifest.read_bytes().split(b"\r\n")[0].endswith(b",simulated")
+    return simulate(asset, place, options, force=ours)

@@ -10,8 +10,9 @@ from lineside.finding import Assessment
 from lineside.message import Message
 from lineside.workflow.audit import audit
 from lineside.workflow.batch import batch_map
-from lineside.workflow.dataset import Dataset, Sample, short_hash
+from lineside.workflow.dataset import Dataset, Sample
 from lineside.workflow.diagnose import require_options
+from lineside.workflow.digest import short_hash
 from lineside.workflow.evaluation import Evaluation
 from lineside.workflow.model import ONLY_SIMULATED, Model
 from lineside.workflow.options import EvaluateOptions, Split
@@ -50,7 +51,8 @@ def evaluate(
         name: list(
             plan_trials(
                 method,
-                data.prepared(method, chosen.samples),
+                data,
+                chosen.samples,
                 split,
                 healthy=healthy,
                 seed=options.seed,
@@ -76,6 +78,7 @@ def evaluate(
         seed=options.seed,
         repeats=options.repeats,
         simulated=any(sample.case.simulated for sample in chosen.samples),
+        distortion=data.distortion.description if data.distortion else None,
         results=results,
         warnings=(
             *chosen.warnings,

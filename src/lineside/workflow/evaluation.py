@@ -35,6 +35,8 @@ class Evaluation:
         ``group``, ``manifest``, ``file`` or ``paper``; None for a training that was not scored.
     simulated
         Whether any of the data came from a simulator.
+    distortion
+        What was done to the test cases, if anything.
     warnings
         What would make the scores mislead.
     skipped
@@ -48,6 +50,7 @@ class Evaluation:
     seed: int
     repeats: int = 1
     simulated: bool
+    distortion: Message | None = None
     results: tuple[Result, ...]
     warnings: tuple[Message, ...]
     skipped: tuple[Skipped, ...]
@@ -63,12 +66,15 @@ class Evaluation:
     @property
     def protocol(self) -> Message:
         """How the scores were obtained, in a sentence."""
+        protocol = _PROTOCOLS[self.split]
         if self.results and not any(result.trained for result in self.results):
-            return Message(
+            protocol = Message(
                 "Scored without training; units are counted as under --split {split}.",
                 split=self.split,
             )
-        return _PROTOCOLS[self.split]
+        if self.distortion:
+            return Message("{protocol} {distortion}", protocol=protocol, distortion=self.distortion)
+        return protocol
 
     def table(self) -> Table:
         """One row for each method."""

@@ -3,7 +3,7 @@
 import logging
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
 from os import PathLike
@@ -15,6 +15,7 @@ from lineside.asset import Asset, Case
 from lineside.errors import InputError, UsageError
 from lineside.io.inputs import Entry, find_inputs
 from lineside.io.manifests import FILE_COLUMNS, locate
+from lineside.io.recordings import SUFFIXES
 from lineside.io.tables import parse_time, read_text
 from lineside.message import Message
 from lineside.options import CaseOptions, flag
@@ -54,7 +55,7 @@ def gather(
     pattern = compile_pattern(name_pattern) if name_pattern else None
     numeric = _options_of_type(declared, float, int)
 
-    entries = list(_entries(inputs, numeric))
+    entries = list(_entries(inputs, asset.suffixes or SUFFIXES, numeric))
     columns = {name for entry in entries if isinstance(entry, Entry) for name in entry.columns}
     for name in sorted(name for name in columns if options.get(name) is not None):
         logger.info("Where the manifest gives %s, it is used in place of %s.", name, flag(name))
@@ -122,13 +123,15 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
         ) from None
 
 
-def _entries(inputs: Inputs, numeric: list[str]) -> Iterator[Entry | Recording]:
+def _entries(
+    inputs: Inputs, suffixes: Collection[str], numeric: list[str]
+) -> Iterator[Entry | Recording]:
     given = [inputs] if isinstance(inputs, str | PathLike | Recording) else inputs
     for are_paths, run in groupby(given, lambda item: isinstance(item, str | PathLike)):
         items: list[Any] = list(run)
         if not are_paths and not all(isinstance(item, Recording) for item in items):
             raise UsageError("An input is a path, or lineside.Recording(samples, sample_rate).")
-        yield from find_inputs(items, numeric=numeric) if are_paths else items
+        yield from find_inputs(items, suffixes=suffixes, numeric=numeric) if are_paths else items
 
 
 def _options_of_type(declared: type[CaseOptions], *types: type) -> list[str]:

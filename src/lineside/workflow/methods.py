@@ -7,10 +7,11 @@ from typing import Any
 
 from lineside.asset import Asset, Learner
 from lineside.errors import UsageError
+from lineside.workflow.options import RunOptions
 
 
 def choose_methods(
-    asset: Asset, wanted: object, settings: Mapping[str, Any] | None = None
+    asset: Asset, wanted: object, settings: Mapping[str, Any] | None, options: RunOptions
 ) -> dict[str, Learner]:
     """New, unfitted methods under the names that results give them.
 
@@ -20,6 +21,8 @@ def choose_methods(
         A name, ``"all"`` or a scikit-learn classifier, or a list of these.
     settings
         Each goes to every method that has a setting of its name; at least one must.
+    options
+        Those of the verb that will use the methods.
     """
     settings = {key.replace("-", "_"): value for key, value in (settings or {}).items()}
     methods: dict[str, Learner] = {}
@@ -32,6 +35,8 @@ def choose_methods(
             name += f"-{len(methods) + 1}" if name in methods else ""
             methods[name] = _around(item, name, asset, settings)
     _refuse_unknown(settings, methods.values())
+    for method in methods.values():
+        method.configure(options)
     return methods
 
 

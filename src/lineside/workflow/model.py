@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from lineside import __version__
@@ -146,6 +147,8 @@ def _load(path: Path, asset: Asset | None) -> Model:
 
 def _method_called(name: str, version: int, asset: Asset) -> type[Learner]:
     kind = asset.method(name if name in asset.methods else "default")
+    if kind.name != name and asset.healthy_method:
+        kind = resolve_name(asset.healthy_method)
     if kind.name != name or not kind.saveable:
         raise UsageError(f"This lineside cannot load the method {name!r}. Upgrade lineside.")
     if version != kind.version:

@@ -22,6 +22,13 @@ class RunOptions(Options):
     seed: Annotated[
         int, Field(ge=0, le=2**31, description="The same seed gives the same result.")
     ] = 0
+    device: Annotated[
+        str | None,
+        Field(
+            pattern=r"^(cpu|mps|cuda(:\d+)?)$",
+            description="Where networks run: cpu or cuda. By default, a GPU if there is one.",
+        ),
+    ] = None
 
 
 class TrainOptions(RunOptions):

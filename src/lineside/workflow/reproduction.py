@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 from lineside.evidence import Evidence
 from lineside.message import Message
 from lineside.workflow.dataset import Dataset
-from lineside.workflow.evaluate import evaluate
 from lineside.workflow.evaluation import Evaluation
 from lineside.workflow.methods import choose_methods
-from lineside.workflow.options import EvaluateOptions, Split
+from lineside.workflow.options import Split
 from lineside.workflow.table import Table, percent
 from lineside.workflow.verbs import Verbs
 
@@ -55,10 +54,13 @@ class Workshop:
         **options: Any,
     ) -> Evaluation:
         """Evaluate `methods`. Calls with the same `data` and `options` share what is prepared."""
-        if (key := repr((data, options))) not in self._data:
+        declared = self.verbs.evaluate_options
+        key = repr((data, options))
+        own = declared.take(options := options | {"split": split, "seed": self.seed})
+        if key not in self._data:
             self._data[key] = self.verbs.read(data, options, jobs=self.jobs)
-        chosen = choose_methods(self.verbs.asset, list(methods), settings)
-        return evaluate(self._data[key], chosen, EvaluateOptions(split=split, seed=self.seed))
+        chosen = choose_methods(self.verbs.asset, list(methods), settings, own)
+        return self.verbs.score(self._data[key], chosen, own)
 
 
 class Step(NamedTuple):

@@ -79,7 +79,7 @@ class Selection:
                 method.settings = settings
                 method.adapt(rates)
             adapted_to = rates
-            self._keep_usable(methods)
+            self._keep_usable(methods, untrained)
         noticed: dict[str, dict[str, None]] = defaultdict(dict)
         for case in (sample.case for sample in self.samples):
             for warning in case.warnings:
@@ -89,9 +89,9 @@ class Selection:
             for warning, sources in list(noticed.items())[:_MOST_NOTICES]
         ]
 
-    def _keep_usable(self, methods: Collection[Learner]) -> None:
-        self.data.prepare(methods, self.samples)
-        outcomes = [self.data.prepared(method, self.samples) for method in methods]
+    def _keep_usable(self, methods: Collection[Learner], untrained: Sequence[Learner]) -> None:
+        self.data.prepare(methods, self.samples, untrained)
+        outcomes = [self.data.for_training(method, self.samples) for method in methods]
         refused = {s for s in self.samples if all(isinstance(o[s], InputError) for o in outcomes)}
         self.skipped += [
             Skipped.because(s.case, outcomes[0][s]) for s in self.samples if s in refused

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pkgutil import resolve_name
 
 from lineside.asset import Asset, Learner
 from lineside.errors import LinesideError, UsageError
@@ -33,12 +34,16 @@ def require_saveable(asset: Asset, methods: Sequence[Learner]) -> Learner:
 
 def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
     """Fit `method` to all the samples that a manifest does not keep for testing."""
+    healthy = data.healthy_label(options.healthy_label) if _labels(data) else options.healthy_label
+    stand_in = _for_healthy_alone(data, method, healthy, options)
+    method = stand_in or method
     chosen = _select(data, method)
+    if stand_in and (bare := sum(not sample.label for sample in chosen.samples)):
+        note = Message("{n} cases have no label, and were taken as healthy.", n=bare)
+        chosen.warnings.append(note)
     split = _choose_split(chosen, method, options)
-    healthy = data.healthy_label(options.healthy_label)
     chosen.prepare([method], [method])
-    prepared = data.prepared(method, chosen.samples)
-    examples = examples_of(whole(prepared), split)
+    examples = examples_of(whole(data.for_training(method, chosen.samples)), split)
     fitted = seeded(method, options.seed)
     try:
         fitted.fit(examples, healthy)
@@ -48,7 +53,9 @@ def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
     results: tuple[Result, ...] = ()
     calibrated = False
     if split:
-        trials = list(plan_trials(method, prepared, split, healthy=healthy, seed=options.seed))
+        trials = list(
+            plan_trials(method, data, chosen.samples, split, healthy=healthy, seed=options.seed)
+        )
         outcomes = run_plans({method.name: trials}, data)[method.name]
         if failure := next((outcome.failure for outcome in outcomes if outcome.failure), None):
             chosen.warnings.append(Message("Held-out scoring failed: {why}", why=failure))
@@ -97,6 +104,30 @@ def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
         seen=frozenset().union(*map(marks, chosen.samples)),
         evaluation=evaluation,
     )
+
+
+def _labels(data: Dataset) -> set[str]:
+    return {sample.label for sample in data.samples if sample.label and not is_test(sample)}
+
+
+def _for_healthy_alone(
+    data: Dataset, method: Learner, healthy: str | None, options: TrainOptions
+) -> Learner | None:
+    """The method that takes the default's place when there is no fault to learn."""
+    asset, labels = data.asset, _labels(data)
+    if not asset.healthy_method or type(method) is not asset.method("default") or len(labels) > 1:
+        return None
+    if labels - {healthy}:
+        (label,) = labels
+        raise UsageError(
+            f"All the training data is {label!r}. Add other labels or, if this one means no fault, "
+            f"give --healthy-label {label!r} to learn from healthy examples alone."
+        )
+    kind: type[Learner] = resolve_name(asset.healthy_method)
+    given = method.settings.model_dump(include=set(kind.Settings.model_fields), exclude_unset=True)
+    stand_in = kind(kind.Settings.resolve(given))
+    stand_in.configure(options)
+    return stand_in
 
 
 def _select(data: Dataset, method: Learner) -> Selection:

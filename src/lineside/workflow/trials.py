@@ -15,7 +15,7 @@ from lineside.finding import Assessment, Candidate
 from lineside.learn.splits import group_folds, random_test_set
 from lineside.message import Message
 from lineside.recording import Array
-from lineside.workflow.dataset import Sample
+from lineside.workflow.dataset import Dataset, Sample
 from lineside.workflow.diagnose import assess_each
 from lineside.workflow.methods import seeded
 from lineside.workflow.options import Split
@@ -75,7 +75,8 @@ def whole(prepared: Mapping[Sample, Any]) -> list[Piece]:
 
 def plan_trials(
     method: Learner,
-    prepared: Mapping[Sample, Any],
+    data: Dataset,
+    samples: Sequence[Sample],
     split: Split,
     *,
     healthy: str | None,
@@ -83,15 +84,13 @@ def plan_trials(
     repeats: int = 1,
 ) -> Iterator[Trial]:
     """The trials that score a supervised method under `split`."""
-    pieces = whole(prepared)
+    pieces, lessons = (
+        whole(data.prepared(method, samples)),
+        whole(data.for_training(method, samples)),
+    )
     if split == "paper":
-        pieces = [
-            Piece(sample, number, segment)
-            for sample, case in prepared.items()
-            for number, segment in enumerate(
-                [case] if isinstance(case, InputError) else method.segments(case), start=1
-            )
-        ]
+        pairs = [p for both in zip(pieces, lessons, strict=True) for p in _segments(method, *both)]
+        pieces, lessons = [test for test, _ in pairs], [lesson for _, lesson in pairs]
     for repeat in range(repeats):
         masks = _test_masks([piece.sample for piece in pieces], split, seed + repeat)
         for fold, mask in enumerate(masks):
@@ -100,7 +99,7 @@ def plan_trials(
                     f"Under --split {split} there is too little data to train on some and test on "
                     "the rest. Add more units, with several for each label."
                 )
-            training = examples_of([pieces[i] for i in np.flatnonzero(~mask)], split)
+            training = examples_of([lessons[i] for i in np.flatnonzero(~mask)], split)
             test = [pieces[i] for i in np.flatnonzero(mask)]
             yield Trial(seeded(method, seed + repeat), test, training, healthy, repeat, fold)
 
@@ -111,6 +110,20 @@ def run_trial(trial: Trial) -> Outcome:
         return _run(trial)
     except (UsageError, ValueError) as error:
         return Outcome(failure=str(error))
+
+
+def _segments(method: Learner, test: Piece, lesson: Piece) -> list[tuple[Piece, Piece]]:
+    """Each segment's two forms. A case stays whole if a distortion changed how many it has."""
+    tests, lessons = (
+        [case] if isinstance(case, InputError) else method.segments(case)
+        for case in (test.prepared, lesson.prepared)
+    )
+    if len(tests) != len(lessons):
+        return [(test, lesson)]
+    return [
+        (Piece(test.sample, number, one), Piece(test.sample, number, other))
+        for number, (one, other) in enumerate(zip(tests, lessons, strict=True), start=1)
+    ]
 
 
 def _test_masks(samples: Sequence[Sample], split: Split, seed: int) -> list[Array]:

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from lineside.asset import Asset, Case
+from lineside.asset import Asset, Case, Learner
 from lineside.errors import UsageError
+from lineside.options import Options
 from lineside.workflow.options import EvaluateOptions, RunOptions, TrainOptions
 
 if TYPE_CHECKING:
@@ -128,16 +130,16 @@ class Verbs:
         """
         from lineside.io.output import protect
         from lineside.workflow.methods import choose_methods
-        from lineside.workflow.train import require_saveable, train
+        from lineside.workflow.train import require_saveable
 
-        own = TrainOptions.resolve(_take(options, TrainOptions))
-        methods = choose_methods(self.asset, method, method_settings)
+        own = self.train_options.take(options)
+        methods = choose_methods(self.asset, method, method_settings, own)
         learner = require_saveable(self.asset, list(methods.values()))
         target = None if out is None else Path(out)
         if target:
             protect(target, force)
         verbs = replace(self, outputs=[*self.outputs, target])
-        model = train(
+        model = resolve_name(self.asset.trainer)(
             verbs.read(data, options, labels, groups, name_pattern, settings, jobs), learner, own
         )
         if target:
@@ -177,17 +179,16 @@ class Verbs:
         UsageError
             If the data has no labels, or has no units and `split` does not allow for that.
         """
-        from lineside.workflow.evaluate import evaluate
         from lineside.workflow.methods import choose_methods
         from lineside.workflow.model import model_for
 
-        own = EvaluateOptions.resolve(_take(options, EvaluateOptions))
+        own = self.evaluate_options.take(options)
         if method is None or method in ([], ()):
             method = "default" if model is None else []
-        methods = choose_methods(self.asset, method, method_settings)
+        methods = choose_methods(self.asset, method, method_settings, own)
         trained = None if model is None else model_for(self.asset, model)
         dataset = self.read(data, options, labels, groups, name_pattern, settings, jobs)
-        return evaluate(dataset, methods, own, trained)
+        return self.score(dataset, methods, own, trained)
 
     def reproduce(
         self,
@@ -212,6 +213,16 @@ class Verbs:
         seed = RunOptions.resolve({"seed": seed}).seed
         folder = self.paper_folder if out is None else Path(out)
         return reproduce(self, folder, full=full, seed=seed, jobs=jobs)
+
+    @property
+    def train_options(self) -> type[Options]:
+        """The options of `train` that do not describe an input."""
+        return self.asset.train_options or TrainOptions
+
+    @property
+    def evaluate_options(self) -> type[Options]:
+        """The options of `evaluate` that do not describe an input."""
+        return self.asset.evaluate_options or EvaluateOptions
 
     @property
     def paper_folder(self) -> Path:
@@ -258,6 +269,20 @@ class Verbs:
                     gathered[index] = replace(item, **change)
         return Dataset(self.asset, gathered, jobs=jobs, progress=self.progress)
 
+    def score(
+        self,
+        data: "Dataset",
+        methods: Mapping[str, Learner],
+        options: Options,
+        model: "Model | None" = None,
+    ) -> "Evaluation":
+        """Evaluate on what `read` returned."""
+        if self.asset.distortion:
+            data.distortion = resolve_name(self.asset.distortion)(options)
+        if model:
+            model.learner.device = getattr(options, "device", None)
+        return resolve_name(self.asset.evaluator)(data, methods, options, model)
+
     def _gather(
         self,
         inputs: "Inputs",
@@ -272,7 +297,3 @@ class Verbs:
         gathered = gather(self.asset, inputs, options, settings=settings, name_pattern=name_pattern)
         check_outputs(self.outputs, files_of(gathered))
         return gathered
-
-
-def _take(options: dict[str, Any], declared: type[RunOptions]) -> dict[str, Any]:
-    return {name: options.pop(name) for name in declared.model_fields if name in options}
