@@ -4,11 +4,14 @@ Flags, manifest columns and settings files all derive from these declarations.
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lineside.errors import UsageError
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 
 def flag(name: str) -> str:
@@ -74,6 +77,10 @@ class CaseOptions(Options):
     def missing(self) -> list[str]:
         """A sentence for each thing that must still be given before a diagnosis can run."""
         return []
+
+    def companions(self) -> "tuple[Path, ...]":
+        """The other files that are part of the input itself, such as a photo's sound."""
+        return ()
 
 
 class RecordingOptions(CaseOptions):

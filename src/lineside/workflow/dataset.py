@@ -11,7 +11,7 @@ from lineside.errors import InputError, UsageError
 from lineside.message import Message
 from lineside.workflow.batch import batch_map
 from lineside.workflow.diagnose import prepare, require_options
-from lineside.workflow.digest import content_digest, short_hash
+from lineside.workflow.digest import input_digest, short_hash
 from lineside.workflow.gather import Rejected
 
 _HEALTHY = ("healthy", "normal")
@@ -211,7 +211,7 @@ def _survey(asset: Asset, item: Case | Rejected) -> tuple[str, list[tuple[Case, 
     cases = prepare(asset, _Rates(), item)
     if isinstance(item, Rejected) or all(isinstance(rate, InputError) for _, rate in cases):
         return "", cases
-    return content_digest(item.data), cases
+    return input_digest(item), cases
 
 
 def _prepare(asset: Asset, task: tuple[_Preparer, Case | Rejected]) -> _Prepared:

@@ -2,19 +2,24 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
 
+from lineside.asset import Case
+from lineside.io.files import exists
 from lineside.recording import Recording
 
 
-def content_digest(data: Path | Recording | tuple[Any, ...] | None) -> str:
-    """The SHA-256 of a file, a recording's samples, or a tuple of these in which some are None."""
-    if isinstance(data, Path):
-        with data.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+def content_digest(data: Path | Recording) -> str:
+    """The SHA-256 of a file, or of a recording's samples."""
     if isinstance(data, Recording):
         return hashlib.sha256(data.samples.tobytes()).hexdigest()
-    return hashlib.sha256(" ".join(map(content_digest, data or ())).encode()).hexdigest()
+    with data.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def input_digest(case: Case) -> str:
+    """The digest of an input's content, with that of each companion that can be found."""
+    parts = [case.data, *filter(exists, case.options.companions())]
+    return "+".join(map(content_digest, parts))
 
 
 def short_hash(text: str) -> str:
