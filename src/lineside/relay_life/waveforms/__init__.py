@@ -1,0 +1,1 @@
+"""Make and break waveforms: measuring them, and simulating the relays that give them."""
