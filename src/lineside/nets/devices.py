@@ -1,0 +1,60 @@
+"""Where a network runs and at what precision. Import torch after `require_torch`."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from lineside.errors import UsageError
+
+if TYPE_CHECKING:
+    import torch
+
+# torch has one random generator for the whole process, so threads take turns with it.
+_GENERATOR = threading.RLock()
+
+
+def require_torch() -> None:
+    """Say how to install torch and timm if they are missing."""
+    if not (find_spec("torch") and find_spec("timm")):
+        raise UsageError(
+            "This method is a neural network, which needs torch and timm. "
+            'Install them with: pip install "lineside[deep]"'
+        )
+
+
+def choose_device(name: str | None) -> "torch.device":
+    """The device called `name`. None or ``auto`` is a GPU if there is one, and else the CPU."""
+    import torch
+
+    if name in (None, "auto"):
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    present = ["cpu", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
+    present += ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.mps.is_available()
+    if name not in present:
+        raise UsageError(
+            f"--device {name}: torch finds no such device here. Use auto or {', '.join(present)}."
+        )
+    return torch.device(name)
+
+
+def mixed_precision(device: "torch.device", cpu_bfloat16: bool) -> "torch.autocast":
+    """16 bits on an NVIDIA GPU and, if `cpu_bfloat16`, on a CPU that has the instructions."""
+    import torch
+
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16 if native else torch.float16)
+    wanted = cpu_bfloat16 and device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cpu", torch.bfloat16, enabled=wanted)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch inside the block, and leave the caller's random numbers as they were."""
+    import torch
+
+    with _GENERATOR, torch.random.fork_rng(range(torch.cuda.device_count()), device_type="cuda"):
+        torch.manual_seed(seed)
+        yield

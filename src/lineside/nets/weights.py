@@ -1,0 +1,78 @@
+"""A network's weights: from timm's hub or a local file, and to and from numpy arrays."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from lineside.errors import UsageError
+from lineside.recording import Array
+
+
+def to_arrays(module: nn.Module) -> dict[str, Array]:
+    """A copy of all that `module` has learnt."""
+    return {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
+
+
+def from_arrays(module: nn.Module, arrays: Mapping[str, Array]) -> None:
+    """Put back what `to_arrays` gave."""
+    module.load_state_dict({name: torch.tensor(value) for name, value in arrays.items()})
+
+
+def backbone(name: str, weights: str = "pretrained", **arguments: Any) -> Any:
+    """One of timm's networks.
+
+    Parameters
+    ----------
+    name
+        Such as ``resnet18.a1_in1k``.
+    weights
+        ``pretrained`` (downloaded once from Hugging Face), ``random``, or the path of a copy of
+        the hub's ``model.safetensors``.
+    arguments
+        For `timm.create_model`, such as ``num_classes``.
+
+    Raises
+    ------
+    UsageError
+        If the weights cannot be had, or belong to another network.
+    """
+    import timm
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
+    if weights == "random":
+        return timm.create_model(name, **arguments)
+    path = _download(name) if weights == "pretrained" else Path(weights)
+    if not path.is_file():
+        raise UsageError(
+            f"There is no weights file {path.name}. Name a safetensors file, pretrained or random."
+        )
+    try:
+        source = {"state_dict": load_file(path)}
+        return timm.create_model(name, True, pretrained_cfg_overlay=source, **arguments)
+    except (SafetensorError, RuntimeError, KeyError):
+        raise UsageError(
+            f"{path.name} does not hold the weights of {name} as safetensors. "
+            f"Copy them from {_address(name)}"
+        ) from None
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    where = f"timm/{name}", "model.safetensors"
+    cached = try_to_load_from_cache(*where)
+    try:
+        return Path(cached if isinstance(cached, str) else hf_hub_download(*where))
+    except (OSError, RuntimeError):
+        raise UsageError(
+            f"The pretrained weights of {name} could not be downloaded. Fetch {_address(name)} "
+            "on another machine and give --set weights=FILE, or start from --set weights=random."
+        ) from None
+
+
+def _address(name: str) -> str:
+    return f"https://huggingface.co/timm/{name}/resolve/main/model.safetensors"
