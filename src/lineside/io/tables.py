@@ -1,26 +1,28 @@
 """Tables as people save them: manifests, readings and lists, in CSV or a workbook."""
 
 import csv
-import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
 from lineside.errors import InputError
 from lineside.io import sheets
+from lineside.io.cells import Cells, missing
 from lineside.io.files import check_channels, check_file, decode, empty, read_text, reading
-from lineside.io.values import day_orders, decimal_marks, parse_time, readings
+from lineside.io.values import parse_time
 from lineside.message import Message
 from lineside.recording import Array
+
+if TYPE_CHECKING:
+    import polars as pl
 
 __all__ = [
     "SUFFIXES",
@@ -39,7 +41,7 @@ MAX_TABLE_BYTES = 2**27
 _PEEK_ROWS, _PEEK_BYTES = 1000, 2**16
 _TITLE_ROWS = 100
 
-_Lines: TypeAlias = Iterator[tuple[int, Sequence[str]]]
+Lines: TypeAlias = Iterator[tuple[int, Sequence[str]]]
 
 
 @dataclass(frozen=True)
@@ -55,32 +57,17 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Cells):
     """The rows below a header, without the empty ones.
 
-    Attributes
-    ----------
-    source
-        The file's name.
-    columns
-        Each normalised column name, with the spelling in the file.
-    rows
-        Each has a cell, which may be empty, for every column.
-    separator
-        What stands between cells; empty for a workbook.
+    Each of `rows` has a cell, which may be empty, for every column.
     """
 
-    source: str
-    columns: Mapping[str, str]
     rows: Sequence[Row]
-    separator: str
-    _marks: dict[str, set[str]] = field(default_factory=dict, repr=False, compare=False)
-    _orders: dict[str, set[bool]] = field(default_factory=dict, repr=False, compare=False)
 
     def texts(self, column: str) -> list[str]:
         """The cells of `column`."""
-        if column not in self.columns:
-            raise _missing([column], self.source)
+        self.require(column)
         if error := next((row.error for row in self.rows if row.error), None):
             raise error
         return [row.cells[column] for row in self.rows]
@@ -96,70 +83,39 @@ class Table:
         return [self.time(row, column) for row in self.rows]
 
     def number(self, row: Row, column: str) -> float | None:
-        """One cell as a number, or None if it is empty.
-
-        Whether ``1,234`` is about one or about a thousand is settled by the table's other numbers.
-        """
-        if not (text := row.cells[column]):
-            return None
-        found = readings(text)
-        if not found or not all(map(math.isfinite, found.values())):
-            raise self._bad_cell(
-                row,
-                column,
-                Message("'{text}' is not a number. Write digits only, without a unit.", text=text),
-            )
-        if len(set(found.values())) == 1:
-            return found.popitem()[1]
-        if column not in self._marks:
-            self._marks[column] = decimal_marks({other.cells[column] for other in self.rows})
-        marks = self._marks[column] or self._table_marks
-        if "." in text and ("," not in marks or (len(marks) == 2 and not self._marks[column])):
-            if marks or self.separator != ";":
-                return found["."]
-        # A workbook's own numbers come with a point and no last zero, whatever its text cells use.
-        elif len(marks) == 1 and (self.separator or "," in text or text.endswith("0")):
-            return found[next(iter(marks))]
-        low, high = sorted(found.values())
-        problem = Message(
-            "'{text}' could be {low:g} or {high:g}. Write it without a thousands separator, or "
-            "with a fourth decimal.",
-            text=text,
-            low=low,
-            high=high,
-        )
-        raise self._bad_cell(row, column, problem)
+        """One cell as a number, or None if it is empty."""
+        text = row.cells[column]
+        return self._number(text, row.line, column) if text else None
 
     def time(self, row: Row, column: str) -> datetime | None:
-        """One cell as a time, or None if it is empty.
+        """One cell as a time, or None if it is empty."""
+        text = row.cells[column]
+        return self._time(text, row.line, column) if text else None
 
-        Whether ``01/02/2027`` is in January is settled by the column's other dates.
-        """
-        if not (text := row.cells[column]):
-            return None
-        if re.fullmatch(r"[3-5]\d{4}(?:[.,]\d+)?", text):  # A spreadsheet's count of days.
-            seconds = round(86_400 * float(text.replace(",", ".")))
-            return datetime(1899, 12, 30) + timedelta(seconds=seconds)
-        if column not in self._orders:
-            self._orders[column] = day_orders(other.cells[column] for other in self.rows)
-        orders = self._orders[column]
-        try:
-            return parse_time(text, day_first=next(iter(orders)) if len(orders) == 1 else None)
-        except ValueError as error:
-            raise self._bad_cell(row, column, str(error)) from error
+    def _number_spellings(self, column: str) -> set[str]:
+        return {row.cells[column] for row in self.rows}
 
-    @cached_property
-    def _table_marks(self) -> set[str]:
-        return decimal_marks({text for row in self.rows for text in row.cells.values()})
+    _time_spellings = _number_spellings
 
-    def _bad_cell(self, row: Row, column: str, problem: Message | str) -> InputError:
-        message = Message(
-            "Line {line}, column '{column}': {problem}",
-            line=row.line,
-            column=self.columns[column],
-            problem=str(problem),
-        )
-        return InputError("bad_value", message, self.source)
+
+class Header(NamedTuple):
+    """A header's separator (empty in a workbook), line number and cells, and the lines below."""
+
+    separator: str
+    line: int
+    cells: Sequence[str]
+    below: Lines
+
+    @property
+    def names(self) -> list[str]:
+        """The normalised name of each cell, up to the last that has one."""
+        names = [normalise(cell) for cell in self.cells]
+        return names[: max(index for index, name in enumerate(names) if name) + 1]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """Each normalised name, with the spelling in the file."""
+        return {n: cell.strip() for n, cell in zip(self.names, self.cells, strict=False) if n}
 
 
 def normalise(name: str) -> str:
@@ -188,7 +144,7 @@ def read_table(path: str | PathLike[str], *, expect: Collection[str]) -> Table:
     with reading(path):
         check_file(path, max_bytes=MAX_TABLE_BYTES)
         is_book = path.suffix.lower() in sheets.SUFFIXES
-        layouts = _sheet_layouts(path, MAX_ROWS) if is_book else _text_layouts(read_text(path))
+        layouts = _sheet_layouts(path, MAX_ROWS) if is_book else text_layouts(read_text(path))
         return _find_table(path.name, layouts, expect)
 
 
@@ -202,15 +158,20 @@ def peek_table(path: Path, *, expect: Collection[str]) -> Table:
             head = file.read(_PEEK_BYTES)
         if len(head) == _PEEK_BYTES and b"\0" not in head:  # End on a whole character.
             head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
-        return _find_table(path.name, _text_layouts(decode(head)), expect)
+        return _find_table(path.name, text_layouts(decode(head)), expect)
 
 
-def _sheet_layouts(path: Path, n_rows: int) -> Iterator[tuple[str, _Lines]]:
+def _sheet_layouts(path: Path, n_rows: int) -> Iterator[tuple[str, Lines]]:
     for sheet in sheets.read_sheets(path, n_rows):
-        yield "", enumerate(sheet.fill_null("").iter_rows(), start=1)
+        yield sheet_layout(sheet)
 
 
-def _text_layouts(text: str) -> Iterator[tuple[str, _Lines]]:
+def sheet_layout(sheet: "pl.DataFrame") -> tuple[str, Lines]:
+    """The rows of a sheet, which has no separator."""
+    return "", enumerate(sheet.fill_null("").iter_rows(), start=1)
+
+
+def text_layouts(text: str) -> Iterator[tuple[str, Lines]]:
     """The rows under each separator that the text may have."""
     if not text.strip():
         raise empty()
@@ -223,7 +184,7 @@ def _text_layouts(text: str) -> Iterator[tuple[str, _Lines]]:
         yield " ", _numbered(text, " ")
 
 
-def _numbered(text: str, separator: str) -> _Lines:
+def _numbered(text: str, separator: str) -> Lines:
     lines = (found[0] for found in re.finditer(r".*\n|.+", text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
@@ -232,9 +193,8 @@ def _numbered(text: str, separator: str) -> _Lines:
         line = reader.line_num + 1
 
 
-def _find_table(
-    source: str, layouts: Iterator[tuple[str, _Lines]], expect: Collection[str]
-) -> Table:
+def find_header(layouts: Iterable[tuple[str, Lines]], expect: Collection[str]) -> Header:
+    """The row with the most of the expected names, under any separator or in the first sheet."""
     wanted = {normalise(name) for name in expect}
     best, best_score = None, (0, 0)
     for separator, lines in layouts:
@@ -252,19 +212,26 @@ def _find_table(
         if best and not separator:
             break
     if best is None:
-        raise _missing(sorted(wanted), source)
-    separator, ((_, header), *top), rest = best
-    names_in_order = [normalise(cell) for cell in header]
-    columns = {n: cell.strip() for n, cell in zip(names_in_order, header, strict=True) if n}
-    rows = list(islice(_rows(source, separator, names_in_order, chain(top, rest)), MAX_ROWS + 1))
+        raise missing(sorted(wanted))
+    separator, ((line, cells), *top), rest = best
+    return Header(separator, line, cells, chain(top, rest))
+
+
+def _find_table(
+    source: str, layouts: Iterable[tuple[str, Lines]], expect: Collection[str]
+) -> Table:
+    header = find_header(layouts, expect)
+    rows = list(islice(rows_of(source, header, header.below), MAX_ROWS + 1))
     if len(rows) > MAX_ROWS:
         message = Message("The table has more than {limit} rows. Split it.", limit=MAX_ROWS)
         raise InputError("too_large", message)
-    return Table(source, columns, rows, separator)
+    return Table(source, header.columns, header.separator, rows)
 
 
-def _rows(source: str, separator: str, names: Sequence[str], lines: _Lines) -> Iterator[Row]:
-    width = max(index for index, name in enumerate(names) if name) + 1
+def rows_of(source: str, header: Header, lines: Lines) -> Iterator[Row]:
+    """The rows among `lines`, without remarks, units and repeats of the header."""
+    separator, names = header.separator, header.names
+    width = len(names)
     for line, raw in lines:
         cells = [_text_of(cell) for cell in raw]
         is_remark = bool(cells) and cells[0].startswith("# ") and not any(cells[1:])
@@ -314,11 +281,3 @@ def _repeats_header(cells: Sequence[str], names: Sequence[str]) -> bool:
 
 def _swallows_rows(cell: str, separator: str, width: int) -> bool:
     return "\n" in cell and cell.rpartition("\n")[2].count(separator) >= width - 1
-
-
-def _missing(names: Sequence[str], source: str) -> InputError:
-    message = Message(
-        "The table has no column named {names}. Add a header row with that name.",
-        names=" or ".join(f"'{name}'" for name in names),
-    )
-    return InputError("missing_column", message, source)

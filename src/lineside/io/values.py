@@ -16,6 +16,7 @@ _NUMBER = {
 _COMPACT = re.compile(
     r"(\d{4})[_.-]?(\d\d)[_.-]?(\d\d)(?:[ _T-]?(\d\d)[_h.-]?(\d\d)m?(?:[_.-]?(\d\d)s?)?)?(Z?)"
 )
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 
 
@@ -57,6 +58,8 @@ def parse_time(text: str, *, day_first: bool | None = None) -> datetime:
     """
     plain = unicodedata.normalize("NFKC", text).strip()
     try:
+        if _ISO.fullmatch(plain):
+            return datetime.fromisoformat(plain)
         if compact := _COMPACT.fullmatch(plain):
             *parts, zone = compact.groups("00")
             return datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*parts) + zone)

@@ -1,0 +1,249 @@
+"""Large tables, read a column at a time. They mean what `read_table` would make of them."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from lineside.errors import InputError
+from lineside.io import sheets
+from lineside.io.cells import DAY_COUNT, DAY_ZERO, Cells
+from lineside.io.files import read_text, reading
+from lineside.io.grid import NOT_FINITE
+from lineside.io.tables import Header, find_header, rows_of, sheet_layout, text_layouts
+from lineside.io.values import readings
+from lineside.recording import Array
+
+_LINE = "#"  # No normalised name looks like this.
+_GAP = rf"{NOT_FINITE}|^#[A-Z/0]+[!?]$"
+_EITHER_MARK = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+# All before the minutes, the minutes, the seconds, and all after them.
+_CLOCK = (
+    r"^(\d{4}[_.-]?\d\d[_.-]?\d\d[ _T-]?\d\d[_h.-]?|[^:时]*\d[:时])([0-5]\d)"
+    r"(?:[:分m_.-]?([0-5]\d(?:[.,]\d+)?)[s秒]?)?((?:[^\d:].*)?)$"
+)
+
+
+@dataclass(frozen=True)
+class Times:
+    """A column of times.
+
+    Attributes
+    ----------
+    clock
+        As written, ``datetime64[us]`` of shape ``(n_rows,)``; NaT where a cell is empty.
+    offset
+        How far each is ahead of UTC, ``timedelta64[us]``; NaT where no zone is written.
+    """
+
+    clock: Array
+    offset: Array
+
+    @property
+    def instants(self) -> Array:
+        """The times to sort and subtract: in UTC where a zone is written."""
+        return np.where(np.isnat(self.offset), self.clock, self.clock - self.offset)
+
+    def at(self, index: int) -> datetime | None:
+        """One row's time, with its zone if it has one."""
+        time, offset = self.clock[index].item(), self.offset[index].item()
+        return time if offset is None else time.replace(tzinfo=timezone(offset))
+
+
+@dataclass(frozen=True)
+class Columns(Cells):
+    """The columns below a header, without the empty rows. Each has shape ``(n_rows,)``."""
+
+    _frame: pl.DataFrame
+
+    def __len__(self) -> int:
+        return self._frame.height
+
+    @property
+    def lines(self) -> Array:
+        """Each row's line number, from 1."""
+        return self._frame[_LINE].to_numpy()
+
+    def categories(self, column: str) -> tuple[list[str], Array]:
+        """The distinct texts of `column` in order of appearance, and each row's index into them."""
+        cells = self._cells(column).fill_null("")
+        distinct = cells.unique(maintain_order=True)
+        codes = cells.cast(pl.Enum(distinct)).to_physical()
+        return distinct.to_list(), codes.to_numpy().astype(np.intp)
+
+    def holds_numbers(self, column: str) -> bool:
+        """Whether most of the filled cells of `column` are numbers."""
+        cells = self._cells(column).drop_nulls()
+        some = cells.gather_every(len(cells) // 100 + 1)
+        some = some.filter(~some.str.contains(_GAP))
+        return sum(bool(readings(text)) for text in some) > len(some) / 2
+
+    def numbers(self, column: str, *, text_is_gap: bool = False) -> Array:
+        """The cells of `column` as numbers: NaN where one is empty or ``N/A``, and ``inf`` as such.
+
+        Other text is an `InputError` that names the line, or with `text_is_gap` is NaN too.
+        """
+        cells = self._cells(column)
+        parsed = cells.cast(pl.Float64, strict=False)
+        if parsed.null_count() > cells.null_count():
+            parsed = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        values = parsed.to_numpy().copy()
+        either = cells.filter(doubtful := cells.str.contains(_EITHER_MARK))
+        # Cells that are spelt alike are read alike, so one of each kind decides for the rest.
+        kinds = 2 * either.str.contains(",").to_numpy() + either.str.ends_with("0").to_numpy()
+        for kind in np.unique(kinds):
+            rows = doubtful.arg_true().to_numpy()[kinds == kind]
+            first = int(rows[0])
+            if self._number(cells[first], self.lines[first], column) != values[first]:
+                values[rows] = np.round(1000 * values[rows])
+        odd = (parsed.is_null() & cells.is_not_null()).arg_true()
+        odd = odd.filter(~cells.gather(odd).str.contains(_GAP))
+        for row, line, text in zip(odd, self._frame[_LINE].gather(odd), cells[odd], strict=True):
+            if not text_is_gap or readings(text):
+                values[row] = self._number(text, line, column)
+        return values
+
+    def times(self, column: str, *, clock_column: str | None = None) -> Times:
+        """The cells of `column` as times, whose time of day may stand in `clock_column`."""
+        cells = self._cells(column)
+        if clock_column:
+            # A workbook gives a date a midnight, and a time of day a date.
+            clock = self._cells(clock_column).str.replace(r"^1899-\S+ ", "")
+            cells = cells.str.replace(r" 00:00:00$", "") + " " + clock
+        hours, seconds = _split_clock(cells)
+        first = hours.is_first_distinct() & hours.is_not_null()
+        times = []
+        for row, hour in zip(first.arg_true(), hours.filter(first), strict=True):
+            line = self._frame.item(row, _LINE)
+            try:
+                times.append(self._time(hour, line, column))
+            except InputError:  # Quote the cell as it is written.
+                self._time(cells[row], line, column)
+                raise
+        codes = hours.cast(pl.Enum(hours.filter(first))).to_physical().cast(pl.Int64).fill_null(-1)
+        starts = np.array([*(time.replace(tzinfo=None) for time in times), None], "datetime64[us]")
+        offsets = np.array([*(time.utcoffset() for time in times), None], "timedelta64[us]")
+        extra = np.round(1e6 * seconds.to_numpy()).astype("timedelta64[us]")
+        return Times(starts[codes.to_numpy()] + extra, offsets[codes.to_numpy()])
+
+    def _cells(self, column: str) -> pl.Series:
+        self.require(column)
+        return self._frame[column]
+
+    def _number_spellings(self, column: str) -> list[str]:
+        cells = self._frame[column]
+        sure = cells.filter(~cells.str.contains(_EITHER_MARK))
+        marked = (sure.filter(sure.str.contains(rf"^[^:]*[{mark}]\d")) for mark in ".,")
+        return [text for some in marked for text in some.head(100)]
+
+    def _time_spellings(self, column: str) -> Iterable[str]:
+        return self._frame[column].str.replace(r"\d\d?:.*", "").drop_nulls().unique()
+
+
+def _split_clock(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each time cut to its hour, which many rows share, and the seconds that were cut off."""
+    parts = cells.str.extract_groups(_CLOCK).struct.rename_fields(["hour", "m", "s", "rest"])
+    cell = pl.col("cell")
+    days, seconds = (
+        text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        for text in (pl.when(cell.str.contains(f"^{DAY_COUNT}$")).then(cell), pl.col("s"))
+    )
+    frame = (
+        parts.struct.unnest()
+        .with_columns(cell=cells)
+        .select(
+            hours=pl.when(days.is_not_null())
+            .then(pl.lit(DAY_ZERO.isoformat()))
+            .otherwise(pl.coalesce(pl.col("hour") + "00" + pl.col("rest"), cell)),
+            seconds=pl.coalesce(
+                (86_400 * days).round(), 60 * pl.col("m").cast(pl.Float64) + seconds.fill_null(0), 0
+            ),
+        )
+    )
+    return frame["hours"], frame["seconds"]
+
+
+def read_columns(path: str | PathLike[str], *, expect: Collection[str]) -> Columns:
+    """Read a table of up to 512 MB. The parameters are those of `read_table`.
+
+    Raises
+    ------
+    InputError
+        If no row has any of the expected names, or a row does not fit the header.
+    """
+    path = Path(path)
+    with reading(path):
+        if path.suffix.lower() in sheets.SUFFIXES:
+            header, body = _from_workbook(path, expect)
+        else:
+            text = read_text(path)
+            header = find_header(text_layouts(text), expect)
+            body = _from_text(text, header)
+        return Columns(path.name, header.columns, header.separator, _tidy(path.name, header, body))
+
+
+def _from_workbook(path: Path, expect: Collection[str]) -> tuple[Header, pl.DataFrame]:
+    for sheet in sheets.read_sheets(path):
+        with suppress(InputError):
+            header = find_header([sheet_layout(sheet)], expect)
+            return header, sheet.with_row_index(_LINE, offset=1).slice(header.line)
+    return find_header([], expect), pl.DataFrame()
+
+
+def _from_text(text: str, header: Header) -> pl.DataFrame:
+    """The line numbers, then the cells under the header, then those that stand beyond it."""
+    separator, width = header.separator, len(header.names)
+    body = "".join(text.split("\n", header.line)[header.line :])
+    names = [f"c{index}" for index in range(width + 2)]
+    if '"' not in body and separator in ",;\t|":
+        frame = pl.read_csv(
+            (separator.join(names) + "\n" + body).encode(),
+            separator=separator,
+            quote_char=None,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        )
+        return frame.with_row_index(_LINE, offset=header.line + 1)
+    schema = {_LINE: pl.UInt32} | dict.fromkeys(names, pl.String)
+    blocks, padding = [pl.DataFrame(schema=schema)], [""] * len(names)
+    while block := list(islice(header.below, 20_000)):
+        rows = ((line, *cells, *padding)[: len(schema)] for line, cells in block)
+        blocks.append(pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col"))
+    return pl.concat(blocks, rechunk=True)
+
+
+def _tidy(source: str, header: Header, body: pl.DataFrame) -> pl.DataFrame:
+    """Name the columns. The few rows that are not plain go through the reader of rows."""
+    names, cells = header.names, pl.exclude(_LINE)
+    stripped = cells.str.strip_chars()
+    body = body.with_columns(pl.when(stripped != "").then(stripped))
+    body = body.filter(pl.any_horizontal(cells.is_not_null()))
+    places = {name: [pl.nth(i + 1) for i, n in enumerate(names) if n == name] for name in names}
+    places.pop("", None)
+    lead, (first, *_) = next(iter(places.items()))
+    signs = [
+        pl.any_horizontal(cells.str.contains("^(?:=\"|'[=+@-])|[\n\u200b\ufeff]")),
+        pl.coalesce(cells).str.contains(r"^(?:[(\[]|# )"),
+        first.str.to_lowercase().is_in([lead, header.columns[lead].lower()]),
+        *(pl.coalesce(same) != other for same in places.values() for other in same[1:]),
+    ]
+    if header.separator:
+        signs += [pl.nth(index).is_not_null() for index in range(len(names) + 1, body.width)]
+    odd = body.select(pl.any_horizontal(signs).fill_null(False)).to_series()
+    frame = body.select(_LINE, *(pl.coalesce(same).alias(name) for name, same in places.items()))
+    if not odd.any():
+        return frame
+    lines = ((line, rest) for line, *rest in body.filter(odd).fill_null("").iter_rows())
+    kept = []
+    for row in rows_of(source, header, lines):
+        if row.error:
+            raise row.error
+        kept.append((row.line, *(row.cells[name] or None for name in places)))
+    mended = pl.DataFrame(kept, frame.schema, orient="row")
+    return pl.concat([frame.filter(~odd), mended]).sort(_LINE)
