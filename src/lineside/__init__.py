@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lineside.errors import UsageError as UsageError
     from lineside.finding import Finding as Finding
     from lineside.io.recordings import read_recording as read_recording
+    from lineside.message import speaking as speaking
     from lineside.recording import Recording as Recording
     from lineside.report.evaluation import write_evaluation as write_evaluation
     from lineside.report.findings import write_report as write_report
@@ -33,6 +34,7 @@ _HOMES = {
     "UsageError": "errors",
     "load_model": "workflow.model",
     "read_recording": "io.recordings",
+    "speaking": "message",
     "write_evaluation": "report.evaluation",
     "write_report": "report.findings",
 }

@@ -1,6 +1,16 @@
 """Text for people, kept as a template with parameters so that it can be stored and translated."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal, TypeAlias, get_args
+
+Language: TypeAlias = Literal["en", "zh"]
+
+_language: ContextVar[Language] = ContextVar("language", default="en")
 
 
 @dataclass(frozen=True, init=False)
@@ -23,4 +33,40 @@ class Message:
         object.__setattr__(self, "params", params)
 
     def __str__(self) -> str:
-        return self.template.format(**self.params)
+        return translate(self.template).format(**self.params)
+
+
+@contextmanager
+def speaking(language: Language) -> Iterator[None]:
+    """Inside, and in this thread or task alone, messages turn into text in `language`."""
+    if language not in get_args(Language):
+        raise ValueError(f"The language must be en or zh, not {language!r}.")
+    token = _language.set(language)
+    try:
+        yield
+    finally:
+        _language.reset(token)
+
+
+def current_language() -> Language:
+    """The language that messages now turn into."""
+    return _language.get()
+
+
+def translate(text: str, context: str | None = None) -> str:
+    """`text` in the current language, or unchanged if the catalogue lacks it."""
+    language = _language.get()
+    return text if language == "en" else catalogue(language).get((context, text), text)
+
+
+@cache
+def catalogue(language: Language) -> dict[tuple[str | None, str], str]:
+    """The translations in ``locale/LANGUAGE/*.po``, by their context and English text."""
+    from babel.messages.pofile import read_po
+
+    translations = {}
+    for path in sorted((Path(__file__).parent / "locale" / language).glob("*.po")):
+        with path.open("rb") as file:
+            entries = [entry for entry in read_po(file) if entry.id and entry.string]
+        translations |= {(entry.context, str(entry.id)): str(entry.string) for entry in entries}
+    return translations

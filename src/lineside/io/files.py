@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from os import PathLike
 from pathlib import Path
 
@@ -19,6 +20,17 @@ MAX_TEXT_BYTES = 2**29
 # The warning filters belong to the whole process, so threads must take turns to change them.
 _ONE_READER = threading.RLock()
 _COMMON_HANZI = re.compile(rb"[\xb0-\xd7][\xa1-\xfe]")
+_root: ContextVar[Path | None] = ContextVar("root", default=None)
+
+
+@contextmanager
+def confined_to(folder: Path) -> Iterator[None]:
+    """Inside, and in this thread alone, no file outside `folder` seems to exist."""
+    token = _root.set(folder.resolve())
+    try:
+        yield
+    finally:
+        _root.reset(token)
 
 
 @contextmanager
@@ -26,6 +38,8 @@ def reading(path: Path) -> Iterator[None]:
     """Turn whatever goes wrong inside into an `InputError` that names the file, not its folder."""
     with _ONE_READER, naming(path.name), warnings.catch_warnings(action="ignore"):
         try:
+            if not _within_reach(path):
+                raise not_found()
             yield
         except InputError:
             raise
@@ -79,12 +93,18 @@ def check_channels(n_channels: int) -> None:
 
 def exists(path: Path) -> bool:
     """Whether anything is at `path`. Unlike `Path.exists`, it never raises on a strange name."""
-    return os.path.exists(path)  # noqa: PTH110
+    return _within_reach(path) and os.path.exists(path)  # noqa: PTH110
 
 
 def is_folder(path: Path) -> bool:
     """Whether `path` is a folder, without raising."""
-    return os.path.isdir(path)  # noqa: PTH112
+    return _within_reach(path) and os.path.isdir(path)  # noqa: PTH112
+
+
+def _within_reach(path: Path) -> bool:
+    # By name alone: on Windows, resolving a network path would already contact its host.
+    root = _root.get()
+    return root is None or Path(os.path.abspath(path)).is_relative_to(root)  # noqa: PTH100
 
 
 def companion(path: Path, suffix: str) -> Path | None:
@@ -120,7 +140,7 @@ def unreadable(cause: str | Message) -> InputError:
     message = Message(
         "The file cannot be read ({cause}). Check that it is complete and of the type that its "
         "name says, or export it again.",
-        cause=str(cause),
+        cause=cause,
     )
     return InputError("unreadable", message)
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import threading
 import warnings
 from functools import singledispatch
 
@@ -16,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse, Rectangle
 
 from lineside.evidence import Curves, Evidence, Image, Schematic, Sound
+from lineside.message import translate
 
 _TONES = {"neutral": "#7b8794", "good": "#2f7d4f", "doubt": "#c77700", "bad": "#c62828"}
 _SERIES = ["#1f4e79", "#d9822b", "#2f7d4f", "#8e44ad", "#c62828", "#0097a7", "#795548", "#607d8b"]
@@ -32,6 +34,7 @@ _STYLE = {
     "axes.prop_cycle": f"cycler(color={_SERIES})",
     "path.simplify_threshold": 0.4,
 }
+_ONE_PAINTER = threading.Lock()  # matplotlib's style belongs to the whole process
 _WIDTH_IN = 9.0
 _MP3_RATES = (8000, 16000, 22050, 32000, 44100, 48000)
 
@@ -39,7 +42,7 @@ _MP3_RATES = (8000, 16000, 22050, 32000, 44100, 48000)
 def draw(item: Evidence) -> Markup:
     """An `<svg>` element for curves, an image or a schematic."""
     svg = io.StringIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+    with _ONE_PAINTER, matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure()
         _plot(item, figure)
@@ -50,14 +53,19 @@ def draw(item: Evidence) -> Markup:
     return Markup(text[text.index("<svg") :])
 
 
-def player(sound: Sound) -> Markup:
-    """An `<audio>` element that holds the sound as MP3, which every browser plays."""
+def as_mp3(sound: Sound) -> bytes:
+    """The sound in a format that every browser plays."""
     rate = next((rate for rate in _MP3_RATES if rate >= sound.sample_rate), _MP3_RATES[-1])
     samples = soxr.resample(sound.samples.astype(np.float32) / 40000, sound.sample_rate, rate)
     mp3 = io.BytesIO()
     soundfile.write(mp3, samples, rate, format="MP3", compression_level=0.7)
+    return mp3.getvalue()
+
+
+def player(sound: Sound) -> Markup:
+    """An `<audio>` element that holds the sound."""
     return Markup('<audio controls preload="none" src="data:audio/mpeg;base64,{}"></audio>').format(
-        base64.b64encode(mp3.getvalue()).decode()
+        base64.b64encode(as_mp3(sound)).decode()
     )
 
 
@@ -145,7 +153,7 @@ def _schematic(item: Schematic, figure: Figure) -> None:
             axes.add_artist(Ellipse((part.x, part.y), part.width, part.height, ec=colour, fc=fill))
         axes.update_datalim([(left, bottom), (left + part.width, bottom + part.height)])
         if part.label:
-            axes.text(part.x, part.y, part.label, ha="center", va="center", size=7)
+            axes.text(part.x, part.y, translate(part.label), ha="center", va="center", size=7)
     axes.margins(0.02, 0.05)
     axes.autoscale_view()
     axes.set_axis_off()

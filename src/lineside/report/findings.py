@@ -9,8 +9,8 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from lineside.evidence import Curves, Evidence, Image, Measurement, Schematic, Sound
-from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Finding
+from lineside.evidence import Curves, Evidence, Image, Schematic, Sound
+from lineside.finding import Finding
 from lineside.report import MOST_LISTED, MOST_WITH_PLOTS, MOST_WITH_SOUND
 from lineside.report.draw import draw, player
 from lineside.report.page import write_page
@@ -22,17 +22,13 @@ _MOST_MEDIA_BYTES = 15_000_000
 @dataclass
 class _Card:
     finding: Finding
-    measurements: list[Measurement]
     media: list[tuple[Evidence, Markup]] = field(default_factory=list)
 
 
 def write_report(findings: Iterable[Finding], path: str | PathLike[str]) -> None:
     """Write findings to one HTML page that needs nothing else to be opened."""
     ranked = sorted(findings, key=lambda finding: finding.rank)
-    cards = [
-        _Card(finding, [item for item in finding.evidence if isinstance(item, Measurement)])
-        for finding in ranked[:MOST_LISTED]
-    ]
+    cards = [_Card(finding) for finding in ranked[:MOST_LISTED]]
     # A drawing that several findings of one source share, such as their train, is shown once.
     sharers = Counter(
         (f.source, item.parts)
@@ -66,7 +62,5 @@ def write_report(findings: Iterable[Finding], path: str | PathLike[str]) -> None
         simulated=sum(finding.simulated for finding in ranked),
         assets=sorted({finding.asset for finding in ranked}),
         written=datetime.now().astimezone(),
-        severity_inspect=SEVERITY_INSPECT,
-        severity_act=SEVERITY_ACT,
         most_with_plots=MOST_WITH_PLOTS,
     )
