@@ -189,8 +189,8 @@ class Asset:
         The files of a folder that are inputs, in lower case; by default, recordings.
     train_options, evaluate_options
         Subclasses of the verbs' common options, where the asset has more.
-    trainer, evaluator
-        What carries out `train` and `evaluate`; by default, for classes.
+    dataset, trainer, evaluator
+        What reads the data of `train` and `evaluate`, and carries them out; by default for classes.
     healthy_method
         The unsupervised `Learner` class that stands in for ``default`` when `train` is given
         healthy examples alone.
@@ -213,6 +213,7 @@ class Asset:
     suffixes: Collection[str] | None = None
     train_options: type[Options] | None = None
     evaluate_options: type[Options] | None = None
+    dataset: str = "lineside.workflow.dataset:Dataset"
     trainer: str = "lineside.workflow.train:train"
     evaluator: str = "lineside.workflow.evaluate:evaluate"
     healthy_method: str | None = None

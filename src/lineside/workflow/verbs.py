@@ -255,8 +255,6 @@ class Verbs:
         jobs: int | None = None,
     ) -> "Dataset":
         """Find the cases in `data`."""
-        from lineside.workflow.dataset import Dataset
-
         gathered = self._gather(data, options, name_pattern, settings)
         for name, values in ("label", labels), ("group", groups):
             if values is None:
@@ -267,7 +265,8 @@ class Verbs:
                 if isinstance(item, Case):
                     change: dict[str, Any] = {name: None if value is None else str(value)}
                     gathered[index] = replace(item, **change)
-        return Dataset(self.asset, gathered, jobs=jobs, progress=self.progress)
+        dataset = resolve_name(self.asset.dataset)
+        return dataset(self.asset, gathered, jobs=jobs, progress=self.progress)
 
     def score(
         self,
