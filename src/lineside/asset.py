@@ -118,6 +118,9 @@ class Learner(Method):
         The rates are the ``sample_rate`` of each case's data, where it has one.
         """
 
+    def adapt_to_traits(self, traits: Sequence[Any]) -> None:
+        """After `adapt`, do the same for the ``traits`` of each case's data, where it has any."""
+
     def preparation(self) -> Hashable:
         """A key for what `prepare` does. Methods with equal keys share one run of it."""
         return type(self), self.settings

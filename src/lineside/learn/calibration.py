@@ -1,7 +1,6 @@
 """Temperature scaling: one number that makes a classifier as sure as it is right."""
 
 import numpy as np
-from scipy.special import softmax
 
 from lineside.recording import Array
 
@@ -9,9 +8,15 @@ _FLOOR = 1e-6
 _TEMPERATURES = np.geomspace(0.05, 100, 200)
 
 
+def softmax(scores: Array) -> Array:
+    """Probabilities from log odds, along the last axis. SciPy's takes long to import."""
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
 def temper(probabilities: Array, temperature: float) -> Array:
     """Flatten (above 1) or sharpen probabilities along the last axis, keeping their order."""
-    return softmax(np.log(probabilities + _FLOOR) / temperature, axis=-1)
+    return softmax(np.log(probabilities + _FLOOR) / temperature)
 
 
 def fit_temperature(probabilities: Array, truth: Array, groups: Array) -> float:

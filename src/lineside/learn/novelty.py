@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from lineside.recording import Array
 
@@ -47,7 +46,7 @@ class Novelty:
         variances, axes = np.linalg.eigh(sum(rows.T @ rows for rows in within) / len(X))
         whitening = axes / np.sqrt(variances + _LEAST_VARIATION**2)
         references, owners = scaled[keep] @ whitening, units[keep]
-        distances = cdist(references, references)
+        distances = np.sqrt(squared_distances(references, references))
         distances[owners[:, None] == owners] = np.inf
         nearest = distances.min(axis=1)
         usual = [np.median(nearest[owners == unit]) for unit in np.unique(owners)]
@@ -56,7 +55,24 @@ class Novelty:
 
     def score(self, X: Array) -> float:
         """The median distance of one case's rows. Above 1, the case is unlike the training set."""
+        return float(np.median(self.scores(X)))
+
+    def scores(self, X: Array) -> Array:
+        """The same for each row."""
         scaled = np.arcsinh((X - self.centre) / self.spread) @ self.whitening
         blocks = np.split(scaled, range(_BLOCK, len(scaled), _BLOCK))
-        nearest = np.concatenate([cdist(block, self.references).min(axis=1) for block in blocks])
-        return float(np.median(nearest)) / self.limit
+        nearest = [
+            np.linalg.norm(
+                b - self.references[squared_distances(b, self.references).argmin(1)], axis=1
+            )
+            for b in blocks
+        ]
+        return np.concatenate(nearest) / self.limit
+
+
+def squared_distances(a: Array, b: Array) -> Array:
+    """Between each row of `a` and each row of `b`, shape ``(len(a), len(b))``."""
+    squares = a @ (-2 * b.T)
+    squares += np.einsum("ij,ij->i", a, a)[:, None]
+    squares += np.einsum("ij,ij->i", b, b)
+    return np.maximum(squares, 0, out=squares)

@@ -33,7 +33,60 @@ class Features:
     warnings: tuple[Message, ...] = ()
 
 
-class Classifier(Learner):
+class Labelled(Learner):
+    """A method that tells `classes` apart, with a `temperature` fitted on held-out units."""
+
+    classes: list[str]
+    temperature: float | None = None
+
+    def missing(self, options: CaseOptions) -> list[str]:
+        return []
+
+    def name_classes(self, examples: Sequence[Example], healthy: str | None) -> tuple[Array, Array]:
+        """Begin a fit. Returns each example's position in `classes`, and its group."""
+        self.classes = sorted({str(example.label) for example in examples})
+        if len(self.classes) < 2:
+            raise UsageError(
+                f"The method {self.name} needs at least two labels to train on, "
+                f"but all its training data is {self.classes[0]!r}."
+            )
+        self.healthy = healthy if healthy in self.classes else None
+        return self._targets(examples)
+
+    def calibrate(self, held_out: Sequence[Assessment], examples: Sequence[Example]) -> bool:
+        given = [dict(assessment.candidates) for assessment in held_out]
+        self.temperature = fit_temperature(
+            np.array([[one.get(label, 0.0) for label in self.classes] for one in given]),
+            *self._targets(examples),
+        )
+        return True
+
+    def state(self) -> dict[str, Any]:
+        return {"classes": self.classes, "healthy": self.healthy, "temperature": self.temperature}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.classes = state["classes"]
+        self.healthy = state["healthy"]
+        self.temperature = state["temperature"]
+
+    def verdict(self, probabilities: Array, novelty: float) -> Assessment:
+        """`judge` one case by its probabilities as they are before calibration."""
+        if self.temperature is not None:
+            probabilities = temper(probabilities, self.temperature)
+        return judge(
+            self.classes,
+            probabilities,
+            healthy=self.healthy,
+            novelty=novelty,
+            calibrated=self.temperature is not None,
+        )
+
+    def _targets(self, examples: Sequence[Example]) -> tuple[Array, Array]:
+        y = np.searchsorted(self.classes, [str(example.label) for example in examples])
+        return y, np.array([example.group for example in examples])
+
+
+class Classifier(Labelled):
     """Classifies each segment of a case and judges the case by their mean probabilities.
 
     A subclass gives `prepare`, which returns `Features`, and `build`. To be saveable it also adds
@@ -46,16 +99,11 @@ class Classifier(Learner):
     """
 
     estimator: Any
-    classes: list[str]
     novelty: Novelty
-    temperature: float | None = None
 
     def build(self) -> Any:
         """A new scikit-learn classifier or pipeline, seeded with `seed`."""
         raise NotImplementedError
-
-    def missing(self, options: CaseOptions) -> list[str]:
-        return []
 
     def without_bulk(self, prepared: Features) -> Features:
         return Features(prepared.rows)
@@ -64,16 +112,9 @@ class Classifier(Learner):
         return [Features(row[None]) for row in prepared.rows]
 
     def fit(self, examples: Sequence[Example], healthy: str | None) -> None:
-        self.classes = sorted({str(example.label) for example in examples})
-        if len(self.classes) < 2:
-            raise UsageError(
-                f"The method {self.name} needs at least two labels to train on, "
-                f"but all its training data is {self.classes[0]!r}."
-            )
-        self.healthy = healthy if healthy in self.classes else None
+        y, groups = self.name_classes(examples, healthy)
         X = np.concatenate([example.prepared.rows for example in examples])
         cases = np.repeat(np.arange(len(examples)), [len(e.prepared.rows) for e in examples])
-        y, groups = self._targets(examples)
         self.novelty = Novelty.fit(X, y[cases], _strangers(y, groups)[cases])
         self.estimator = self.build()
         self.fit_estimator(X, y[cases], groups[cases])
@@ -82,14 +123,6 @@ class Classifier(Learner):
         """Fit `estimator`. A subclass whose search holds out whole groups passes them on."""
         self.estimator.fit(X, y)
 
-    def calibrate(self, held_out: Sequence[Assessment], examples: Sequence[Example]) -> bool:
-        given = [dict(assessment.candidates) for assessment in held_out]
-        self.temperature = fit_temperature(
-            np.array([[one.get(label, 0.0) for label in self.classes] for one in given]),
-            *self._targets(examples),
-        )
-        return True
-
     def embed(self, prepared: Features) -> Array:
         """The rows as the last step of a pipeline sees them."""
         if len(getattr(self.estimator, "steps", ())) > 1:
@@ -97,17 +130,10 @@ class Classifier(Learner):
         return prepared.rows
 
     def state(self) -> dict[str, Any]:
-        return {
-            "classes": self.classes,
-            "healthy": self.healthy,
-            "temperature": self.temperature,
-            "novelty": asdict(self.novelty),
-        }
+        return super().state() | {"novelty": asdict(self.novelty)}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.classes = state["classes"]
-        self.healthy = state["healthy"]
-        self.temperature = state["temperature"]
+        super().restore(state)
         self.novelty = Novelty(**state["novelty"])
 
     def assess(self, prepared: Sequence[Features]) -> list[Assessment]:
@@ -118,10 +144,6 @@ class Classifier(Learner):
             for case, probabilities in zip(prepared, np.split(segments, ends[:-1]), strict=True)
         ]
 
-    def _targets(self, examples: Sequence[Example]) -> tuple[Array, Array]:
-        y = np.searchsorted(self.classes, [str(example.label) for example in examples])
-        return y, np.array([example.group for example in examples])
-
     def _probabilities(self, X: Array) -> Array:
         if hasattr(self.estimator, "predict_proba"):
             return self.estimator.predict_proba(X)
@@ -129,42 +151,51 @@ class Classifier(Learner):
         return np.eye(len(self.classes))[self.estimator.predict(X)]
 
     def _judge(self, case: Features, probabilities: Array) -> Assessment:
-        if self.temperature is not None:
-            probabilities = temper(probabilities, self.temperature)
-        order = np.argsort(-probabilities, kind="stable")
-        candidates = tuple(Candidate(self.classes[i], float(probabilities[i])) for i in order)
-        label, confidence = candidates[0]
-        health = dict(candidates).get(self.healthy or "", 0.0)
-        novelty = self.novelty.score(case.rows)
-        title = Message("Distance from the training data (unfamiliar above 1)")
-        doubtful = Assessment(
-            verdict="unknown",
-            reason="uncertain",
-            summary=Message(
-                "The model cannot decide. Its likeliest state is {label}, at {confidence:.0%}.",
-                label=label,
-                confidence=confidence,
-            ),
-            advice=Message("Record it again, and have it inspected if the doubt remains."),
-            candidates=candidates,
-            calibrated=self.temperature is not None,
-            severity=_severity(health),
-            warnings=case.warnings,
-            evidence=(Measurement("novelty", title, novelty), *case.evidence),
-        )
-        if novelty > 1:
-            summary = Message("This is unlike anything that the model was trained on.")
-            advice = Message("Check that the right thing was recorded. If so, have it inspected.")
-            # Out here the probabilities say nothing about the condition, good or bad.
-            odd = replace(doubtful, reason="unfamiliar", severity=SEVERITY_INSPECT)
-            return replace(odd, summary=summary, advice=advice)
-        if confidence < (_SURE_OF_HEALTH if label == self.healthy else _SURE_OF_FAULT):
-            return doubtful
-        summary = Message("It resembles the training examples of {label}.", label=label)
-        named = replace(doubtful, reason="classified", label=label, summary=summary)
-        if label == self.healthy:
-            return replace(named, verdict="no_fault", advice=Message("No action is needed."))
-        return replace(named, verdict="fault", advice=Message("Have it inspected."))
+        found = self.verdict(probabilities, self.novelty.score(case.rows))
+        return replace(found, warnings=case.warnings, evidence=(*found.evidence, *case.evidence))
+
+
+def judge(
+    classes: Sequence[str],
+    probabilities: Array,
+    *,
+    healthy: str | None,
+    novelty: float,
+    calibrated: bool,
+) -> Assessment:
+    """The verdict for one probability a class. Above a `novelty` of 1 the case is unfamiliar."""
+    order = np.argsort(-probabilities, kind="stable")
+    candidates = tuple(Candidate(classes[i], float(probabilities[i])) for i in order)
+    label, confidence = candidates[0]
+    health = dict(candidates).get(healthy or "", 0.0)
+    title = Message("Distance from the training data (unfamiliar above 1)")
+    doubtful = Assessment(
+        verdict="unknown",
+        reason="uncertain",
+        summary=Message(
+            "The model cannot decide. Its likeliest state is {label}, at {confidence:.0%}.",
+            label=label,
+            confidence=confidence,
+        ),
+        advice=Message("Record it again, and have it inspected if the doubt remains."),
+        candidates=candidates,
+        calibrated=calibrated,
+        severity=_severity(health),
+        evidence=(Measurement("novelty", title, novelty),),
+    )
+    if novelty > 1:
+        summary = Message("This is unlike anything that the model was trained on.")
+        advice = Message("Check that the right thing was recorded. If so, have it inspected.")
+        # Out here the probabilities say nothing about the condition, good or bad.
+        odd = replace(doubtful, reason="unfamiliar", severity=SEVERITY_INSPECT)
+        return replace(odd, summary=summary, advice=advice)
+    if confidence < (_SURE_OF_HEALTH if label == healthy else _SURE_OF_FAULT):
+        return doubtful
+    summary = Message("It resembles the training examples of {label}.", label=label)
+    named = replace(doubtful, reason="classified", label=label, summary=summary)
+    if label == healthy:
+        return replace(named, verdict="no_fault", advice=Message("No action is needed."))
+    return replace(named, verdict="fault", advice=Message("Have it inspected."))
 
 
 class OwnEstimator(Classifier):
@@ -188,6 +219,10 @@ class OwnEstimator(Classifier):
     def adapt(self, sample_rates: Collection[float]) -> None:
         self.features.settings = self.settings
         self.features.adapt(sample_rates)
+        self.settings = self.features.settings
+
+    def adapt_to_traits(self, traits: Sequence[Any]) -> None:
+        self.features.adapt_to_traits(traits)
         self.settings = self.features.settings
 
     def preparation(self) -> Hashable:

@@ -31,6 +31,7 @@ class Sample:
     sample_rate: float | None
     fingerprint: str
     file: str
+    traits: Any = None
 
     @property
     def label(self) -> str:
@@ -109,7 +110,9 @@ class Dataset:
                     case = replace(case, label=label)
                 part = f"{digest} {case.item} {getattr(case.options, 'channel', None)}"
                 file = files.setdefault(digest, f"{case.source} #{len(files) + 1}")
-                self.samples.append(Sample(case, index, position, outcome, short_hash(part), file))
+                rate, traits = outcome
+                sample = Sample(case, index, position, rate, short_hash(part), file, traits)
+                self.samples.append(sample)
 
     def spelt(self, label: str) -> str:
         """`label` in the letter case that this data set writes it in."""
@@ -199,15 +202,15 @@ class _Preparer(Learner):
 class _Rates(Learner):
     name, version = "rates", 1
 
-    def prepare(self, case: Case) -> float | None:
-        return getattr(case.data, "sample_rate", None)
+    def prepare(self, case: Case) -> tuple[float | None, Any]:
+        return getattr(case.data, "sample_rate", None), getattr(case.data, "traits", None)
 
     def assess(self, prepared: Sequence[Any]) -> list[Any]:
         return []
 
 
 def _survey(asset: Asset, item: Case | Rejected) -> tuple[str, list[tuple[Case, Any]]]:
-    """A digest of one input's content, and its cases with their sample rates."""
+    """A digest of one input's content, and its cases with their sample rates and traits."""
     cases = prepare(asset, _Rates(), item)
     if isinstance(item, Rejected) or all(isinstance(rate, InputError) for _, rate in cases):
         return "", cases

@@ -78,6 +78,7 @@ class Selection:
             for method, settings in zip(untrained, given, strict=True):
                 method.settings = settings
                 method.adapt(rates)
+                method.adapt_to_traits([s.traits for s in self.samples if s.traits])
             adapted_to = rates
             self._keep_usable(methods, untrained)
         noticed: dict[str, dict[str, None]] = defaultdict(dict)

@@ -1,0 +1,13 @@
+"""Signal relays, by the sound of their click."""
+
+from lineside.relay_sound.asset import ASSET
+from lineside.workflow.verbs import Verbs
+
+__all__ = ["diagnose", "evaluate", "reproduce", "simulate", "train"]
+
+_verbs = Verbs(ASSET)
+diagnose = _verbs.diagnose
+simulate = _verbs.simulate
+train = _verbs.train
+evaluate = _verbs.evaluate
+reproduce = _verbs.reproduce
