@@ -8,6 +8,7 @@ from lineside.registry import ASSETS
 
 if TYPE_CHECKING:
     from lineside import bearing as bearing
+    from lineside import power_equipment as power_equipment
     from lineside.errors import InputError as InputError
     from lineside.errors import LinesideError as LinesideError
     from lineside.errors import UsageError as UsageError

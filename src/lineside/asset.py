@@ -190,6 +190,8 @@ class Asset:
         For each of those sets that needs a model, simulator options for the data to train it on.
     suffixes
         The files of a folder that are inputs, in lower case; by default, recordings.
+    photos
+        Whether photos are inputs too, each paired with the recording of its name.
     train_options, evaluate_options
         Subclasses of the verbs' common options, where the asset has more.
     dataset, trainer, evaluator
@@ -214,6 +216,7 @@ class Asset:
     demo: Mapping[str, Mapping[str, Any]]
     demo_training: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     suffixes: Collection[str] | None = None
+    photos: bool = False
     train_options: type[Options] | None = None
     evaluate_options: type[Options] | None = None
     dataset: str = "lineside.workflow.dataset:Dataset"

@@ -18,6 +18,9 @@ class Listing(NamedTuple):
 
 ASSETS = {
     "bearing": Listing("lineside.bearing.asset:ASSET", "Wheelset bearings, by sound or vibration."),
+    "power-equipment": Listing(
+        "lineside.power_equipment.asset:ASSET", "Transformers and lines, by photo and sound."
+    ),
 }
 
 

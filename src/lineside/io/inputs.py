@@ -11,16 +11,21 @@ from os import PathLike
 from pathlib import Path
 
 from lineside.errors import InputError
+from lineside.io import photos, tables
 from lineside.io.files import configuration_of, exists, is_folder, not_found, reading
-from lineside.io.manifests import FILE_COLUMNS, columns_of, locate, role_of, shown
+from lineside.io.manifests import FILE_COLUMNS, columns_of, locate, main_file, role_of, shown
 from lineside.io.recordings import SUFFIXES
-from lineside.io.tables import read_table
 from lineside.io.words import natural_order
 from lineside.message import Message
 
 _log = logging.getLogger("lineside")
 
 _NOTES = ("readme.txt", "license.txt", "licence.txt")
+# Folders that sort files by their kind, and so say nothing of what is in them.
+_MEDIA = frozenset(
+    {"audio", "照片", "图片", "声音", "录音", "音频"}
+    | {kind + s for kind in ("photo", "image", "picture", "sound") for s in ("", "s")}
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class Entry:
         The first sub-folder on the way to it, if it was found in a folder.
     error
         Why it cannot be used, if that is already known.
+    sound
+        For a photo, the recording that shares its name.
     """
 
     path: Path
@@ -49,6 +56,7 @@ class Entry:
     manifest: Path | None = None
     folder_label: str | None = None
     error: InputError | None = None
+    sound: Path | None = None
 
 
 def find_inputs(
@@ -67,7 +75,8 @@ def find_inputs(
     inputs
         Files, folders, manifests or wildcards. Folders are searched to any depth.
     suffixes
-        The files to take from folders, in lower case.
+        The files to take from folders, in lower case. If photos are among them, a photo and a
+        recording that share a name, and that no manifest lists, make one entry.
     numeric
         The manifest columns that hold numbers, to be rewritten with a decimal point.
     """
@@ -80,10 +89,44 @@ def find_inputs(
         elif not exists(path):
             entries.append(Entry(path, path.name, error=not_found(path.name)))
         elif role_of(path) == "manifest":
-            entries += _in_manifest(path, numeric)
+            entries += _in_manifest(path, suffixes, numeric)
         elif configuration_of(path) not in named:
             entries.append(Entry(path, path.name))
-    return _told_apart(entries)
+    return _told_apart(entries if photos.SUFFIXES.isdisjoint(suffixes) else _paired(entries))
+
+
+def _paired(entries: list[Entry]) -> list[Entry]:
+    """Give each photo the recording of its name, which then has no entry of its own."""
+    loose = [entry for entry in entries if not (entry.manifest or entry.error)]
+    sounds: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+    for entry in loose:
+        if not photos.is_photo(entry.path):
+            sounds[_shared_name(entry.path)].append(entry.path)
+    # Of several, a sound file comes before a table of notes.
+    partners = {
+        entry.path: min(found, key=lambda path: path.suffix.lower() in tables.SUFFIXES)
+        for entry in loose
+        if photos.is_photo(entry.path) and (found := sounds.get(_shared_name(entry.path)))
+    }
+    taken = set(partners.values())
+    return [
+        entry
+        if entry.manifest
+        else replace(entry, sound=partners.get(entry.path), folder_label=_label_folder(entry))
+        for entry in entries
+        if entry.manifest or entry.path not in taken
+    ]
+
+
+def _shared_name(path: Path) -> tuple[str, ...]:
+    """The same for ``a/x.jpg`` and ``a/X.wav``, and for ``photos/x.jpg`` and ``sounds/x.wav``."""
+    folders = Path(os.path.abspath(path)).parent.parts  # noqa: PTH100
+    return (*(name for name in folders if name.casefold() not in _MEDIA), path.stem.casefold())
+
+
+def _label_folder(entry: Entry) -> str | None:
+    folders = entry.source.split("/")[:-1]
+    return next((name for name in folders if name.casefold() not in _MEDIA), None)
 
 
 def _expand(path: Path) -> list[Path]:
@@ -99,14 +142,16 @@ def _is_hidden(path: Path) -> bool:
     return path.name.startswith((".", "~$")) or path.suffix.lower() == ".tdms_index"
 
 
-def _in_manifest(manifest: Path, numeric: Collection[str]) -> list[Entry]:
+def _in_manifest(
+    manifest: Path, suffixes: Collection[str], numeric: Collection[str]
+) -> list[Entry]:
     try:
-        table = read_table(manifest, expect=FILE_COLUMNS)
+        table = tables.read_table(manifest, expect=FILE_COLUMNS)
     except InputError as error:
         return [Entry(manifest, manifest.name, error=error)]
     entries = []
     for row in table.rows:
-        cell = next(filter(None, map(row.cells.get, FILE_COLUMNS)), "").partition("\n")[0]
+        cell = main_file(row, manifest.parent, suffixes)
         path = locate(manifest.parent, cell) if cell else manifest
         source = shown(cell) if cell else f"{manifest.name} line {row.line}"
         try:
@@ -128,7 +173,7 @@ def _in_folder(folder: Path, suffixes: Collection[str], numeric: Collection[str]
     listed: set[str] = set()
     mentioned: set[str] = set()
     for manifest in (entry for entry in found if roles[entry.path] == "manifest"):
-        rows = _in_manifest(manifest.path, numeric)
+        rows = _in_manifest(manifest.path, suffixes, numeric)
         inside = posixpath.dirname(manifest.source)
         entries += [
             replace(row, source=posixpath.normpath(posixpath.join(inside, row.source)))

@@ -49,6 +49,13 @@ def columns_of(table: tables.Table, row: tables.Row, numeric: Collection[str]) -
     return cells
 
 
+def main_file(row: tables.Row, folder: Path, suffixes: Collection[str]) -> str:
+    """The cell that names a row's input: of a photo and a sound, the first that can be read."""
+    cells = [cell.partition("\n")[0] for cell in filter(None, map(row.cells.get, FILE_COLUMNS))]
+    usable = (c for c in cells if Path(c).suffix.lower() in suffixes and exists(locate(folder, c)))
+    return next(usable, cells[0]) if len(cells) > 1 else "".join(cells)
+
+
 def shown(cell: str) -> str:
     """A cell's path with forward slashes, or only the file's name if the path is absolute."""
     path = PureWindowsPath(cell)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias, get_args
 
 from lineside.asset import Asset, Case
 from lineside.errors import InputError, UsageError
+from lineside.io import photos
 from lineside.io.inputs import Entry, find_inputs
 from lineside.io.manifests import FILE_COLUMNS, locate
 from lineside.io.recordings import SUFFIXES
@@ -55,7 +56,8 @@ def gather(
     pattern = compile_pattern(name_pattern) if name_pattern else None
     numeric = _options_of_type(declared, float, int)
 
-    entries = list(_entries(inputs, asset.suffixes or SUFFIXES, numeric))
+    suffixes = {*(asset.suffixes or SUFFIXES), *(photos.SUFFIXES if asset.photos else ())}
+    entries = list(_entries(inputs, suffixes, numeric))
     columns = {name for entry in entries if isinstance(entry, Entry) for name in entry.columns}
     for name in sorted(name for name in columns if options.get(name) is not None):
         logger.info("Where the manifest gives %s, it is used in place of %s.", name, flag(name))
@@ -76,6 +78,7 @@ def gather(
             )
             folder = entry.manifest.parent if entry.manifest else Path()
             row, error = _anchored(entry.columns, declared, folder), entry.error
+            row |= {"sound": entry.sound} if entry.sound else {}
         try:
             case = _described(case, layers, row, pattern)
         except InputError as problem:

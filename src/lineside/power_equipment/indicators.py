@@ -1,0 +1,175 @@
+"""A sound's physical indicators, as numbers for people and as features for a classifier."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lineside.evidence import Curves, Evidence, Mark, Measurement, Series
+from lineside.message import Message
+from lineside.power_equipment.mains import (
+    N_HARMONICS,
+    N_PHASES,
+    Bursts,
+    Hum,
+    find_bursts,
+    find_hum,
+)
+from lineside.recording import Array
+
+# Harmonics are counted from 1. The first is left out of every ratio: cables pick it up.
+_ODD, _EVEN, _HIGH = slice(2, None, 2), slice(1, None, 2), slice(11, None)
+_HUM_SHARE = 0.1
+_BURST_CLARITY = 40.0
+_BURST_DEPTH = 0.18
+# Whatever hums also shakes its fans and panels, which modulates their noise a little.
+_BURST_DEPTH_WITH_HUM = 0.4
+_KNOCK_CLARITY = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Indicators:
+    """The hum and the bursts of each second of one sound."""
+
+    hums: tuple[Hum, ...]
+    bursts: tuple[Bursts, ...]
+
+    @classmethod
+    def of(cls, samples: Array, sample_rate: float) -> "Indicators":
+        """Analyse `samples`, shape ``(n_samples,)``. The gain does not matter."""
+        size = min(round(sample_rate), len(samples))
+        starts = np.linspace(0, len(samples) - size, int(len(samples) / size + 0.75)).astype(int)
+        seconds = (samples[start : start + size].astype(float) for start in starts)
+        scaled = ((one / (np.abs(one).max() or 1)).astype(np.float32) for one in seconds)
+        found = [(find_hum(one, sample_rate), find_bursts(one, sample_rate)) for one in scaled]
+        return cls(*zip(*found, strict=True))
+
+    @cached_property
+    def harmonics(self) -> Array:
+        """Each harmonic's usual share of the sound's power, shape ``(N_HARMONICS,)``."""
+        return np.median([hum.clear for hum in self.hums], axis=0)
+
+    @property
+    def hums_steadily(self) -> bool:
+        """Whether harmonics of one line frequency hold a fair share of the sound throughout."""
+        steady = np.ptp(np.quantile([hum.line_hz for hum in self.hums], [0.25, 0.75])) < 0.3
+        series = np.count_nonzero(self.harmonics) > 1 and self.harmonics[_EVEN][:2].any()
+        return bool(steady and series and self.harmonics[1:].sum() >= _HUM_SHARE)
+
+    @cached_property
+    def discharge(self) -> Array:
+        """For each second, its bursts against the least that count as discharge."""
+        return np.array([_discharge(*one) for one in zip(self.hums, self.bursts, strict=True)])
+
+    @property
+    def plainest(self) -> Bursts:
+        """The second that is most like discharge."""
+        return self.bursts[self.discharge.argmax()]
+
+    @property
+    def line_hz(self) -> float | None:
+        """The line frequency, if either the hum or the bursts show it."""
+        if self.hums_steadily:
+            return self._typical_hum.line_hz
+        return self.plainest.line_hz if self.discharge.max() >= 1 else None
+
+    @property
+    def odd_to_even(self) -> float:
+        """The power of the odd harmonics over that of the even ones."""
+        return float(self.harmonics[_ODD].sum() / (self.harmonics[_EVEN].sum() or 1))
+
+    @property
+    def high_share(self) -> float:
+        """The share of the hum's power in harmonics from the twelfth up."""
+        return float(self.harmonics[_HIGH].sum() / (self.harmonics[1:].sum() or 1))
+
+    @property
+    def knocking(self) -> float:
+        """The usual depth of a clear rhythm slower than the mains; 0 if there is none."""
+        depths = [one.knock_depth * (one.knock_clarity > _KNOCK_CLARITY) for one in self.bursts]
+        return float(np.median(depths))
+
+    def evidence(self) -> tuple[Evidence, ...]:
+        """The indicators, the marked spectrum and the phase-resolved pattern."""
+        hum_power = self.harmonics[1:].sum()
+
+        def of_hum(name: str, title: Message, value: float, unit: str = "") -> Measurement:
+            return Measurement(name, title, value if self.hums_steadily else None, unit)
+
+        return (
+            Measurement("line_frequency", Message("Line frequency"), self.line_hz, "Hz"),
+            Measurement("hum_share", Message("Hum's share of the sound"), 100 * hum_power, "%"),
+            of_hum("odd_even_ratio", Message("Odd harmonics over even ones"), self.odd_to_even),
+            of_hum(
+                "high_harmonics",
+                Message("Hum's power from the 12th harmonic up"),
+                100 * self.high_share,
+                "%",
+            ),
+            of_hum(
+                "second_harmonic",
+                Message("Hum's power at twice the line frequency"),
+                100 * self.harmonics[1] / (hum_power or 1),
+                "%",
+            ),
+            Measurement(
+                "discharge_depth",
+                Message("Depth of the bursts in step with the mains"),
+                100 * self.plainest.depth,
+                "%",
+            ),
+            Measurement("knock_depth", Message("Depth of slow knocking"), 100 * self.knocking, "%"),
+            self._spectrum(),
+            self._pattern(),
+        )
+
+    @property
+    def _typical_hum(self) -> Hum:
+        return sorted(self.hums, key=lambda hum: hum.line_hz)[len(self.hums) // 2]
+
+    def _spectrum(self) -> Curves:
+        power = np.mean([hum.spectrum for hum in self.hums], axis=0)
+        # From 0 up, so that thinning the curve keeps its peaks.
+        level = 10 * np.log10(np.maximum(power / (power.max() or 1), 1e-8)) + 80
+        marks: tuple[Mark, ...] = ()
+        if self.line_hz:
+            hz = self.line_hz * np.arange(1, N_HARMONICS + 1)
+            odd = hz[_ODD][self.harmonics[_ODD] > 0]
+            marks = (
+                Mark(Message("Even harmonics"), tuple(hz[_EVEN].tolist())),
+                Mark(Message("Odd harmonics found"), tuple(odd.tolist()), "doubt"),
+            )
+        return Curves(
+            "spectrum",
+            Message("Spectrum, with the harmonics of the line frequency"),
+            Message("Frequency, Hz"),
+            Message("Level, dB"),
+            (Series(np.arange(len(level)) * self.hums[0].step_hz, level),),
+            marks,
+        )
+
+    def _pattern(self) -> Curves:
+        bursts = self.plainest
+        amplitude = np.sqrt(bursts.pattern)
+        phase = np.arange(N_PHASES) * 360 / N_PHASES
+        return Curves(
+            "discharge_pattern",
+            Message(
+                "Phase-resolved pattern, {low:.0f} to {high:.0f} Hz",
+                low=bursts.band_hz[0],
+                high=bursts.band_hz[1],
+            ),
+            Message("Phase of the line cycle, degrees (the loudest is put at 90)"),
+            Message("Relative amplitude"),
+            (
+                Series(np.tile(phase, len(amplitude)), amplitude.ravel(), Message("Cycles"), True),
+                Series(phase, amplitude.mean(axis=0), Message("Mean")),
+            ),
+        )
+
+
+def _discharge(hum: Hum, bursts: Bursts) -> float:
+    least = _BURST_DEPTH_WITH_HUM if hum.clear.sum() >= _HUM_SHARE / 2 else _BURST_DEPTH
+    # The harmonics of a slow knock may fall on the line frequency by chance.
+    least = max(least, 1.6 * bursts.rival)
+    return min(bursts.depth / least, bursts.clarity / _BURST_CLARITY)

@@ -1,0 +1,199 @@
+"""What a second of sound owes to the mains: its hum's harmonics, and bursts in step with it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from lineside.dsp.whitening import tukey
+from lineside.recording import Array
+
+N_HARMONICS = 40
+N_PHASES = 36
+N_LINES = 8
+
+_NOMINAL_HZ = np.array([50.0, 60.0])
+# Grids keep well within this of their nominal frequency, and engines seldom stay inside it.
+_TOLERANCE = 0.008
+_STEPS = np.linspace(1 - _TOLERANCE, 1 + _TOLERANCE, 33)
+_PADDING = 4
+_BAND_HZ = 1000
+_LOWEST_BAND_HZ = 700
+_TAPER = 0.1
+_KNOCKS_HZ = (4.0, 45.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Hum:
+    """The harmonics of the line frequency.
+
+    Attributes
+    ----------
+    power, floor
+        Shape ``(N_HARMONICS,)``, from the first harmonic: the power in each, and that of the noise
+        under it, as shares of the sound's. Harmonics that the sample rate cannot hold have 0.
+    spectrum, step_hz
+        The power spectrum up to the last harmonic, on the same scale, and the spacing of its bins.
+    """
+
+    line_hz: float
+    power: Array
+    floor: Array
+    spectrum: Array
+    step_hz: float
+
+    @property
+    def clear(self) -> Array:
+        """`power` less the noise, for harmonics that stand 10 dB above it; otherwise 0."""
+        return np.where(self.power > 10 * self.floor, self.power - self.floor, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Bursts:
+    """Noise that comes and goes with the mains, in the band where that is plainest.
+
+    Attributes
+    ----------
+    lines
+        Shape ``(N_LINES,)``: how deeply its amplitude varies at each multiple of `line_hz`.
+    clarity
+        The power of the first two lines over that of the variation between lines.
+    rival
+        The deepest variation between those two.
+    pattern
+        Shape ``(n_cycles, N_PHASES)``: its power through each cycle, about 1 on average. The phase
+        of the voltage is not known, so the loudest phase is put at a quarter of the cycle.
+    knock_hz, knock_depth, knock_clarity
+        The same for the plainest rhythm slower than the mains.
+    """
+
+    line_hz: float
+    band_hz: tuple[float, float]
+    lines: Array
+    clarity: float
+    rival: float
+    pattern: Array
+    knock_hz: float
+    knock_depth: float
+    knock_clarity: float
+
+    @property
+    def depth(self) -> float:
+        """How deeply the amplitude varies once and twice a cycle."""
+        return float(np.hypot(*self.lines[:2]))
+
+
+def find_hum(samples: Array, sample_rate: float) -> Hum:
+    """The hum at whichever frequency near 50 or 60 Hz has the most harmonics above the noise."""
+    n = fft.next_fast_len(_PADDING * len(samples), real=True)
+    step_hz = sample_rate / n
+    window = np.hanning(len(samples)).astype(np.float32)
+    windowed = (samples - samples.mean()) * window
+    # On this scale a pure tone's peak is 1.
+    scale = 2 * np.mean(window**2) / (np.mean(windowed**2) * window.sum() ** 2 + 1e-30)
+    spectrum = scale * np.abs(fft.rfft(windowed, n)[: round((N_HARMONICS + 1) * 61 / step_hz)]) ** 2
+    # No recorder has less noise than this, and leakage must not pass for harmonics.
+    floor = np.maximum(_running_floor(spectrum, round(50 / step_hz)), 1e-7 * spectrum.max() + 1e-30)
+
+    rates = np.outer(_NOMINAL_HZ, _STEPS).ravel()
+    bins = (np.outer(rates, np.arange(1, N_HARMONICS + 1)) / step_hz).round().astype(int)
+    held = bins < len(spectrum)
+    bins = np.where(held, bins, 0)
+    best = (np.log1p(spectrum / floor / 4)[bins] * held).sum(axis=1).argmax()
+    near = (bins[best, :, None] + np.arange(-2, 3)).clip(0, len(spectrum) - 1)
+    power = spectrum[near].max(axis=1) * held[best]
+    return Hum(float(rates[best]), power, floor[bins[best]] * held[best], spectrum, step_hz)
+
+
+def find_bursts(samples: Array, sample_rate: float) -> Bursts:
+    """The bursts at whichever frequency near 50 or 60 Hz shows them most clearly."""
+    seconds = len(samples) / sample_rate
+    spectrum = fft.rfft((samples - samples.mean()) * tukey(len(samples), _TAPER))
+    first = round(_LOWEST_BAND_HZ * seconds)
+    width = min(round(_BAND_HZ * seconds), len(spectrum) - first)
+    n_bands = (len(spectrum) - first) // width
+    bands = spectrum[first : first + n_bands * width].reshape(n_bands, width)
+    bands = bands * tukey(width, 0.2)
+    levels = np.sqrt(np.mean(np.abs(bands) ** 2, axis=1, keepdims=True))
+    # Bands that a codec or a filter emptied hold only the rounding errors of the others.
+    bands /= np.maximum(levels, 1e-4 * np.abs(spectrum).std() + 1e-30)
+    hz = (first + np.arange(bands.size).reshape(bands.shape)) / seconds
+    found = [_bursts(bands, hz, seconds, nominal) for nominal in _NOMINAL_HZ]
+    return max(found, key=lambda bursts: bursts.clarity)
+
+
+def _bursts(bands: Array, hz: Array, seconds: float, nominal_hz: float) -> Bursts:
+    runs, envelopes, rate = _envelopes(_without_buzz(bands, hz, seconds, nominal_hz), seconds)
+    amplitudes = np.sqrt(envelopes)
+    # One knock must not raise the floor over bursts that repeat.
+    np.minimum(amplitudes, np.quantile(amplitudes, 0.99, axis=1, keepdims=True), out=amplitudes)
+    means = amplitudes.mean(axis=1, keepdims=True)
+    window = tukey(amplitudes.shape[1], 0.3)
+    n = fft.next_fast_len(2 * _PADDING * len(window), real=True)
+    step_hz = rate / n
+    depths = np.abs(fft.rfft((amplitudes - means) * window, n)) * 2 / window.sum()
+    # A band that held little but buzz is judged against the power that it had.
+    depths /= np.maximum(means, 0.6)
+
+    bins = (np.outer(nominal_hz * _STEPS, np.arange(1, N_LINES + 1)) / step_hz).round().astype(int)
+    bins = bins.clip(max=depths.shape[1] - 1)
+    cell = round(nominal_hz / step_hz)
+    power = depths[:, : 3 * cell] ** 2
+    ratios = power / _running_floor(power, cell)
+    lines = ratios[:, bins[:, :2]].sum(axis=2)
+    run, step = np.unravel_index(lines.argmax(), lines.shape)
+    line_hz = float(nominal_hz * _STEPS[step])
+    slow = slice(*(round(edge / step_hz) for edge in _KNOCKS_HZ))
+    knock_run, knock = np.unravel_index(ratios[:, slow].argmax(), ratios[:, slow].shape)
+    return Bursts(
+        line_hz=line_hz,
+        band_hz=(float(hz[runs[run][0], 0]), float(hz[runs[run][1] - 1, -1])),
+        lines=depths[run, bins[step]],
+        clarity=float(lines[run, step]),
+        rival=float(depths[run, round(1.1 * cell) : round(1.9 * cell)].max()),
+        pattern=_folded(envelopes[run], rate / line_hz),
+        knock_hz=float((slow.start + knock) * step_hz),
+        knock_depth=float(depths[knock_run, slow][knock]),
+        knock_clarity=float(ratios[knock_run, slow][knock]),
+    )
+
+
+def _without_buzz(bands: Array, hz: Array, seconds: float, nominal_hz: float) -> Array:
+    """Subtract the cycle before. Hum and buzz repeat exactly and cancel; discharge never does."""
+    n = fft.next_fast_len(2 * _PADDING * round(hz.max() * seconds + 1), real=True)
+    power = np.zeros(n // 2 + 1, np.float32)
+    power[(hz * seconds).round().astype(int)] = np.abs(bands) ** 2
+    lags = (n / seconds / nominal_hz * _STEPS[[0, -1]]).round().astype(int)
+    likeness = fft.irfft(power, n)[lags[0] : lags[1] + 1]
+    period_s = (lags[0] + likeness.argmax()) * seconds / n
+    return bands * ((1 - np.exp(-2j * np.pi * hz * period_s)) / np.sqrt(2)).astype(np.complex64)
+
+
+def _envelopes(bands: Array, seconds: float) -> tuple[list[tuple[int, int]], Array, float]:
+    """Runs of bands, the power in each run over time, and its samples a second."""
+    n = fft.next_fast_len(2 * bands.shape[1])
+    power = np.abs(fft.ifft(bands, n)) ** 2 * (n**2 / bands.shape[1])
+    edge = round(n * _TAPER / 2)
+    power = power[:, edge + round(n / seconds / 50) : -edge]
+    cuts = sorted({0, len(bands), *(2**k for k in range(8) if 2**k < len(bands))})
+    runs = [(low, high) for i, low in enumerate(cuts) for high in cuts[i + 1 : i + 4]]
+    return runs, np.stack([power[low:high].mean(axis=0) for low, high in runs]), n / seconds
+
+
+def _folded(envelope: Array, cycle: float) -> Array:
+    n_cycles = int(len(envelope) / cycle)
+    at = np.arange(n_cycles * N_PHASES) * cycle / N_PHASES
+    pattern = np.interp(at, np.arange(len(envelope)), envelope).reshape(n_cycles, N_PHASES)
+    loudest = int(np.sqrt(pattern).mean(axis=0).argmax())
+    return np.roll(pattern, N_PHASES // 4 - loudest, axis=1) / (pattern.mean() + 1e-30)
+
+
+def _running_floor(power: Array, size: int) -> Array:
+    """The mean of the noise between lines, from medians over cells of `size` bins."""
+    n_cells = power.shape[-1] // size
+    cells = power[..., : n_cells * size].reshape(*power.shape[:-1], n_cells, size)
+    medians = np.median(cells[..., ::2], axis=-1) / np.log(2) + 1e-30
+    at = np.arange(power.shape[-1]) / size - 0.5
+    below = np.floor(at).astype(int).clip(0, max(n_cells - 2, 0))
+    above, share = (below + 1).clip(max=n_cells - 1), (at - below).clip(0, 1)
+    return medians[..., below] * (1 - share) + medians[..., above] * share

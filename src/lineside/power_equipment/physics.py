@@ -1,0 +1,153 @@
+"""A cautious verdict on a sound, with no model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lineside.asset import Case, Learner
+from lineside.errors import InputError
+from lineside.evidence import Sound
+from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment, Candidate
+from lineside.message import Message
+from lineside.power_equipment.advice import advice_for
+from lineside.power_equipment.cases import Pair
+from lineside.power_equipment.indicators import Indicators
+from lineside.recording import Array
+
+# Where each indicator starts to raise a doubt.
+_ODD_TO_EVEN = 0.03
+_HIGH_SHARE = 0.1
+_KNOCKING = 0.25
+# Discharge must fill this share of the seconds, or this many of a long sound's.
+_PERSISTENT = 0.4
+_MANY_SECONDS = 5
+_EXCERPT_S = 3
+
+_BLIND = Message(
+    "A sound alone cannot show overload without a reference from the same unit, nor silent "
+    "defects such as a damaged line or a nest."
+)
+_DOUBTS = {
+    "dc_bias": (
+        "odd_harmonics",
+        Message(
+            "The hum has strong odd harmonics. That suggests DC bias, but a cable that picks up "
+            "the mains gives them too."
+        ),
+    ),
+    "loose_core": (
+        "high_harmonics",
+        Message(
+            "The hum has strong high harmonics. That suggests a loose core or fitting, but some "
+            "units always sound so."
+        ),
+    ),
+    "mechanical": (
+        "knocking",
+        Message("Something knocks, more slowly than the mains. That suggests a fan or a pump."),
+    ),
+}
+
+
+class Physics(Learner):
+    """Judges a sound by its physical indicators. A photo needs a model, and is left aside."""
+
+    name = "physics"
+    version = 1
+    supervised = False
+
+    def prepare(self, case: Case) -> Assessment:
+        pair: Pair = case.data
+        if pair.sound is None or pair.sample_rate is None:
+            message = Message(
+                "A photo can be judged only by a model. Give --model, from `train` on your own "
+                "photos; healthy ones alone will do."
+            )
+            raise InputError("needs_model", message)
+        indicators = Indicators.of(pair.sound, pair.sample_rate)
+        evidence = (*indicators.evidence(), excerpt(pair.sound, pair.sample_rate))
+        found = replace(judge(indicators), evidence=evidence)
+        if pair.photo is None:
+            return found
+        if found.verdict != "no_fault":
+            return replace(found, warnings=(Message("The photo was not examined: give --model."),))
+        return replace(
+            found,
+            verdict="unknown",
+            reason="photo_not_examined",
+            label=None,
+            summary=Message("The sound shows no fault, but the photo was not examined."),
+            advice=Message("Look at the photo yourself, or give --model."),
+        )
+
+    def assess(self, prepared: Sequence[Assessment]) -> list[Assessment]:
+        return list(prepared)
+
+    def without_bulk(self, prepared: Assessment) -> Assessment:
+        return replace(prepared, evidence=())
+
+
+def excerpt(samples: Array, sample_rate: float) -> Sound:
+    """The start of a sound, to listen to."""
+    start = samples[: round(_EXCERPT_S * sample_rate)]
+    return Sound("sound", Message("The sound"), start, sample_rate)
+
+
+def judge(indicators: Indicators) -> Assessment:
+    """Only discharge is called a fault. The other signs have innocent causes, and raise a doubt."""
+    seconds = np.sort(indicators.discharge)[::-1]
+    needed = min(int(np.ceil(_PERSISTENT * len(seconds))), _MANY_SECONDS)
+    signs = {
+        "dc_bias": indicators.odd_to_even / _ODD_TO_EVEN,
+        "loose_core": indicators.high_share / _HIGH_SHARE,
+        "mechanical": indicators.knocking / _KNOCKING,
+    }
+    signs = {name: sign * indicators.hums_steadily for name, sign in signs.items()}
+    discharge, doubt = float(seconds[needed - 1]), max(signs, key=lambda name: signs[name])
+    # A sign counts as much as health when it reaches its threshold. Discharge outranks the rest.
+    weights = {name: min(sign, 2) ** 2 + 0.01 for name, sign in signs.items()}
+    weights |= {"healthy": 1.02, "discharge": discharge**2 * (5 if discharge >= 1 else 1) + 0.01}
+    ranked = sorted(weights, key=lambda name: -weights[name])
+    worst = max(float(seconds[0]), signs[doubt])
+    found = Assessment(
+        verdict="unknown",
+        reason="no_hum",
+        summary=Message("There is neither a steady hum of the mains nor the sound of discharge."),
+        advice=Message("Check that the unit is live, and record it from closer or in quiet."),
+        candidates=tuple(Candidate(name, weights[name] / sum(weights.values())) for name in ranked),
+        severity=SEVERITY_INSPECT * worst / (worst + 0.5),
+    )
+    if discharge >= 1:
+        return replace(
+            found,
+            verdict="fault",
+            reason="discharge_bursts",
+            label="discharge",
+            summary=Message(
+                "Bursts of noise keep step with the {hz:.0f} Hz mains, as discharge does. "
+                "A part that rattles can sound the same.",
+                hz=indicators.plainest.line_hz,
+            ),
+            advice=advice_for("discharge"),
+            # How loud discharge is says little of how near a breakdown is: never urgent.
+            severity=float(np.interp(discharge, [1, 5], [SEVERITY_INSPECT, SEVERITY_ACT - 0.01])),
+        )
+    if seconds[0] >= 1:
+        summary = Message("Bursts like discharge were heard, but only for a moment.")
+        advice = Message("Record it again for longer, and have it inspected if they return.")
+        return replace(found, reason="brief_bursts", summary=summary, advice=advice)
+    if not indicators.hums_steadily:
+        return found
+    if signs[doubt] >= 1:
+        reason, summary = _DOUBTS[doubt]
+        return replace(found, reason=reason, summary=summary, advice=advice_for(doubt))
+    summary = Message("It hums evenly, with no sign of discharge, DC bias or looseness.")
+    return replace(
+        found,
+        verdict="no_fault",
+        reason="even_hum",
+        label="healthy",
+        summary=summary,
+        advice=_BLIND,
+    )
