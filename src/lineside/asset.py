@@ -88,6 +88,8 @@ class Learner(Method):
         adapts it to examples that need no label.
     saveable
         Whether `state` and `restore` hold all that was learnt.
+    units_to_score
+        For a slow method: `train` runs no more folds once this many units have been held out.
     healthy
         The label among its candidates that means ``no_fault``.
     device
@@ -97,6 +99,7 @@ class Learner(Method):
     Settings: ClassVar[type[Options]] = Options
     supervised: ClassVar[bool] = True
     saveable: ClassVar[bool] = False
+    units_to_score: ClassVar[int | None] = None
     healthy: str | None = "healthy"
     device: str | None = None
 

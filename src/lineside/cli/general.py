@@ -76,6 +76,24 @@ def inspect(
     raise typer.Exit(1 if failed else 0)
 
 
+def export(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model of a neural network.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.onnx", help="Where to write; by default beside it.")
+    ] = None,
+    force: flags.Force = False,
+) -> None:
+    """Write a trained network as ONNX: a model that diagnoses without torch."""
+    from lineside.io.output import check_outputs
+    from lineside.workflow.model import load_model
+
+    trained = load_model(model)
+    out = out or model.with_suffix(".onnx")
+    check_outputs([out], [model])
+    trained.export(out, force=force)
+    print(f"Wrote {out}. Use it as: lineside {trained.asset} diagnose INPUT --model {out}")
+
+
 def _overview(record: dict[str, Any]) -> dict[str, object]:
     rate, seconds = record["sample_rate"], record["seconds"]
     return {

@@ -3,16 +3,20 @@
 A checkpoint is a model file, so it is data and never pickle. ``LINESIDE_CACHE`` moves the folder.
 """
 
+import logging
 import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path
 
-from lineside.errors import UsageError
+from lineside.errors import LinesideError, UsageError
 from lineside.learn.model_file import read_model_file, write_model_file
+
+logger = logging.getLogger(__name__)
 
 _KEPT_FOR_S = 14 * 86400
 
@@ -29,7 +33,11 @@ def recall(key: str) -> dict[str, Any] | None:
 
 def keep(key: str, state: Mapping[str, Any], *, finished: bool) -> None:
     """Store `state`. A finished training is kept too, as the next fold may be interrupted."""
-    write_model_file(_path(key, finished), state)
+    try:
+        write_model_file(_path(key, finished), state)
+    except LinesideError as error:
+        logger.warning("Training goes on, but cannot be resumed. Set LINESIDE_CACHE. %s", error)
+        return
     if finished:
         _path(key, False).unlink(missing_ok=True)
 
@@ -37,8 +45,9 @@ def keep(key: str, state: Mapping[str, Any], *, finished: bool) -> None:
 def discard_finished() -> None:
     """Once a verb is through, remove the finished trainings, and those abandoned long ago."""
     for path in _folder().glob("*.safetensors"):
-        if path.stem.endswith("finished") or path.stat().st_mtime < time.time() - _KEPT_FOR_S:
-            path.unlink(missing_ok=True)
+        with suppress(OSError):  # another run may be replacing or reading it
+            if path.stem.endswith("finished") or path.stat().st_mtime < time.time() - _KEPT_FOR_S:
+                path.unlink()
 
 
 def _folder() -> Path:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -14,13 +15,16 @@ if TYPE_CHECKING:
 # torch has one random generator for the whole process, so threads take turns with it.
 _GENERATOR = threading.RLock()
 
+CORES: ContextVar[int | None] = ContextVar("cores", default=None)
+
 
 def require_torch() -> None:
     """Say how to install torch and timm if they are missing."""
     if not (find_spec("torch") and find_spec("timm")):
         raise UsageError(
             "This method is a neural network, which needs torch and timm. "
-            'Install them with: pip install "lineside[deep]"'
+            'Install them with: pip install "lineside[deep]". '
+            "A trained model can do without them after `lineside export`."
         )
 
 
@@ -58,3 +62,26 @@ def seeded(seed: int) -> Iterator[None]:
     with _GENERATOR, torch.random.fork_rng(range(torch.cuda.device_count()), device_type="cuda"):
         torch.manual_seed(seed)
         yield
+
+
+@contextmanager
+def limited_to(cores: int | None) -> Iterator[None]:
+    """Networks that run inside the block use at most `cores`. This does not import torch."""
+    token = CORES.set(cores)
+    try:
+        yield
+    finally:
+        CORES.reset(token)
+
+
+@contextmanager
+def within_limit() -> Iterator[None]:
+    """Hold torch to what `limited_to` allows."""
+    import torch
+
+    usual = torch.get_num_threads()
+    torch.set_num_threads(min(CORES.get() or usual, usual))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)

@@ -2,17 +2,31 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lineside.nets.batches import Inputs, in_order, several, take
-from lineside.nets.devices import choose_device, mixed_precision, require_torch, seeded
+from lineside.nets.devices import (
+    choose_device,
+    mixed_precision,
+    require_torch,
+    seeded,
+    within_limit,
+)
 from lineside.nets.schedule import History, Schedule
 from lineside.recording import Array
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
+
+
+class NetworkState(dict[str, Any]):
+    """A state that knows its `network`, so that an export finds it within any method's state."""
+
+    def __init__(self, network: "Network", **values: Any) -> None:
+        super().__init__(values)
+        self.network = network
 
 
 class Network:
@@ -27,7 +41,16 @@ class Network:
         For the first weights, the order of the examples and dropout.
     device
         ``cpu``, ``cuda``, ``cuda:1`` or ``mps``. None or ``auto`` takes a GPU if there is one.
+
+    Attributes
+    ----------
+    module
+        What `build` made.
+    example
+        One row of zeros for each input, once the network has been given any.
     """
+
+    example: tuple[Array, ...] = ()
 
     def __init__(
         self, build: "Callable[[], nn.Module]", *, seed: int = 0, device: str | None = None
@@ -37,7 +60,6 @@ class Network:
         self.device = choose_device(device)
         with seeded(seed):
             self.module: Any = build().to(self.device)
-        self._example: tuple[Array, ...] = ()
 
     def fit(
         self,
@@ -72,9 +94,10 @@ class Network:
 
         self._remember(inputs)
         data = inputs, targets
-        return Training(
-            self.module, self.device, self.seed, schedule, data, validation, loss, title
-        ).run()
+        with within_limit():
+            return Training(
+                self.module, self.device, self.seed, schedule, data, validation, loss, title
+            ).run()
 
     def predict(self, inputs: Inputs, *, batch_size: int = 256, coarse: bool = False) -> Any:
         """The module's output for at least one example, as a float32 array or a tuple of them.
@@ -100,27 +123,35 @@ class Network:
         """The weights, and the shapes of the inputs, for `Learner.state`."""
         from lineside.nets.weights import to_arrays
 
-        return {"weights": to_arrays(self.module), "example": list(self._example)}
+        return NetworkState(self, weights=to_arrays(self.module), example=list(self.example))
 
     @classmethod
     def restore(
         cls, state: Mapping[str, Any], build: "Callable[[], nn.Module]", device: str | None = None
-    ) -> Self:
-        """The network that `state` came from. `build` need not load pretrained weights."""
+    ) -> "Network":
+        """The network that `state` came from. `build` need not load pretrained weights.
+
+        One that was exported can only `predict`. It needs neither `build` nor torch.
+        """
+        if "onnx" in state:
+            from lineside.nets.runtime import ExportedNetwork
+
+            return ExportedNetwork(state["onnx"])
         network = cls(build, device=device)
         from lineside.nets.weights import from_arrays
 
         from_arrays(network.module, state["weights"])
-        network._example = tuple(state["example"])
+        network.example = tuple(state["example"])
         return network
 
     def _remember(self, inputs: Inputs) -> None:
-        self._example = self._example or tuple(map(np.zeros_like, take(inputs, np.arange(1))))
+        self.example = self.example or tuple(map(np.zeros_like, take(inputs, np.arange(1))))
 
     def _run(self, batch: tuple[Array, ...], coarse: bool) -> tuple[Array, ...]:
         import torch
 
         self.module.eval()
-        with torch.no_grad(), mixed_precision(self.device, True) if coarse else nullcontext():
+        precision = mixed_precision(self.device, True) if coarse else nullcontext()
+        with torch.no_grad(), precision, within_limit():
             outputs = self.module(*(torch.from_numpy(array).to(self.device) for array in batch))
         return tuple(output.float().cpu().numpy() for output in several(outputs))

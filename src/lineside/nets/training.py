@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
+from multiprocessing import parent_process
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,8 @@ class Training:
         while not self._finished():
             self._advance()
             if (now := time.monotonic()) >= showing:
-                self._show()
+                # A worker process has no handlers of ours, and logging then shows only warnings.
+                self._show(logging.WARNING if parent_process() else logging.INFO)
                 showing = now + _PROGRESS_EVERY_S
             if now >= saving and not self._finished():
                 checkpoints.keep(key, kept := self._state(), finished=False)
@@ -75,7 +77,7 @@ class Training:
             from_arrays(self.module, self.best)
         if kept:
             checkpoints.keep(key, self._state() | {"optimiser": {}, "best": {}}, finished=True)
-        self._show()
+        self._show(logging.INFO)
         self.module.zero_grad()
         return self.history
 
@@ -155,13 +157,13 @@ class Training:
         if history.epochs_since_best == 0:
             self.best = to_arrays(self.module)
 
-    def _show(self) -> None:
+    def _show(self, level: int) -> None:
         epochs = self.schedule.epochs
         line = f"{self.title}: epoch {self.step / self.n_batches:.1f} of {epochs}"
         for name in ("loss", "accuracy", "validation_loss", "validation_accuracy"):
             if values := getattr(self.history, name):
                 line += f", {name.replace('_', ' ')} {values[-1]:.3g}"
-        logger.info(line)
+        logger.log(level, line)
 
     def _key(self) -> str:
         """A digest of the network as it starts, its data and its settings."""

@@ -1,5 +1,6 @@
 """A network's weights: from timm's hub or a local file, and to and from numpy arrays."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ def backbone(name: str, weights: str = "pretrained", **arguments: Any) -> Any:
         Such as ``resnet18.a1_in1k``.
     weights
         ``pretrained`` (downloaded once from Hugging Face), ``random``, or the path of a copy of
-        the hub's ``model.safetensors``.
+        the hub's ``model.safetensors``, or of a folder that has it as ``NAME.safetensors``.
     arguments
         For `timm.create_model`, such as ``num_classes``.
 
@@ -46,13 +47,16 @@ def backbone(name: str, weights: str = "pretrained", **arguments: Any) -> Any:
     if weights == "random":
         return timm.create_model(name, **arguments)
     path = _download(name) if weights == "pretrained" else Path(weights)
+    if path.is_dir():
+        path /= f"{name}.safetensors"
     if not path.is_file():
         raise UsageError(
             f"There is no weights file {path.name}. Name a safetensors file, pretrained or random."
         )
     try:
         source = {"state_dict": load_file(path)}
-        return timm.create_model(name, True, pretrained_cfg_overlay=source, **arguments)
+        with warnings.catch_warnings(action="ignore"):  # torch's, on how timm resizes weights
+            return timm.create_model(name, True, pretrained_cfg_overlay=source, **arguments)
     except (SafetensorError, RuntimeError, KeyError):
         raise UsageError(
             f"{path.name} does not hold the weights of {name} as safetensors. "

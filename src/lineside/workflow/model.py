@@ -69,8 +69,24 @@ class Model:
     def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write the model file, whole or not at all. Nothing is written over without `force`."""
         protect(Path(path), force)
+        write_model_file(Path(path), self._content())
+
+    def export(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Write a trained network as ONNX. As a model, that file diagnoses without torch.
+
+        Raises
+        ------
+        UsageError
+            If the model holds no network, or `path` does not end in ``.onnx``.
+        """
+        from lineside.nets.onnx_file import write_onnx_model
+
+        protect(Path(path), force)
+        write_onnx_model(Path(path), self._content())
+
+    def _content(self) -> dict[str, Any]:
         learnt = {"seen": sorted(self.seen), "state": self.learner.state()}
-        write_model_file(Path(path), {"written_by": __version__} | self.to_dict() | learnt)
+        return {"written_by": __version__} | self.to_dict() | learnt
 
     def qualify(self, assessment: Assessment, *, simulated: bool) -> Assessment:
         """Say what a model trained only on simulation can know of a real or `simulated` case."""
@@ -124,7 +140,12 @@ def _require_asset(trained_for: str, asset: Asset) -> None:
 
 
 def _load(path: Path, asset: Asset | None) -> Model:
-    content = read_model_file(path)
+    if path.suffix.lower() == ".onnx":
+        from lineside.nets.onnx_file import read_onnx_model
+
+        content = read_onnx_model(path)
+    else:
+        content = read_model_file(path)
     try:
         asset = asset or load_asset(content["asset"])
         _require_asset(content["asset"], asset)

@@ -1,7 +1,7 @@
 """Fit a method to a data set, and score and calibrate it on held-out units."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pkgutil import resolve_name
 
 from lineside.asset import Asset, Learner
@@ -53,9 +53,8 @@ def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
     results: tuple[Result, ...] = ()
     calibrated = False
     if split:
-        trials = list(
-            plan_trials(method, data, chosen.samples, split, healthy=healthy, seed=options.seed)
-        )
+        folds = plan_trials(method, data, chosen.samples, split, healthy=healthy, seed=options.seed)
+        trials = list(_until(folds, split, method.units_to_score))
         outcomes = run_plans({method.name: trials}, data)[method.name]
         if failure := next((outcome.failure for outcome in outcomes if outcome.failure), None):
             chosen.warnings.append(Message("Held-out scoring failed: {why}", why=failure))
@@ -151,6 +150,16 @@ def _choose_split(chosen: Selection, method: Learner, options: TrainOptions) -> 
         return None
     split = choose_split(chosen.samples, options.split, need_units=True)
     return split if len({group_of(sample, split) for sample in chosen.samples}) > 1 else None
+
+
+def _until(folds: Iterable[Trial], split: Split, enough: int | None) -> Iterator[Trial]:
+    """The first folds, up to the one with which `enough` units have been held out."""
+    units: set[str] = set()
+    for fold in folds:
+        yield fold
+        units |= {group_of(piece.sample, split) for piece in fold.test}
+        if enough and len(units) >= enough:
+            return
 
 
 def _calibrate(

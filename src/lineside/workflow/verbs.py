@@ -4,6 +4,7 @@ Importing this loads nothing heavy.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -139,11 +140,11 @@ class Verbs:
         if target:
             protect(target, force)
         verbs = replace(self, outputs=[*self.outputs, target])
-        model = resolve_name(self.asset.trainer)(
-            verbs.read(data, options, labels, groups, name_pattern, settings, jobs), learner, own
-        )
-        if target:
-            model.save(target, force=force)
+        dataset = verbs.read(data, options, labels, groups, name_pattern, settings, jobs)
+        with _training(jobs):
+            model = resolve_name(self.asset.trainer)(dataset, learner, own)
+            if target:
+                model.save(target, force=force)
         return model
 
     def evaluate(
@@ -241,7 +242,7 @@ class Verbs:
         """What `diagnose` returns, one at a time, so that a long batch need not be held."""
         from lineside.workflow.diagnose import diagnose
 
-        gathered = self._gather(inputs, options, name_pattern, settings)
+        gathered = self.gather(inputs, options, name_pattern, settings)
         return diagnose(self.asset, gathered, model=model, jobs=jobs, progress=self.progress)
 
     def read(
@@ -255,7 +256,7 @@ class Verbs:
         jobs: int | None = None,
     ) -> "Dataset":
         """Find the cases in `data`."""
-        gathered = self._gather(data, options, name_pattern, settings)
+        gathered = self.gather(data, options, name_pattern, settings)
         for name, values in ("label", labels), ("group", groups):
             if values is None:
                 continue
@@ -280,9 +281,10 @@ class Verbs:
             data.distortion = resolve_name(self.asset.distortion)(options)
         if model:
             model.learner.device = getattr(options, "device", None)
-        return resolve_name(self.asset.evaluator)(data, methods, options, model)
+        with _training(data.jobs):
+            return resolve_name(self.asset.evaluator)(data, methods, options, model)
 
-    def _gather(
+    def gather(
         self,
         inputs: "Inputs",
         options: Mapping[str, Any],
@@ -296,3 +298,14 @@ class Verbs:
         gathered = gather(self.asset, inputs, options, settings=settings, name_pattern=name_pattern)
         check_outputs(self.outputs, files_of(gathered))
         return gathered
+
+
+@contextmanager
+def _training(jobs: int | None) -> Iterator[None]:
+    """Hold networks to `jobs` cores, and drop their checkpoints once the block has succeeded."""
+    from lineside.learn.checkpoints import discard_finished
+    from lineside.nets.devices import limited_to
+
+    with limited_to(jobs):
+        yield
+    discard_finished()
