@@ -3,7 +3,7 @@
 import csv
 import os
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -54,8 +54,11 @@ def writing(path: Path) -> Iterator[Path]:
         ) from error
 
 
-def write_sheet(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
-    """Write a CSV file that spreadsheets open as UTF-8, and in which text is never a formula."""
+def write_sheet(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
+    """Write a CSV file that spreadsheets open as UTF-8, and in which text is never a formula.
+
+    `rows` is gone through twice, so it cannot be an iterator.
+    """
     names = list(dict.fromkeys(name for row in rows for name in row))
     with writing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         sheet = csv.writer(file)

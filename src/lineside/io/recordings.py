@@ -1,7 +1,7 @@
 """One way to read a recording, whatever its format."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from os import PathLike
@@ -118,6 +118,28 @@ def read_signal(
         rate = _only_rate(opened)
     length = max(round(min(block_s * rate, 2**62)), 1)
     return map(opened.recording, _blocks(opened.chunks(opened.indices), length))
+
+
+def read_blocks(
+    data: Data,
+    pick: Callable[[Sequence[Channel]], Sequence[int]],
+    *,
+    sample_rate: float | None = None,
+    length: int,
+) -> Iterator[Recording]:
+    """As `read_signal`, for the channels whose indices `pick` returns, `length` samples a block."""
+    whole = _open(data, None, sample_rate)
+    with naming(whole.source):
+        indices = pick(whole.channels)
+        opened = replace(whole, indices=indices, channels=[whole.channels[i] for i in indices])
+        if len(opened.groups()) > 1:
+            message = Message(
+                "These channels differ in length or rate: {choices}. Export them alike.",
+                choices=opened.choices(),
+            )
+            raise InputError("several_signals", message)
+        _rate(opened.channels[0].timing)
+    return map(opened.recording, _blocks(opened.chunks(indices), length))
 
 
 def describe(
@@ -275,7 +297,6 @@ def _dispatch(path: Path) -> Contents:
 
 def _only_rate(opened: _Opened) -> float:
     """The rate of the only channel, or an error that asks for all that is missing at once."""
-    timing = opened.channels[0].timing
     if len(opened.channels) > 1:
         if any(one.timing.rate for one in opened.channels):
             message = Message(
@@ -289,6 +310,10 @@ def _only_rate(opened: _Opened) -> float:
                 choices=opened.choices(),
             )
         raise InputError("several_signals", message)
+    return _rate(opened.channels[0].timing)
+
+
+def _rate(timing: Timing) -> float:
     if timing.rate is None:
         message = Message(
             "{cause} Give the rate in Hz with --sample-rate, or as sample_rate in a manifest.",

@@ -38,6 +38,7 @@ def read(path: Path) -> Contents:
         found = [pair for group in tdms.groups() for pair in _signals(group, tdms.properties)]
         if not found and any(_is_spectrum(one) for g in tdms.groups() for one in g.channels()):
             raise spectrum()
+        simulated = bool(tdms.properties.get("simulated") == 1)
 
     def chunks(indices: Sequence[int]) -> Iterator[Array]:
         with path.open("rb") as file, TdmsFile.open(file) as tdms:
@@ -45,7 +46,7 @@ def read(path: Path) -> Contents:
             for span in spans(len(chosen[0]), len(chosen)):
                 yield np.stack([one[span] for one in chosen])
 
-    return Contents("TDMS", [channel for _, channel in found], chunks)
+    return Contents("TDMS", [channel for _, channel in found], chunks, simulated=simulated)
 
 
 def _check_segments(path: Path) -> None:

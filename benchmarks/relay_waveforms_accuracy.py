@@ -1,0 +1,71 @@
+"""How closely `relay-life features` measures simulated relays, and counts real key presses."""
+
+import numpy as np
+import polars as pl
+from harness import data_folder, print_table
+
+from lineside import Recording
+from lineside.relay_life import features
+from lineside.relay_life.waveforms.options import FEATURES, RelaySimulateOptions
+from lineside.relay_life.waveforms.simulator import record
+from lineside.relay_life.waveforms.wear import live
+
+NOISES_PCT = (0, 0.2, 0.5, 1, 2)
+
+
+def within(noise_pct: float) -> tuple[list[str], list[str]]:
+    """For each feature, the share of operations within its tolerance, and the largest error."""
+    options = RelaySimulateOptions(units=20, operations=25, noise_pct=noise_pct, seed=7, loads=4)
+    measured, truths = [], []
+    for number in range(options.units):
+        recording, truth = record(live(number, options), options)
+        measured.append(features(recording))
+        truths += truth
+    ours, true = pl.concat(measured), pl.DataFrame(truths)
+    shares = [f"{(ours['status'] == true['status']).mean():.1%}"]
+    worst = [""]
+    ours, true = (table.filter(true["status"] == "ok") for table in (ours, true))
+    for name in FEATURES:
+        error = np.abs((ours[name] - true[name]).to_numpy())
+        size = true[name].to_numpy()
+        if name.endswith("_ms"):
+            samples = error * options.sample_rate / 1000
+            shares.append(f"{np.mean((samples <= 2) | (error <= 0.01 * size)):.1%}")
+            worst.append(f"{np.nanmax(samples):.1f} samples")
+        else:
+            shares.append(f"{np.mean(error <= 0.03 * size):.1%}")
+            worst.append(f"{np.nanmax(error / size):.1%}")
+    return shares, worst
+
+
+def simulated() -> None:
+    print("Simulated: 500 operations of 20 relays at 200 kHz. The share within 2 samples or 1%")
+    print("for times, and within 3% for the others, by noise on all four signals.\n")
+    results = {noise: within(noise) for noise in NOISES_PCT}
+    columns = [*(shares for shares, _ in results.values()), results[0.2][1]]
+    header = ["", *(f"{noise:g}% noise" for noise in NOISES_PCT), "largest error at 0.2%"]
+    print_table(header, [list(row) for row in zip(["status", *FEATURES], *columns, strict=True)])
+
+
+def key_presses() -> None:
+    folder = data_folder() / "life" / "keyswitch_bounce"
+    captures, edges = (pl.read_csv(folder / name) for name in ("captures.csv", "edges.csv"))
+    rows = []
+    for title, closed_v, open_v in ("0 V when closed", 0, 5), ("5 V when closed", 5, 0):
+        counts = []
+        for capture in captures.iter_rows(named=True):
+            own = edges.filter(capture=capture["capture"])
+            closed = np.repeat(own["closed"], np.diff(own["sample"], append=capture["samples"]))
+            volts = np.where(closed, closed_v, open_v)
+            table = features(Recording(volts, capture["sample_rate_hz"]))
+            counts.append((table["status"] != "cannot_assess").sum())
+        exact = f"{(captures['presses'] == pl.Series(counts)).sum()} of {len(captures)}"
+        totals = captures["presses"].sum(), captures["raw_closures"].sum()
+        rows.append([title, *totals, sum(counts), exact])
+    print("Real: keyswitch_bounce, as one unnamed channel with no options.\n")
+    print_table(["", "presses", "raw closures", "operations counted", "captures exact"], rows)
+
+
+if __name__ == "__main__":
+    simulated()
+    key_presses()
