@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from lineside import __version__
-from lineside.cli import general
+from lineside.cli import flags, general, serve
 from lineside.errors import LinesideError, UsageError
 from lineside.registry import ASSETS
 
@@ -33,15 +33,20 @@ def build_app(asset_name: str | None = None) -> typer.Typer:
     ) -> None:
         pass
 
-    app.command()(general.demo)
+    app.command()(flags.with_language(general.demo))
     app.command()(general.inspect)
+    app.command()(general.export)
     for name, listing in ASSETS.items():
         verbs = typer.Typer(help=listing.summary, no_args_is_help=True, rich_markup_mode=None)
         if name == asset_name:
             from lineside.cli.verbs import add_verbs
 
             add_verbs(verbs, name)
+        for verb in verbs.registered_commands:
+            if verb.callback and "report" in verb.callback.__annotations__:
+                verb.callback = flags.with_language(verb.callback)
         app.add_typer(verbs, name=name)
+    app.command()(serve.serve)
     return app
 
 

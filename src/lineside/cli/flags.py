@@ -2,10 +2,13 @@
 
 import inspect
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import typer
+
+from lineside.message import Language, speaking
 
 if TYPE_CHECKING:
     from lineside.options import Options
@@ -68,6 +71,25 @@ def with_options(declared: "type[Options]") -> Callable[[Command], Command]:
         return command
 
     return extend
+
+
+def with_language(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flag ``--language``, in which its messages then turn into text."""
+
+    @wraps(command)
+    def run(language: Language, **arguments: Any) -> None:
+        with speaking(language):
+            command(**arguments)
+
+    option = typer.Option(envvar="LINESIDE_LANGUAGE", help="The language of findings and reports.")
+    kind = Annotated[Language, option]
+    added = inspect.Parameter(
+        "language", inspect.Parameter.KEYWORD_ONLY, default="en", annotation=kind
+    )
+    parameters = inspect.signature(command).parameters.values()
+    vars(run)["__signature__"] = inspect.Signature([*parameters, added])
+    run.__annotations__ = command.__annotations__ | {"language": kind}
+    return run
 
 
 def _metavar(annotation: Any) -> str:

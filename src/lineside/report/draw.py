@@ -153,7 +153,7 @@ def _schematic(item: Schematic, figure: Figure) -> None:
             axes.add_artist(Ellipse((part.x, part.y), part.width, part.height, ec=colour, fc=fill))
         axes.update_datalim([(left, bottom), (left + part.width, bottom + part.height)])
         if part.label:
-            axes.text(part.x, part.y, translate(part.label), ha="center", va="center", size=7)
+            axes.text(part.x, part.y, translate(part.label, "label"), ha="center", va="center", size=7)
     axes.margins(0.02, 0.05)
     axes.autoscale_view()
     axes.set_axis_off()

@@ -43,5 +43,5 @@ def _environment(*packages: str) -> jinja2.Environment:
     environment.globals.update(
         _=Message, version=__version__, severity_inspect=SEVERITY_INSPECT, severity_act=SEVERITY_ACT
     )
-    environment.filters.update(words=label_in_words, life=life_in_words, translated=translate)
+    environment.filters.update(words=label_in_words, life=life_in_words, translate=translate)
     return environment

@@ -1,0 +1,1 @@
+"""The fleet in a browser and over HTTP: a thin front on `lineside.fleet`."""
