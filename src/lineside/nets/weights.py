@@ -46,13 +46,7 @@ def backbone(name: str, weights: str = "pretrained", **arguments: Any) -> Any:
 
     if weights == "random":
         return timm.create_model(name, **arguments)
-    path = _download(name) if weights == "pretrained" else Path(weights)
-    if path.is_dir():
-        path /= f"{name}.safetensors"
-    if not path.is_file():
-        raise UsageError(
-            f"There is no weights file {path.name}. Name a safetensors file, pretrained or random."
-        )
+    path = weights_file(f"timm/{name}", weights)
     try:
         source = {"state_dict": load_file(path)}
         with warnings.catch_warnings(action="ignore"):  # torch's, on how timm resizes weights
@@ -60,14 +54,26 @@ def backbone(name: str, weights: str = "pretrained", **arguments: Any) -> Any:
     except (SafetensorError, RuntimeError, KeyError):
         raise UsageError(
             f"{path.name} does not hold the weights of {name} as safetensors. "
-            f"Copy them from {_address(name)}"
+            f"Copy them from {_address(f'timm/{name}')}"
         ) from None
+
+
+def weights_file(repository: str, weights: str) -> Path:
+    """The file that `weights` names: ``pretrained`` for the hub's own, or a file or folder."""
+    path = _download(repository) if weights == "pretrained" else Path(weights)
+    if path.is_dir():
+        path /= f"{repository.partition('/')[2]}.safetensors"
+    if not path.is_file():
+        raise UsageError(
+            f"There is no weights file {path.name}. Name a safetensors file, pretrained or random."
+        )
+    return path
 
 
 def _download(name: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    where = f"timm/{name}", "model.safetensors"
+    where = name, "model.safetensors"
     cached = try_to_load_from_cache(*where)
     try:
         return Path(cached if isinstance(cached, str) else hf_hub_download(*where))
@@ -79,4 +85,4 @@ def _download(name: str) -> Path:
 
 
 def _address(name: str) -> str:
-    return f"https://huggingface.co/timm/{name}/resolve/main/model.safetensors"
+    return f"https://huggingface.co/{name}/resolve/main/model.safetensors"

@@ -89,6 +89,12 @@ class Indicators:
         depths = [one.knock_depth * (one.knock_clarity > _KNOCK_CLARITY) for one in self.bursts]
         return float(np.median(depths))
 
+    def rows(self) -> Array:
+        """Features of each second, shape ``(n_seconds, n_features)``."""
+        pairs = zip(self.hums, self.bursts, strict=True)
+        rows = [[*_hum_features(hum), *_burst_features(bursts)] for hum, bursts in pairs]
+        return np.array(rows, np.float32)
+
     def evidence(self) -> tuple[Evidence, ...]:
         """The indicators, the marked spectrum and the phase-resolved pattern."""
         hum_power = self.harmonics[1:].sum()
@@ -173,3 +179,29 @@ def _discharge(hum: Hum, bursts: Bursts) -> float:
     # The harmonics of a slow knock may fall on the line frequency by chance.
     least = max(least, 1.6 * bursts.rival)
     return min(bursts.depth / least, bursts.clarity / _BURST_CLARITY)
+
+
+def _hum_features(hum: Hum) -> Array:
+    """Levels by harmonic number, which mean the same at 50 Hz as at 60."""
+    power = np.maximum(hum.power - 3 * hum.floor, 0)
+    total = power[1:].sum() + 1e-3
+    parts = [power[_ODD][:4].sum(), power[_HIGH].sum(), power[3:].sum(), *power[1:10]]
+    return np.log10(np.append(np.array(parts) / total + 3e-3, total + 0.02))
+
+
+def _burst_features(bursts: Bursts) -> Array:
+    """How deep, how narrow and how regular the bursts are."""
+    amplitude = np.sqrt(bursts.pattern)
+    profile = amplitude.mean(axis=0)
+    halves = amplitude.reshape(len(amplitude), 2, -1)
+    first = halves[:, 0].max(axis=1)
+    steadiness = [
+        first.std() / (first.mean() + 1e-6),
+        amplitude.mean(axis=1).std(),
+        halves[:, 0].argmax(axis=1).std() / N_PHASES,
+        (amplitude - profile).std(),
+    ]
+    levels = [*bursts.lines, bursts.rival, bursts.knock_depth, *steadiness]
+    levels += [*np.quantile(profile, [0, 0.5, 0.8, 1]), halves[:, 1].mean(axis=0).max()]
+    clarities = [bursts.clarity + 10, bursts.knock_clarity + 10]
+    return np.log10([*(np.array(levels) + 0.05), *clarities])

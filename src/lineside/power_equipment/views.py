@@ -1,0 +1,136 @@
+"""A photo as a frozen backbone sees it: a description of each patch, and of a few regions."""
+
+import secrets
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from lineside.evidence import Image
+from lineside.io.photos import resized
+from lineside.message import Message
+from lineside.nets import Network
+from lineside.recording import Array
+
+N_REGIONS = 48
+
+_PATCH = 14
+_N_PATCHES = 400
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
+# Descriptions are kept in 8 bits. Nearly all of them lie within 127 of these steps.
+_STEP = 1 / 8
+_SHOWN_SIDE = 384
+_ONE_LOADER = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What is kept of a photo.
+
+    Attributes
+    ----------
+    regions
+        ``int8`` of shape ``(N_REGIONS, n_features)``: the means of groups of like patches.
+    members, pixels
+        For the heat map only: the region of each patch, shape ``(rows, columns)``, and the photo.
+    """
+
+    regions: Array
+    members: Array | None = None
+    pixels: Array | None = None
+
+    def heat_map(self, heat: Array, title: Message) -> tuple[Image, ...]:
+        """The photo, reddened where a region's `heat`, from 0 to 1, is high."""
+        if self.members is None or self.pixels is None:
+            return ()
+        shape = np.array(self.pixels.shape[:2])
+        rows, columns = np.ceil(shape * _SHOWN_SIDE / shape.max()).astype(int)
+        glow = resized(heat[self.members].astype(np.float32), rows, columns).clip(0, 1)[..., None]
+        shown = resized(self.pixels, rows, columns) * (1 - 0.6 * glow) + 0.6 * glow * (255, 30, 0)
+        return (Image("heat_map", title, shown.astype(np.uint8)),)
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """DINOv2-small, which each process loads once, when it first meets a photo.
+
+    Attributes
+    ----------
+    weights
+        ``pretrained`` or a file. For one that is `saved` in a model, a key that no other has.
+    """
+
+    weights: str
+    device: str | None = None
+    saved: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def restore(cls, state: Mapping[str, Any]) -> "Backbone":
+        """The backbone that `state` came from."""
+        return cls(secrets.token_hex(), saved=state)
+
+    def state(self) -> dict[str, Any]:
+        """Its weights, for the model file."""
+        network = self._network()
+        if not network.example:
+            network.predict(_patches(np.zeros((_PATCH, _PATCH, 3), np.uint8))[:2], coarse=True)
+        return network.state()
+
+    def view(self, pixels: Array) -> View:
+        """Describe a photo of any shape, RGB ``uint8``."""
+        patches, places, grid = _patches(pixels)
+        tokens = self._network().predict((patches, places), coarse=True)[0, : grid[0] * grid[1]]
+        members = _grouped(tokens)
+        weights = np.eye(N_REGIONS, dtype=np.float32)[members].T
+        regions = weights @ tokens / weights.sum(axis=1, keepdims=True)
+        packed = (regions / _STEP).round().clip(-127, 127).astype(np.int8)
+        return View(packed, members.reshape(grid), pixels)
+
+    def _network(self) -> Network:
+        with _ONE_LOADER:
+            return _loaded(self)
+
+
+@lru_cache(maxsize=2)
+def _loaded(backbone: Backbone) -> Network:
+    def build() -> Any:
+        from lineside.nets.dinov2 import PatchDescriber
+
+        return PatchDescriber("random" if backbone.saved else backbone.weights)
+
+    if backbone.saved:
+        return Network.restore(backbone.saved, build, backbone.device)
+    return Network(build, device=backbone.device)
+
+
+def _patches(pixels: Array) -> tuple[Array, Array, tuple[int, int]]:
+    """The backbone's inputs, and the grid of patches. Those past the grid repeat the first ones."""
+    height, width, _ = pixels.shape
+    rows = int(np.clip(round(np.sqrt(_N_PATCHES * height / width)), 1, _N_PATCHES))
+    columns = _N_PATCHES // rows
+    picture = resized(pixels, rows * _PATCH, columns * _PATCH).astype(np.float32)
+    picture = ((picture / 255 - _MEAN) / _SPREAD).reshape(rows, _PATCH, columns, _PATCH, 3)
+    patches = picture.transpose(0, 2, 4, 1, 3).reshape(rows * columns, -1)
+    index = np.arange(_N_PATCHES) % (rows * columns)
+    places = np.column_stack([(index % columns + 0.5) / columns, (index // columns + 0.5) / rows])
+    return patches[None, index], (2 * places[None] - 1).astype(np.float32), (rows, columns)
+
+
+def _grouped(tokens: Array) -> Array:
+    """Each patch's region. Each centre is the patch least like those before it.
+
+    So the sky makes one region, and a chip that fills a single patch makes another.
+    """
+    directions = tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
+    likeness = directions @ directions.T
+    np.fill_diagonal(likeness, 2)
+    centres = [int(likeness.mean(axis=1).argmax())]
+    nearest = likeness[centres[0]].copy()
+    while len(centres) < N_REGIONS:
+        centres.append(int(nearest.argmin()))
+        np.maximum(nearest, likeness[centres[-1]], out=nearest)
+    return likeness[centres].argmax(axis=0)
