@@ -48,6 +48,16 @@ def least_squares(hidden: Array, targets: Array, ridge: float) -> tuple[Array, A
     return inverse_root @ projected, left_out
 
 
+def fit_sharpness(left_out: Array, targets: Array) -> float:
+    """The factor for which the softmax of least-squares outputs has the least log loss."""
+    # One doubtful sample's worth of smoothing keeps a perfect fit from claiming certainty.
+    smoothed = (len(targets) * targets + 1 / targets.shape[1]) / (len(targets) + 1)
+    return minimize_scalar(
+        lambda sharpness: -np.sum(smoothed * log_softmax(sharpness * left_out.clip(-1, 2), 1)),
+        bounds=(0.1, 30),
+    ).x
+
+
 class RBFNetwork(ClassifierMixin, BaseEstimator):
     """A layer of Gaussian units, and one linear output per class fitted by least squares.
 
@@ -99,12 +109,7 @@ class RBFNetwork(ClassifierMixin, BaseEstimator):
         self.centres_, self.widths_, self.relevance_ = self._units(samples, targets, rng)
         hidden = _hidden(samples, self.centres_, self.widths_, self.relevance_)
         self.weights_, left_out = least_squares(hidden, targets, self.ridge)
-        # One doubtful sample's worth of smoothing keeps a perfect fit from claiming certainty.
-        smoothed = (len(targets) * targets + 1 / len(self.classes_)) / (len(targets) + 1)
-        self.sharpness_ = minimize_scalar(
-            lambda sharpness: -np.sum(smoothed * log_softmax(sharpness * left_out.clip(-1, 2), 1)),
-            bounds=(0.1, 30),
-        ).x
+        self.sharpness_ = fit_sharpness(left_out, targets)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Array:
