@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
-from sklearn.metrics import precision_recall_fscore_support
+from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 
-from lineside.learn.metrics import class_scores, unit_interval
+from lineside.learn.metrics import average_precision, class_scores, unit_interval
 
 
 @pytest.mark.parametrize("right", [0, 3, 19, 20])
@@ -36,3 +36,10 @@ def test_class_scores_agree_with_scikit_learn(pairs):
     )
     ours = np.array([(s.precision, s.recall, s.f1, s.n_samples) for s in scores], float)
     np.testing.assert_allclose(ours.T, expected)
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), min_size=1))
+def test_average_precision_is_scikit_learns_even_with_ties(pairs):
+    relevant, scores = zip(*pairs, (True, 2), strict=True)
+    expected = average_precision_score(relevant, scores)
+    assert average_precision(relevant, scores) == pytest.approx(expected)

@@ -6,6 +6,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 _Z = NormalDist().inv_cdf(0.975)
 
 
@@ -60,6 +63,14 @@ def class_scores(
         )
         for label in sorted(present)
     ]
+
+
+def average_precision(relevant: ArrayLike, scores: ArrayLike) -> float:
+    """The area under the precision-recall curve, as a sum of steps. Some sample is `relevant`."""
+    values = np.asarray(scores, float)
+    every, wanted = np.sort(values), np.sort(values[np.asarray(relevant, bool)])
+    found, named = (len(each) - np.searchsorted(each, wanted) for each in (wanted, every))
+    return float(np.mean(found / named))
 
 
 def _ratio(part: int, whole: int) -> float | None:

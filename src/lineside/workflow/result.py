@@ -12,7 +12,7 @@ import numpy as np
 from lineside.asset import Case
 from lineside.evidence import Curves, Evidence, Series, json_number
 from lineside.finding import Assessment
-from lineside.learn.metrics import ClassScore, class_scores, share, unit_interval
+from lineside.learn.metrics import ClassScore, average_precision, class_scores, share, unit_interval
 from lineside.message import Message
 from lineside.recording import Array
 from lineside.workflow.table import Cell, Table, percent
@@ -153,6 +153,28 @@ class Result:
         )
 
     @cached_property
+    def average_precisions(self) -> list[float]:
+        """For each of `classes`, the area under its precision-recall curve."""
+        given = [dict(p.assessment.candidates) for p in self.predictions]
+        return [
+            average_precision(
+                [p.case.label == score.label for p in self.predictions],
+                [one.get(score.label, 0.0) for one in given],
+            )
+            for score in self.classes
+        ]
+
+    @property
+    def macro_scores(self) -> dict[str, float]:
+        """Precision, recall, F1 and average precision, each as its mean over the labels."""
+        return {
+            "macro_precision": fmean(score.precision or 0 for score in self.classes),
+            "macro_recall": fmean(score.recall or 0 for score in self.classes),
+            "macro_f1": fmean(score.f1 or 0 for score in self.classes),
+            "mean_average_precision": fmean(self.average_precisions),
+        }
+
+    @cached_property
     def confusion(self) -> tuple[list[str], list[list[int]]]:
         """The labels, and the count of each true one (row) given as each (column)."""
         counts = Counter((p.case.label, p.chosen) for p in self.predictions)
@@ -183,11 +205,13 @@ class Result:
             Message("precision %"),
             Message("recall %"),
             Message("F1 %"),
+            Message("average precision %"),
         )
         rows = tuple(
-            (s.label, s.n_units, s.n_samples, *map(percent, (s.precision, s.recall, s.f1)))
-            for s in self.classes
+            (s.label, s.n_units, s.n_samples, *map(percent, (s.precision, s.recall, s.f1, area)))
+            for s, area in zip(self.classes, self.average_precisions, strict=True)
         )
+        rows += (("mean", None, None, *map(percent, self.macro_scores.values())),)
         return Table(
             "classes", Message("Each label by {method}", method=self.method), columns, rows
         )
@@ -221,7 +245,7 @@ class Result:
             "abstention_rate": self.abstention_rate,
             "missed_fault_rate": self.missed_fault_rate,
             "false_alarm_rate": self.false_alarm_rate,
-            "macro_f1": fmean(score.f1 or 0 for score in self.classes),
+            **self.macro_scores,
         }
         return {
             "method": self.method,
