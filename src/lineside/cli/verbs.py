@@ -1,5 +1,6 @@
 """The verbs that every asset has."""
 
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from lineside.cli import flags
+from lineside.cli import flags, fleet
 from lineside.cli.learning import add_learning_verbs
 from lineside.registry import load_asset
 from lineside.workflow.verbs import Verbs
@@ -30,17 +31,30 @@ def add_verbs(app: typer.Typer, asset_name: str) -> None:
         as_json: flags.Json = False,
         csv: flags.Csv = None,
         report: flags.Report = None,
+        history: fleet.OptionalHistory = None,
         jobs: flags.Jobs = None,
+        scheduler: fleet.Scheduler = None,
         **options: Any,
     ) -> None:
         """Give a verdict, its evidence and advice for each input."""
         from lineside.cli.show import show_findings
         from lineside.io.output import check_outputs
+        from lineside.workflow.diagnose import diagnose
 
-        check_outputs([csv, report], [model] if model else [])
-        verbs = Verbs(asset, [csv, report], progress=True)
-        findings = verbs.findings(inputs, options, model, name_pattern, settings, jobs)
-        show_findings(findings, as_json=as_json, csv=csv, report=report)
+        outputs = [csv, report, Path(history) if history else None]
+        check_outputs(outputs, [model] if model else [])
+        gathered = Verbs(asset, outputs).gather(inputs, options, name_pattern, settings)
+        how: dict[str, Any] = {"model": model, "jobs": jobs, "scheduler": scheduler}
+        show = partial(show_findings, as_json=as_json, csv=csv, report=report)
+        if history is None:
+            show(diagnose(asset, gathered, progress=True, **how))
+            return
+        from lineside.fleet import History
+        from lineside.fleet.ingest import ingest
+
+        with History(history) as opened:
+            stored = ingest(opened.database, asset, gathered, progress=True, **how)
+            show(finding for _, finding in stored)
 
     @app.command()
     @flags.with_options(asset.simulate_options)

@@ -37,8 +37,12 @@ def batch_map(
     """
     if jobs is not None and jobs < 1:
         raise UsageError(f"--jobs must be at least 1, not {jobs}.")
-    results = _mapped(function, items, jobs, processes)
-    return _tracked(results, len(items), progress) if progress and len(items) > 1 else results
+    return tracked(_mapped(function, items, jobs, processes), len(items), progress)
+
+
+def tracked(results: Iterator[Result], total: int, title: str | None) -> Iterator[Result]:
+    """Pass `results` on, showing the progress of a batch that has a `title`."""
+    return _tracked(results, total, title) if title and total > 1 else results
 
 
 def _mapped(

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from lineside.asset import Asset, Case, Learner, Method
 from lineside.errors import InputError, UsageError
 from lineside.finding import Assessment, Finding
 from lineside.message import Message
-from lineside.workflow.batch import batch_map
+from lineside.workflow.batch import batch_map, tracked
 from lineside.workflow.gather import Rejected
 
 if TYPE_CHECKING:
@@ -20,24 +21,45 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def diagnose(
+def diagnose(asset: Asset, gathered: Sequence[Case | Rejected], **how: Any) -> Iterator[Finding]:
+    """Yield the findings of `diagnose_each`, one after another."""
+    for findings in diagnose_each(asset, gathered, **how):
+        yield from findings
+
+
+def diagnose_each(
     asset: Asset,
     gathered: Sequence[Case | Rejected],
     *,
     model: "ModelOrPath | None" = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: bool = False,
-) -> Iterator[Finding]:
-    """Yield the findings for the inputs that `gather` found, in their order."""
+) -> Iterator[list[Finding]]:
+    """Yield the findings of each input that `gather` found, in their order."""
     if model is not None:
         from lineside.workflow.model import model_for
 
         model = model_for(asset, model)
     method = model.learner if model else asset.method("default")()
     work = partial(_findings, asset, method, model)
+    items = require_options(gathered, method)
     title = "Diagnosing" if progress else None
-    for findings in batch_map(work, require_options(gathered, method), jobs=jobs, progress=title):
-        yield from findings
+    if scheduler is None:
+        return batch_map(work, items, jobs=jobs, progress=title)
+    from lineside.workflow.cluster import cluster_map
+
+    def lost(item: Case | Rejected) -> list[Finding]:
+        message = Message("Each worker that took this input died. It may need more memory.")
+        return work(Rejected(case_of(item), InputError("worker_died", message)))
+
+    results = cluster_map(work, [_from_anywhere(item) for item in items], scheduler, lost)
+    return tracked(results, len(items), title)
+
+
+def case_of(item: Case | Rejected) -> Case:
+    """The case of an input, usable or not."""
+    return item.case if isinstance(item, Rejected) else item
 
 
 def require_options(gathered: Sequence[Case | Rejected], method: Learner) -> list[Case | Rejected]:
@@ -105,6 +127,15 @@ def _findings(
         )
         for (case, _), found in zip(prepared, assessments, strict=True)
     ]
+
+
+def _from_anywhere(item: Case | Rejected) -> Case | Rejected:
+    """The input with absolute paths, for a process that works in another folder."""
+    if isinstance(item, Rejected):
+        return item
+    paths = {name: value.absolute() for name, value in item.options if isinstance(value, Path)}
+    data = item.data.absolute() if isinstance(item.data, Path) else item.data
+    return replace(item, data=data, options=item.options.model_copy(update=paths))
 
 
 def _our_fault(case: Case, error: Exception) -> InputError:

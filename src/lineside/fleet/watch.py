@@ -1,0 +1,190 @@
+"""Following folders. They are polled, because network shares send no notice of a new file."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from lineside.asset import Case
+from lineside.errors import InputError, LinesideError, UsageError
+from lineside.fleet.arrival import files_of, judge_of, spelt
+from lineside.fleet.config import Folder, WatchSettings
+from lineside.fleet.database import where_in
+from lineside.fleet.history import History
+from lineside.fleet.ingest import changed, ingest
+from lineside.fleet.schema import key_of, watched
+from lineside.message import Message
+from lineside.workflow.diagnose import case_of
+from lineside.workflow.gather import Rejected, gather
+
+logger = logging.getLogger(__name__)
+
+_TEXT = (".csv", ".tsv", ".txt")
+# However many files lie in the folders, looking takes at most a tenth of the time.
+_REST_FOR_EACH_LOOK = 9
+_RETRY_S = 30
+
+
+class _Sighting(NamedTuple):
+    """An input, known by `key`. Its `stamp` changes with anything that could change its finding."""
+
+    key: str
+    stamp: str
+    item: Case | Rejected
+
+
+class _Wait(NamedTuple):
+    stamp: str
+    unchanged_since: float
+    since: float
+
+
+class Follower:
+    """Takes what is new in one folder into a history. The files are never moved or changed."""
+
+    def __init__(self, history: History, folder: Folder, settings: WatchSettings) -> None:
+        self.history, self.folder, self.settings = history, folder, settings
+        self.judge = judge_of(folder.asset, folder.model)
+        self.waiting: dict[str, _Wait] = {}
+
+    def look(self) -> list[_Sighting]:
+        """The inputs that are ready, and not in the history as they now stand."""
+        sightings = self._sightings()
+        with self.history.database.reading() as connection:
+            keys = [seen.key for seen in sightings]
+            taken = dict(where_in(connection, sa.select(watched), watched.c.key, keys))
+        now, ready, waiting = time.monotonic(), [], {}
+        for seen in (seen for seen in sightings if taken.get(seen.key) != seen.stamp):
+            wait = self.waiting.get(seen.key, _Wait(seen.stamp, now, now))
+            if wait.stamp != seen.stamp:
+                wait = _Wait(seen.stamp, now, wait.since)
+            is_text = case_of(seen.item).data.suffix.lower() in _TEXT
+            if now - wait.unchanged_since >= self.settings.settle_s:
+                ready.append(seen)
+            elif is_text and now - wait.since >= self.settings.growing_s:
+                ready.append(seen._replace(stamp=""))
+            else:
+                waiting[seen.key] = wait
+        self.waiting = waiting
+        return ready
+
+    def take(self, ready: Sequence[_Sighting]) -> None:
+        """Diagnose what `look` found. What cannot be used is stored too, with the reason."""
+        left = dict(enumerate(ready))
+        try:
+            self._ingest(left)
+        except UsageError:  # it would stop every later file, so find the ones that it is about
+            for position, seen in list(left.items()):
+                try:
+                    self._ingest({position: seen})
+                except UsageError as error:
+                    message = Message("{cause}", cause=str(error))
+                    aside = Rejected(case_of(seen.item), InputError("bad_option", message))
+                    self._ingest({position: seen._replace(item=aside)})
+
+    def _sightings(self) -> list[_Sighting]:
+        folder, sightings, rows = self.folder, [], Counter[str]()
+        if not folder.path.is_dir():
+            raise LinesideError(f"The folder {folder.path.name} cannot be reached.")
+        listed = gather(folder.asset, folder.path, folder.options, name_pattern=folder.name_pattern)
+        for item in listed:
+            case = case_of(item)
+            if not case.data.is_file():  # an empty folder, or a manifest's row ahead of its file
+                continue
+            rows[path := str(case.data.absolute())] += 1
+            problem = item.error.reason if isinstance(item, Rejected) else None
+            values = {name: value for name, value in case.options if not isinstance(value, Path)}
+            about = spelt(case.time), case.unit, case.site, case.simulated, dict(case.columns)
+            states = {role: _state(file) for role, file in files_of(case).items()}
+            stamp = key_of(states, values, about, problem, self.judge)
+            sightings.append(_Sighting(key_of(folder.asset.name, path, rows[path]), stamp, item))
+        return sightings
+
+    def _ingest(self, left: dict[int, _Sighting]) -> None:
+        """Take these in, removing each from `left` as it is stored."""
+        positions, sightings = list(left), list(left.values())
+
+        def mark(connection: sa.Connection, index: int) -> None:
+            key, stamp, _ = sightings[index]
+            connection.execute(watched.delete().filter_by(key=key))
+            connection.execute(watched.insert(), {"key": key, "stamp": stamp})
+            del left[positions[index]]
+
+        with TemporaryDirectory() as scratch:
+            stored = ingest(
+                self.history.database,
+                self.folder.asset,
+                [s.item if s.stamp else _whole_lines(s, Path(scratch)) for s in sightings],
+                model=self.folder.model,
+                keep_files=self.folder.keep_files,
+                along=mark,
+                jobs=self.settings.jobs,
+                scheduler=self.settings.scheduler if all(s.stamp for s in sightings) else None,
+            )
+            counts = Counter[str]()
+            for _, finding in stored:
+                counts[finding.verdict] += 1
+                if finding.verdict == "cannot_assess":
+                    logger.warning("Set aside %s: %s", finding.source, finding.advice)
+        summary = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
+        logger.info("%s %s: %s", time.strftime("%Y-%m-%d %H:%M:%S"), self.folder.path.name, summary)
+
+
+def watch(
+    history: History, folders: Sequence[Folder], settings: WatchSettings, *, once: bool = False
+) -> None:
+    """Follow the folders until interrupted or, with `once`, until their files are taken in.
+
+    Unless `once`, a folder, database or webhook that fails is reported and tried again.
+    """
+    followers = [Follower(history, folder, settings) for folder in folders]
+    started, retry_at = time.monotonic(), dict.fromkeys([*followers, None], 0.0)
+    while True:
+        looking_s = 0.0
+        for follower in (one for one, due in retry_at.items() if time.monotonic() >= due):
+            try:
+                if follower:
+                    before = time.monotonic()
+                    ready = follower.look()
+                    looking_s += time.monotonic() - before
+                    if ready:
+                        follower.take(ready)
+                elif settings.webhook:
+                    history.announce(settings.webhook)
+            except (LinesideError, OSError) as error:
+                if once:
+                    raise
+                logger.error("%s Trying again in %d s.", error, _RETRY_S)
+                retry_at[follower] = time.monotonic() + _RETRY_S
+        deadline = started + settings.settle_s + settings.growing_s
+        waits = [wait for follower in followers for wait in follower.waiting.values()]
+        if once and not any(wait.unchanged_since < deadline for wait in waits):
+            return
+        time.sleep(max(settings.poll_s, _REST_FOR_EACH_LOOK * looking_s))
+
+
+def _state(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _whole_lines(seen: _Sighting, scratch: Path) -> Case | Rejected:
+    """The input as a copy that ends with a line, for half a number would be a false reading."""
+    path = case_of(seen.item).data
+    copy = scratch / seen.key / path.name
+    copy.parent.mkdir()
+    with suppress(OSError), path.open("rb") as file:
+        with copy.open("wb") as whole:
+            whole.writelines(takewhile(lambda line: line.endswith(b"\n"), file))
+        return changed(seen.item, data=copy)
+    return seen.item
