@@ -81,9 +81,7 @@ class CombMap:
         return float(self.strengths[band, self._around(rate_hz, _STEP)].max(initial=0))
 
     def _around(self, rate_hz: float, within: float) -> slice:
-        return slice(
-            *np.searchsorted(self.rates_hz, [rate_hz * (1 - within), rate_hz * (1 + within)])
-        )
+        return slice(*self.rates_hz.searchsorted((rate_hz * (1 - within), rate_hz * (1 + within))))
 
     def refined(self, rate_hz: float, band: int, harmonics: int = HARMONICS) -> float:
         """A comb's rate to a fraction of a bin, from the centres of its lines."""
@@ -92,10 +90,14 @@ class CombMap:
         for k in range(1, harmonics + 1):
             centre = k * rate_hz / self.spectra.step_hz
             reach = max(1.6, _SHARP_WIDTH * centre)
-            bins = np.arange(math.ceil(centre - reach), min(int(centre + reach) + 1, len(power)))
-            excess = np.maximum(power[bins] - 2 * floor[bins], 0).astype(float)
-            moment += k * float(excess @ bins)
-            weight += k * k * float(excess.sum())
+            first, stop = max(math.ceil(centre - reach), 0), int(centre + reach) + 1
+            # A line has few bins, which plain numbers add up sooner than arrays do.
+            for at, excess in enumerate(
+                (power[first:stop] - 2 * floor[first:stop]).tolist(), first
+            ):
+                if excess > 0:
+                    moment += k * excess * at
+                    weight += k * k * excess
         return moment / weight * self.spectra.step_hz if weight else float(rate_hz)
 
 

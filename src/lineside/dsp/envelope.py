@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft
 
+from lineside.dsp.statistics import median
 from lineside.dsp.whitening import tukey
 from lineside.recording import Array
 
@@ -66,10 +67,11 @@ def envelope_spectra(
     bands = np.lib.stride_tricks.sliding_window_view(spectrum, 2 * hop)[::hop][:n_bands]
     taper = tukey(2 * hop, 0.5)
     analytic = fft.ifft(bands * taper, n_frames, overwrite_x=True)
-    envelopes = analytic.real**2 + analytic.imag**2
+    envelopes = np.abs(analytic)
+    envelopes *= envelopes
 
     frame = min(math.ceil(n_frames * step_hz / slowest_hz), n_frames // 3)
-    usual_peak = np.median(_cells(envelopes, frame).max(axis=-1), axis=-1, keepdims=True)
+    usual_peak = median(_cells(envelopes, frame).max(axis=-1))[:, None]
     np.minimum(envelopes, 3 * usual_peak, out=envelopes)
     means = envelopes.mean(axis=-1, keepdims=True)
     envelopes -= means
@@ -82,8 +84,8 @@ def envelope_spectra(
     members = (runs[:, :1] <= np.arange(n_bands)) & (np.arange(n_bands) < runs[:, 1:])
     weights = members.astype(np.float32)
     weights /= np.maximum(weights @ means, 0.3 * members.sum(axis=1, keepdims=True) * means.max())
-    parts = weights @ np.ascontiguousarray(lines).view(np.float32)
-    power = parts[:, ::2] ** 2 + parts[:, 1::2] ** 2
+    power = np.abs((weights @ np.ascontiguousarray(lines).view(np.float32)).view(np.complex64))
+    power *= power
     return EnvelopeSpectra(
         bands_hz=(runs + np.array([0, 1])) * hop * step_hz,
         step_hz=step_hz,
@@ -99,10 +101,7 @@ def _floor(power: Array, spacing: int, band_bins: Array) -> Array:
         edges.append(edges[-1] + max(16, spacing, edges[-1] // 2))
     edges[-2:] = [power.shape[-1]] if len(edges) > 2 else [0, power.shape[-1]]
     medians = np.stack(
-        [
-            np.median(power[:, low : high : 1 + (high - low) // 256], axis=1)
-            for low, high in pairwise(edges)
-        ],
+        [median(power[:, low : high : 1 + (high - low) // 256]) for low, high in pairwise(edges)],
         axis=1,
     )
     centres = np.convolve(edges, [0.5, 0.5], mode="valid")

@@ -23,3 +23,9 @@ def kurtosis(signal: ArrayLike) -> Array:
     It is 1.5 for a tone, 3 for Gaussian noise, more for impacts, and 0 for silence.
     """
     return np.mean(np.square(np.square(unit_rms(signal))), axis=-1)
+
+
+def median(values: Array) -> Array:
+    """The median of finite values along the last axis. NumPy sorts faster than it selects two."""
+    ordered, n = np.sort(values), values.shape[-1]
+    return (ordered[..., (n - 1) // 2] + ordered[..., n // 2]) / 2

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy import fft
 
+from lineside.dsp.statistics import median
 from lineside.recording import Array
 
 # Below this share of the usual level a spectrum holds rounding errors and codec artefacts.
@@ -51,13 +52,13 @@ class Whitener:
         self._cells = np.pad(spectrum, (0, -len(spectrum) % cell), "reflect").reshape(-1, cell)
         self._starts_hz = np.arange(len(self._cells)) * cell * self.step_hz
         self._power = self._cells.real**2 + self._cells.imag**2 + np.float32(1e-20)
-        self._noise = np.median(self._power[:, :: 1 + cell // 128], axis=1) / math.log(2)
-        self._teeth = np.median(_neighbours(self._power.max(axis=1), 3), axis=-1)
+        self._noise = median(self._power[:, :: 1 + cell // 128]) / math.log(2)
+        self._teeth = median(_neighbours(self._power.max(axis=1), 3))
         self.noise_share = float(np.quantile(self._noise, 0.85) / self._power.mean())
 
     def comb_share(self, above_hz: float) -> float:
         """The most that a comb above `above_hz` holds of the power around it."""
-        noise = np.median(_neighbours(self._noise, 3), axis=-1)
+        noise = median(_neighbours(self._noise, 3))
         noise += _EMPTY * np.quantile(self._power.mean(axis=1), 0.9)
         surplus = np.maximum(self._teeth - 15 * noise, 0)
         shares = surplus / (surplus + self._cells.shape[1] * noise)

@@ -61,7 +61,12 @@ def worklist(
     given = {key: value or None for key, value in filters.items()}
     listed = service.history.worklist(simulated=simulated, offset=offset, limit=PAGE_ROWS, **given)
     sites = service.history.sites(simulated=simulated)
-    content: dict[str, Any] = {"listed": listed, "sites": sites, "filters": filters, "offset": offset}
+    content: dict[str, Any] = {
+        "listed": listed,
+        "sites": sites,
+        "filters": filters,
+        "offset": offset,
+    }
     return page(request, "worklist.html", simulated=simulated, **content)
 
 
