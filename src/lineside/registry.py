@@ -18,6 +18,10 @@ class Listing(NamedTuple):
 
 ASSETS = {
     "bearing": Listing("lineside.bearing.asset:ASSET", "Wheelset bearings, by sound or vibration."),
+    "relay-sound": Listing("lineside.relay_sound.asset:ASSET", "Signal relays, by their click."),
+    "track-circuit": Listing(
+        "lineside.track_circuit.asset:ASSET", "ZPW-2000A track circuits, by their voltages."
+    ),
     "power-equipment": Listing(
         "lineside.power_equipment.asset:ASSET", "Transformers and lines, by photo and sound."
     ),

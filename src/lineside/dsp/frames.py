@@ -1,5 +1,7 @@
 """Short-time power in bands, and other small steps of sound analysis."""
 
+from functools import lru_cache
+
 import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
@@ -18,18 +20,50 @@ def resample(samples: Array, sample_rate: float, to_rate: float) -> Array:
 def band_power(samples: Array, size: int, hop: int, filters: Array) -> Array:
     """The power of Hann frames through `filters`, which have the shape ``(n_bands, n_bins)``.
 
-    Frame ``i`` covers `size` samples from ``i * hop``. The result is ``(n_bands, n_frames)``.
+    Frame ``i`` covers `size` samples from ``i * hop``. For `samples` of shape ``(..., n_samples)``
+    the result is ``(..., n_bands, n_frames)``.
     """
-    if len(samples) < size:
-        samples = np.pad(samples, (0, size - len(samples)))
-    frames = sliding_window_view(samples, size)[::hop]
-    window = np.hanning(size + 1)[:-1].astype(np.float32)
-    power = np.empty((len(filters), len(frames)), np.float32)
-    step = max(_VALUES_AT_ONCE // size, 1)
-    for start in range(0, len(frames), step):
-        spectra = fft.rfft(frames[start : start + step] * window)
-        power[:, start : start + step] = filters @ (spectra.real**2 + spectra.imag**2).T
+    frames = framed(samples, size, hop)
+    power = np.empty((*samples.shape[:-1], len(filters), frames.shape[-2]), np.float32)
+    step = max(_VALUES_AT_ONCE // frames[..., 0, :].size, 1)
+    for start in range(0, frames.shape[-2], step):
+        spectra = power_spectra(frames[..., start : start + step, :])
+        bands = spectra.reshape(-1, spectra.shape[-1]) @ filters.T
+        power[..., start : start + step] = bands.reshape(*spectra.shape[:-1], -1).swapaxes(-1, -2)
     return power
+
+
+def framed(samples: Array, size: int, hop: int) -> Array:
+    """A view ``(..., n_frames, size)`` of at least one frame."""
+    return sliding_window_view(delayed(samples, 0, size), size, axis=-1)[..., ::hop, :]
+
+
+def delayed(samples: Array, lead: int, least: int = 0) -> Array:
+    """`samples` after `lead` zeros, and with more behind them to make `least` in all."""
+    length = samples.shape[-1]
+    if not lead and length >= least:
+        return samples
+    padded = np.zeros((*samples.shape[:-1], max(lead + length, least)), samples.dtype)
+    padded[..., lead : lead + length] = samples
+    return padded
+
+
+def power_spectra(frames: Array) -> Array:
+    """The squared magnitude of each Hann-windowed frame's spectrum."""
+    spectra = fft.rfft(frames * _hann(frames.shape[-1]))
+    return np.square(spectra.real) + np.square(spectra.imag)
+
+
+@lru_cache(maxsize=32)
+def _hann(size: int) -> Array:
+    return np.hanning(size + 1)[:-1].astype(np.float32)
+
+
+def pooled(values: Array, count: int, axis: int = -2) -> Array:
+    """The mean of each `count` neighbours along `axis`. Any left over are dropped."""
+    values = np.moveaxis(values, axis, 0)
+    end = len(values) // count * count
+    return np.moveaxis(sum(values[i:end:count] for i in range(count)) / count, 0, axis)
 
 
 def excerpt(samples: Array, start: int, length: int) -> Array:

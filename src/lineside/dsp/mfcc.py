@@ -9,7 +9,7 @@ from functools import lru_cache
 import numba
 import numpy as np
 
-from lineside.dsp.mel import mel_filters
+from lineside.dsp.mel import cosines, mel_filters
 from lineside.errors import UsageError
 from lineside.recording import Array
 
@@ -63,14 +63,7 @@ def mfcc(
     np.log10(np.maximum(levels, _LEAST_POWER, out=levels), out=levels)
     if top_db is not None:
         np.maximum(levels, levels.max(axis=(1, 2), keepdims=True) - top_db / 10, out=levels)
-    return (_cosines(n_mfcc, n_mels) @ levels).reshape(*samples.shape[:-1], n_mfcc, -1)
-
-
-@lru_cache(maxsize=16)
-def _cosines(n_mfcc: int, n_mels: int) -> Array:
-    """The DCT's matrix, times the 10 that turns bels into decibels."""
-    basis = np.cos(np.pi * np.outer(np.arange(n_mfcc), np.arange(n_mels) + 0.5) / n_mels)
-    return (10 * basis / np.linalg.norm(basis, axis=1, keepdims=True)).astype(np.float32)
+    return (10 * cosines(n_mfcc, n_mels) @ levels).reshape(*samples.shape[:-1], n_mfcc, -1)
 
 
 @lru_cache(maxsize=16)

@@ -2,11 +2,15 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
 
 from lineside.recording import Array
+
+_TRAINING_SNR_DB = ((-4, 2), (-4, 4), (0, 10), (10, 25))
+_STOCK = 128
 
 
 def seeded_by(samples: Array, seed: int = 0) -> np.random.Generator:
@@ -60,6 +64,46 @@ def synthetic_noise(length: int, sample_rate: float, rng: np.random.Generator) -
         lines[np.round(orders * base / hz[1]).astype(int)] = strengths * phases
         noise += _unit(fft.irfft(lines, size)) * 10 ** rng.uniform(-0.7, 1.3)
     return _unit(noise[:length])
+
+
+def noisy_copies(clips: Array, sample_rate: float, noises: Sequence[Array] = ()) -> Array:
+    """Each clip in a few backgrounds, shape ``(n_clips, n_copies, n_samples)``, to train on.
+
+    The backgrounds are synthetic, and two more copies take theirs from any `noises`.
+    """
+    rng, length = seeded_by(clips), clips.shape[1]
+    bank = _backgrounds(length, sample_rate)
+    plan = [(bank, snr_db) for snr_db in _TRAINING_SNR_DB]
+    plan += [(noises, snr_db) for snr_db in _TRAINING_SNR_DB[::2] if noises]
+
+    def copy(clip: Array, source: Sequence[Array], snr_db: tuple[int, int]) -> Array:
+        return mix(clip, draw_noise(source, length, rng), rng.uniform(*snr_db))
+
+    return np.array([[copy(clip, *step) for step in plan] for clip in clips], np.float32)
+
+
+@lru_cache(maxsize=2)
+def _backgrounds(length: int, sample_rate: float) -> list[Array]:
+    """Making a background costs as much as describing a sound, so a stock is kept."""
+    rng = np.random.default_rng(0)
+    return [synthetic_noise(length + length // 2, sample_rate, rng) for _ in range(_STOCK)]
+
+
+def decoys(length: int, sample_rate: float) -> Array:
+    """Sounds that are no equipment at all, shape ``(n_decoys, length)``: noises and tones."""
+    rng = np.random.default_rng(1)
+    time = np.arange(length) / sample_rate
+    sounds = [noise[:length] for noise in _backgrounds(length, sample_rate)[:48]]
+    for exponent in np.repeat([0, 0.25, 0.5, 1], 6):
+        spectrum = fft.rfft(rng.standard_normal(length))
+        slope = (fft.rfftfreq(length, 1 / sample_rate) + rng.uniform(1, 30)) ** -exponent
+        sounds.append(fft.irfft(spectrum * slope, length))
+    for hz in np.geomspace(45, 0.4 * sample_rate, 48):
+        phase = 2 * np.pi * hz * time * (1 + rng.choice([0, 0, 0, 0.5]) * time / time[-1])
+        orders = [k for k in range(1, rng.choice([2, 2, 2, 6])) if k * hz < sample_rate / 2]
+        tone = sum(np.sin((k * phase % (2 * np.pi)).astype("f4")) / k for k in orders)
+        sounds.append(tone + rng.standard_normal(length) * 10 ** rng.uniform(-5, -1))
+    return np.array(sounds, np.float32)
 
 
 def _unit(samples: Array) -> Array:

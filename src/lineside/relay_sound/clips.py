@@ -83,6 +83,11 @@ class ClipMethod(Learner):
     highest_rate_hz: ClassVar[int] = 32_000
     longest_clip_s: ClassVar[float] = 5.0
 
+    @property
+    def length(self) -> int:
+        """The samples in a clip."""
+        return round(self.settings.clip_s * self.settings.rate_hz)
+
     def describe(self, clips: Array) -> Array:
         """A row, of any shape, for each of `clips`: float32 at `rate_hz`, with a peak of 1."""
         raise NotImplementedError
@@ -103,10 +108,9 @@ class ClipMethod(Learner):
         """The recording cut up, with the clips themselves as its rows."""
         rate = self.settings.rate_hz
         samples = take.at(rate)
-        length = round(self.settings.clip_s * rate)
         clickless = False
         if self.settings.cut == "stretches":
-            clips, starts = stretches(samples, length)
+            clips, starts = stretches(samples, self.length)
             times_s, kinds = starts / rate, np.full(len(starts), UNTOLD)
         else:
             times_s, kinds, _, envelope_db = take.operations
@@ -115,7 +119,7 @@ class ClipMethod(Learner):
                 times_s = np.clip([envelope_db.argmax() * HOP_S], LEAD_S, latest_s)
                 kinds = np.array([UNTOLD])
             starts = np.round((times_s - LEAD_S) * rate).astype(int)
-            clips = np.array([excerpt(samples, start, length) for start in starts])
+            clips = np.array([excerpt(samples, start, self.length) for start in starts])
         clips = clips / np.maximum(np.abs(clips).max(axis=1, keepdims=True), 1e-20)
         return Heard(clips, times_s, kinds, clickless, take.sample_rate, take=take)
 

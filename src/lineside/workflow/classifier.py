@@ -115,7 +115,7 @@ class Classifier(Labelled):
         y, groups = self.name_classes(examples, healthy)
         X = np.concatenate([example.prepared.rows for example in examples])
         cases = np.repeat(np.arange(len(examples)), [len(e.prepared.rows) for e in examples])
-        self.novelty = Novelty.fit(X, y[cases], _strangers(y, groups)[cases])
+        self.novelty = Novelty.fit(X, y[cases], strangers(y, groups)[cases])
         self.estimator = self.build()
         self.fit_estimator(X, y[cases], groups[cases])
 
@@ -243,7 +243,7 @@ class OwnEstimator(Classifier):
         return clone(self.prototype).set_params(**dict.fromkeys(unseeded, self.seed))
 
 
-def _strangers(y: Array, groups: Array) -> Array:
+def strangers(y: Array, groups: Array) -> Array:
     """Number the examples so that the gap between two numbers is like the gap to a new unit.
 
     A label's only unit has no like to be compared with, so its examples stand in for units.

@@ -1,6 +1,7 @@
 """The cases that a data set holds, and what methods prepare from them, each once."""
 
 import time
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -101,6 +102,7 @@ class Dataset:
         title = "Reading" if progress else None
         surveyed = batch_map(partial(_survey, asset), gathered, jobs=jobs, progress=title)
         for index, (digest, cases) in enumerate(surveyed):
+            items = Counter(case.item for case, _ in cases)
             for position, (case, outcome) in enumerate(cases):
                 if isinstance(outcome, InputError):
                     self.unreadable.append(Skipped.because(case, outcome))
@@ -109,6 +111,8 @@ class Dataset:
                     label = self._spellings.setdefault(case.label.casefold(), case.label)
                     case = replace(case, label=label)
                 part = f"{digest} {case.item} {getattr(case.options, 'channel', None)}"
+                if items[case.item] > 1:  # several units in one file, told apart by name alone
+                    part += f" {case.unit}"
                 file = files.setdefault(digest, f"{case.source} #{len(files) + 1}")
                 rate, traits = outcome
                 sample = Sample(case, index, position, rate, short_hash(part), file, traits)
@@ -121,7 +125,8 @@ class Dataset:
     def healthy_label(self, wanted: str | None) -> str | None:
         """The label that means no fault: `wanted`, or else the usual one that the data has."""
         if wanted is None:
-            return next((self._spellings[n] for n in _HEALTHY if n in self._spellings), None)
+            usual = (*_HEALTHY, (self.asset.method("default").healthy or "").casefold())
+            return next((self._spellings[n] for n in usual if n in self._spellings), None)
         if wanted.casefold() not in self._spellings:
             labels = ", ".join(sorted(self._spellings.values())) or "none"
             raise UsageError(f"--healthy-label cannot be {wanted!r}: the labels are {labels}.")

@@ -1,0 +1,258 @@
+"""Describe any short sound in several independent ways, none of which depends on its level.
+
+Each way is a block of features. No one of them suits every kind of sound, so a learner weighs them
+for itself. Most listen below 7.4 kHz, so that they are the same for any rate from 16 kHz up.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from lineside.dsp.frames import band_power, delayed, framed, pooled, power_spectra, resample
+from lineside.dsp.mel import cosines, mel_filters, triangles
+from lineside.recording import Array
+
+BASE_RATE_HZ = 16_000
+# The upper end of each spectrum block: what rates of 16, 22.05 and 32 kHz hold intact.
+TOPS_HZ = (7200, 10_000, 14_800)
+
+_TOP_HZ = 7400.0
+_LINEAR_BAND_HZ = 400
+_LINEAR_FLOOR = 1e-6
+_LONGEST_CLICK_S = 0.5
+_SAMPLES_AT_ONCE = 2**17
+
+
+def sound_features(clips: Array, sample_rate: float) -> Array:
+    """Features of `clips`, shape ``(n_clips, n_samples)``, each at least 50 ms long.
+
+    Returns
+    -------
+    Array
+        Shape ``(n_clips,)``, structured: each field is a float32 block ``(n_clips, n_features)``.
+        Which fields there are depends only on the rate and the clips' length. Clips of up to half
+        a second are taken to start alike, and get blocks that are locked to that start.
+    """
+    step = max(_SAMPLES_AT_ONCE // clips.shape[1], 1)
+    parts = []
+    for start in range(0, len(clips), step):
+        some = clips[start : start + step].astype(np.float32)
+        blocks = {name: _joined(block) for name, block in _blocks(some, sample_rate)}
+        rows = np.empty(len(some), [(name, "f4", b.shape[1:]) for name, b in blocks.items()])
+        for name, block in blocks.items():
+            rows[name] = block
+        parts.append(rows)
+    return np.concatenate(parts)
+
+
+def top_of(block: str) -> int:
+    """The one of `TOPS_HZ` that a recording must reach for the field `block` to be valid."""
+    suffix = block.rpartition("_")[2]
+    return int(suffix) if suffix.isdigit() else TOPS_HZ[0]
+
+
+def reach_of(rows: Array) -> Array:
+    """For each row, the highest of `TOPS_HZ` up to which its recording holds anything."""
+    reach = np.full(len(rows), TOPS_HZ[0])
+    for top in TOPS_HZ[1:]:
+        if f"ring_{top}" in rows.dtype.names:
+            reach[rows[f"ring_{top}"][:, -1] > np.log(1.05 * _LINEAR_FLOOR)] = top
+    return reach
+
+
+def _blocks(clips: Array, sample_rate: float) -> Iterator[tuple[str, list[Array]]]:
+    clips = _relative(clips, np.abs(clips).max(axis=1))
+    base = np.array([resample(clip, sample_rate, BASE_RATE_HZ) for clip in clips])
+    # Power in 64 bands every 10 ms, and in 6 bands every millisecond.
+    slow = _unit(band_power(delayed(base, 128, 1440), 512, 160, _mel(512, 64, 40.0)))
+    fast = _unit(band_power(base, 64, 16, _mel(64, 6, 200.0)))
+    loudness = np.sqrt(slow.mean(axis=1))
+    weights = _relative(loudness, loudness.sum(axis=1))[..., None]
+    # What stands out from the steady background hardly changes when more background is added.
+    front = np.maximum(slow - 3 * (_quantiles(slow, 0.2) + 1e-4), 0)
+    front /= front.mean(axis=(1, 2), keepdims=True) + 1e-3
+    front_level = np.log(front + 0.03)
+    swells, flutter = _envelopes(pooled(slow, 8) ** 0.3), _envelopes(np.sqrt(fast + 1e-5))
+
+    yield "levels", _levels(slow, weights)
+    yield "foreground", _foreground(pooled(front, 2), pooled(front_level, 2))
+    yield "patterns", _patterns(np.log(slow + 0.01))
+    yield "foreground_patterns", _patterns(front_level)
+    yield "modulation", _modulation(swells, flutter)
+    spread = np.log(_quantiles(flutter, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99) + 0.01)
+    yield "texture", [*_texture(swells), *_texture(flutter), spread, *_tonality(base)]
+    if base.shape[1] <= _LONGEST_CLICK_S * BASE_RATE_HZ:
+        moments_ms = np.r_[0, 14, 18:58:4, np.geomspace(58, 290, 8)].astype(int)
+        yield "onset", [np.log(_between(fast, moments_ms) + 1e-3)]
+        decay = np.log(_between(pooled(slow, 2), np.array([0, 2, 4, 7, 11, 17])) + 1e-3)
+        yield "decay", [decay - decay.mean(axis=2, keepdims=True)]
+    yield from _spectra(
+        *((clips, sample_rate) if sample_rate > BASE_RATE_HZ else (base, BASE_RATE_HZ))
+    )
+
+
+def _levels(slow: Array, weights: Array) -> list[Array]:
+    """How each band's level is distributed, and the statistics of the mel cepstrum."""
+    coarse = pooled(slow, 2)
+    level = np.log(coarse + 1e-4)
+    cepstrum = cosines(24, 64) @ np.log(slow + 1e-4)
+    change = cepstrum[..., 2:] - cepstrum[..., :-2]
+    loud = cepstrum @ weights
+    return [
+        _quantiles(level, 0.1, 0.5, 0.9, 1),
+        np.log(coarse.mean(axis=2) + 1e-4),
+        level.std(axis=2),
+        cepstrum.mean(axis=2),
+        cepstrum.std(axis=2),
+        change.std(axis=2),
+        loud,
+        np.sqrt((cepstrum - loud) ** 2 @ weights),
+        np.sqrt(change**2 @ weights[:, 1:-1]),
+    ]
+
+
+def _foreground(power: Array, level: Array) -> list[Array]:
+    return [
+        np.log(power.mean(axis=2) + 1e-3),
+        np.log(power.max(axis=2) + 1e-2),
+        level.mean(axis=2),
+        level.std(axis=2),
+    ]
+
+
+def _patterns(level: Array) -> list[Array]:
+    """How strongly small ripples in time and pitch occur anywhere, in a few zones of pitch."""
+    across = sliding_window_view(level, 8, axis=1)[:, ::4].swapaxes(2, 3)
+    ripples = cosines(6, 8) @ across
+    features = []
+    for scaled in (ripples, pooled(ripples, 4, axis=-1)):
+        if scaled.shape[-1] >= 6:
+            strength = np.abs(cosines(4, 6) @ framed(scaled, 6, 2).swapaxes(-1, -2))
+            features += [
+                np.log(pooled(strength.mean(axis=-1), 3, axis=1) + 0.02),
+                np.log(pooled(strength.max(axis=-1), 5, axis=1) + 0.02),
+            ]
+    return features
+
+
+def _modulation(swells: Array, flutter: Array) -> list[Array]:
+    """The spectra of the envelopes: slow rhythms, and roughness up to 400 Hz."""
+
+    def spectrum(envelopes: Array, rate_hz: float, count: int, low: float, high: float) -> Array:
+        size = fft.next_fast_len(envelopes.shape[-1], real=True)
+        spectra = fft.rfft(envelopes - 1, size)
+        return np.abs(spectra) ** 2 @ _bumps(size, rate_hz, count, low, high)
+
+    slow = spectrum(swells, 100, 10, max(0.5, 100 / swells.shape[-1]), 40)
+    rough = np.log(pooled(spectrum(flutter, 1000, 40, 10, 400), 2) + 1e-5)
+    depth = rough.mean(axis=2, keepdims=True)
+    return [np.log(slow + 1e-5), rough - depth, depth]
+
+
+def _texture(envelopes: Array) -> list[Array]:
+    """The moments of each band's envelope and of its slope, and how the bands move together."""
+    features = []
+    above = np.triu_indices(envelopes.shape[1], 1)
+    for values in (envelopes - 1, np.diff(envelopes)):
+        length = values.shape[2]
+        spread = np.sqrt(np.vecdot(values, values) / length) + 1e-6
+        scores = values / spread[..., None]
+        squares = scores * scores
+        features += [
+            np.log(spread + 1e-3),
+            np.arcsinh(np.vecdot(squares, scores) / length),
+            np.log(np.vecdot(squares, squares) / length + 0.1),
+            (scores @ scores.swapaxes(1, 2))[:, *above] / length,
+        ]
+    return features
+
+
+def _tonality(base: Array) -> list[Array]:
+    """How peaky the fine spectrum is in each band, and how harmonic at each pitch."""
+    power = _unit(power_spectra(framed(delayed(base, 768), 2048, 768)))
+    level, steady = np.log(power + 1e-4), power.mean(axis=1)
+    bands = _mel(2048, 12, 40.0).T
+    bands = bands / bands.sum(axis=0)
+    peaky = np.log(power @ bands + 1e-4) - level @ bands
+    loudness = np.sqrt(power.mean(axis=2))
+    weights = _relative(loudness, loudness.sum(axis=1))[:, None]
+    cepstrum = np.abs(fft.rfft(level[..., :512]))
+    pitches = np.unique(np.geomspace(4, 200, 17).astype(int))
+    harmonic = np.log(np.maximum.reduceat(cepstrum, pitches, axis=2) + 1)
+    return [
+        weights @ peaky,
+        peaky.max(axis=1),
+        peaky.std(axis=1),
+        np.log(steady @ bands + 1e-4) - np.log(steady + 1e-4) @ bands,
+        weights @ harmonic,
+        harmonic.max(axis=1),
+    ]
+
+
+def _spectra(clips: Array, sample_rate: float) -> Iterator[tuple[str, list[Array]]]:
+    """The mean level in even bands, as the modes of a structure are evenly spaced.
+
+    ``ring`` weighs every moment alike, and ``strike`` favours the loud ones.
+    """
+    size = fft.next_fast_len(round(0.032 * sample_rate), real=True)
+    tops = [top for top in TOPS_HZ if top < 0.47 * sample_rate]
+    power = band_power(
+        delayed(clips, size // 4), size, size // 2, _even(sample_rate, size, tops[-1])
+    )
+    lowest = power[:, : tops[0] // _LINEAR_BAND_HZ].mean(axis=1)
+    level = np.log(_relative(power, lowest.mean(axis=1)) + _LINEAR_FLOOR)
+    loudness = np.sqrt(lowest)
+    strike = level @ _relative(loudness, loudness.sum(axis=1))[..., None]
+    for top in tops:
+        yield f"ring_{top}", [level[:, : top // _LINEAR_BAND_HZ].mean(axis=2)]
+        yield f"strike_{top}", [strike[:, : top // _LINEAR_BAND_HZ]]
+
+
+@lru_cache(maxsize=16)
+def _even(sample_rate: float, size: int, top_hz: int) -> Array:
+    fine = triangles(sample_rate, size, np.arange(0, top_hz + 101, _LINEAR_BAND_HZ // 4))
+    return pooled(fine, 4)
+
+
+def _mel(size: int, count: int, low_hz: float) -> Array:
+    return mel_filters(BASE_RATE_HZ, size, count, low_hz, _TOP_HZ)
+
+
+@lru_cache(maxsize=16)
+def _bumps(size: int, rate_hz: float, count: int, low_hz: float, high_hz: float) -> Array:
+    """Gaussian bands at even ratios, shape ``(n_bins, count)``."""
+    hz = np.fft.rfftfreq(size, 1 / rate_hz)[:, None]
+    centres = np.geomspace(low_hz, high_hz, count)
+    widths = 0.6 * np.maximum(centres * (centres[1] / centres[0] - 1), hz[1])
+    bumps = np.exp(-0.5 * np.minimum(((hz - centres) / widths) ** 2, 60))
+    return (bumps / bumps.sum(axis=0) / size).astype(np.float32)
+
+
+def _between(power: Array, starts: Array) -> Array:
+    """The mean power from each of the frames `starts` to the next."""
+    starts = starts[starts < power.shape[-1]]
+    return np.add.reduceat(power, starts, axis=-1) / np.diff(starts, append=power.shape[-1])
+
+
+def _quantiles(values: Array, *shares: float) -> Array:
+    return np.sort(values)[..., [round(share * (values.shape[-1] - 1)) for share in shares]]
+
+
+def _envelopes(amplitudes: Array) -> Array:
+    return _relative(amplitudes, amplitudes.mean(axis=2))
+
+
+def _unit(power: Array) -> Array:
+    return _relative(power, power.mean(axis=(1, 2)))
+
+
+def _relative(values: Array, to: Array) -> Array:
+    """Divide by one number for each index of the leading axes. Silence stays zero."""
+    return values / (to.reshape(to.shape + (1,) * (values.ndim - to.ndim)) + 1e-20)
+
+
+def _joined(parts: list[Array]) -> Array:
+    return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)

@@ -1,0 +1,161 @@
+"""Kernel ridge classifiers, one for each block of features, and the weights that join them.
+
+Fitting is linear in the number of rows, and predicting needs only NumPy.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lineside.learn.calibration import softmax
+from lineside.learn.novelty import squared_distances
+from lineside.recording import Array
+
+_LANDMARKS = 400
+_SHRINKAGE = 0.5
+_WIDTH = 2.0
+_RIDGE = 1e-3
+_PULL_TO_EVEN = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Standardised features, shrunk in the directions in which noise moves them."""
+
+    centre: Array
+    axes: Array
+
+    @classmethod
+    def fit(cls, X: Array) -> Self:
+        """From rows of shape ``(n_rows, n_versions, n_features)``; version 0 is unaltered.
+
+        It uses no labels, so rows that are held out later have had no unfair help.
+        """
+        centre, spread = X.mean(axis=(0, 1)), X.std(axis=(0, 1)) + 1e-3
+        moves = ((X[:, 1:] - X[:, :1]) / spread).reshape(-1, X.shape[2])
+        scatter = moves.T @ moves
+        variances, axes = np.linalg.eigh(scatter / (scatter.diagonal().mean() + 1e-9))
+        return cls(centre, axes / np.sqrt(np.maximum(variances, 0) + _SHRINKAGE) / spread[:, None])
+
+    def __call__(self, X: Array) -> Array:
+        """Rows ``(n_rows, n_features)`` in this space."""
+        return (X - self.centre) @ self.axes
+
+
+@dataclass(frozen=True, eq=False)
+class Expert(Space):
+    """Scores for each class: a weighted sum of Gaussian bumps on some of the training rows."""
+
+    landmarks: Array
+    weights: Array
+    offsets: Array
+
+    @classmethod
+    def train(cls, X: Array, y: Array, folds: Array, chosen: Array) -> tuple[Self, Array, Array]:
+        """Fit by Nyström's method, with every class counting alike.
+
+        Parameters
+        ----------
+        X
+            As for `Space.fit`.
+        y, folds
+            The class and the fold of each row's versions, shape ``(n_rows * n_versions,)``.
+        chosen
+            Which of those are landmarks.
+
+        Returns
+        -------
+        expert, held_out, distances
+            The scores of each row by a fit without its fold, and its distances as in `distances`.
+        """
+        from scipy import linalg
+
+        space = Space.fit(X)
+        distances = squared_distances(placed := space(X.reshape(len(y), -1)), placed[chosen])
+        scale = np.float32(np.median(distances[chosen]) + 1e-9)
+        distances /= scale
+        kernel = np.exp(-distances / _WIDTH)
+        root = linalg.cholesky(kernel[chosen] + 1e-3 * np.eye(len(chosen)))
+        basis = linalg.lapack.dtrtri(root)[0].astype(np.float32)
+        shares = balanced(y).astype(np.float32)
+        mean = shares @ kernel
+        features = (kernel - mean) @ basis
+        targets = np.eye(y.max() + 1, dtype=np.float32)[y] - np.float32(1 / (y.max() + 1))
+
+        roots = np.sqrt(shares)[:, None]
+        grams, moments = [], []
+        for fold in range(folds.max() + 1):
+            part = features[folds == fold] * roots[folds == fold]
+            grams.append(part.T @ part)
+            moments.append(part.T @ (targets * roots)[folds == fold])
+        gram, moment = np.sum(grams, axis=0), np.sum(moments, axis=0)
+        gram[np.diag_indices_from(gram)] += _RIDGE * gram.trace() + 1e-9
+
+        def solve(left: Array, right: Array) -> Array:
+            return linalg.cho_solve(linalg.cho_factor(left, check_finite=False), right)
+
+        held_out = np.empty_like(targets)
+        for fold, (own, its) in enumerate(zip(grams, moments, strict=True)):
+            held_out[folds == fold] = features[folds == fold] @ solve(gram - own, moment - its)
+        weights, unit = basis @ solve(gram, moment), np.sqrt(scale)
+        expert = cls(
+            space.centre, space.axes / unit, placed[chosen] / unit, weights, -mean @ weights
+        )
+        return expert, held_out, distances
+
+    def distances(self, X: Array) -> Array:
+        """Squared, from each row to each landmark; 1 is usual between two landmarks."""
+        return squared_distances(self(X), self.landmarks)
+
+    def scores(self, distances: Array) -> Array:
+        """Shape ``(n_rows, n_classes)``; about 1 apart between the right class and another."""
+        return np.exp(-distances / _WIDTH) @ self.weights + self.offsets
+
+
+def balanced(y: Array) -> Array:
+    """Weights for rows that add up to 1, and to the same for each class."""
+    counts = np.bincount(y)
+    return 1 / counts[y] / np.count_nonzero(counts)
+
+
+def choose_landmarks(y: Array, rng: np.random.Generator) -> Array:
+    """A bounded, random choice of rows, in which the classes take turns."""
+    order = rng.permutation(len(y))
+    turn = np.empty(len(y), int)
+    for label in np.unique(y):
+        turn[order[y[order] == label]] = np.arange(np.count_nonzero(y == label))
+    return np.argsort(turn, kind="stable")[: max(_LANDMARKS, 8 * (y.max() + 1))]
+
+
+def weigh_experts(scores: Array, y: Array, n_units: int) -> Array:
+    """The weights, none negative, that turn the experts' scores into the best log odds.
+
+    Parameters
+    ----------
+    scores
+        Held-out scores, shape ``(n_rows, n_classes, n_experts)``.
+    n_units
+        How many independent items the rows come from. With few, the weights stay nearly even.
+    """
+    from scipy.optimize import minimize
+
+    n_rows, n_classes, n_experts = scores.shape
+    even = np.full(n_experts, 6 / n_experts)
+    if len(np.unique(y)) < 2:
+        return even
+    flat, shares = scores.reshape(-1, n_experts).astype(float), balanced(y)
+    # One unit more is assumed to have gone wrong, so that a clean record gives no certainty.
+    doubt = 1 / (n_units + 2)
+    targets = np.eye(n_classes)[y] * (1 - doubt) + doubt / n_classes
+    pull = _PULL_TO_EVEN * n_experts / n_units
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        probabilities = softmax((flat @ weights).reshape(n_rows, n_classes))
+        uneven = weights - weights.mean()
+        value = -shares @ np.vecdot(targets, np.log(probabilities + 1e-12))
+        slope = ((probabilities - targets) * shares[:, None]).ravel() @ flat
+        return value + pull * uneven @ uneven / 2, slope + pull * uneven
+
+    bounds = [(0.01, None)] * n_experts
+    return minimize(loss, even, jac=True, bounds=bounds, options={"maxiter": 25}).x
