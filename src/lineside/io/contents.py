@@ -52,7 +52,7 @@ def from_arrays(
     return Contents(format_name, [channel for channel, _ in signals], chunks, warnings)
 
 
-def spans(n_samples: int, n_channels: int) -> Iterator[slice]:
+def spans(n_samples: int, n_channels: int, least: int = 1) -> Iterator[slice]:
     """Cut `n_samples` into stretches that are small enough to hold for every channel."""
-    step = max(CHUNK_VALUES // n_channels, 1)
+    step = max(CHUNK_VALUES // n_channels, least)
     return (slice(start, min(start + step, n_samples)) for start in range(0, n_samples, step))

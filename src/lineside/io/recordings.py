@@ -122,15 +122,20 @@ def read_signal(
 
 def read_blocks(
     data: Data,
-    pick: Callable[[Sequence[Channel]], Sequence[int]],
+    pick: Callable[[Sequence[str], Sequence[str]], Sequence[int]],
     *,
     sample_rate: float | None = None,
     length: int,
 ) -> Iterator[Recording]:
-    """As `read_signal`, for the channels whose indices `pick` returns, `length` samples a block."""
+    """Read several channels with a known rate, `length` samples at a time, as `read_signal` does.
+
+    `pick` is given the names and units of all the channels, and returns the indices to read.
+    """
+    if isinstance(data, Recording) and data.sample_rate and data.n_samples and not sample_rate:
+        return _slices(data, pick(data.channels, data.units), length)
     whole = _open(data, None, sample_rate)
     with naming(whole.source):
-        indices = pick(whole.channels)
+        indices = pick([one.name for one in whole.channels], [one.unit for one in whole.channels])
         opened = replace(whole, indices=indices, channels=[whole.channels[i] for i in indices])
         if len(opened.groups()) > 1:
             message = Message(
@@ -321,6 +326,17 @@ def _rate(timing: Timing) -> float:
         )
         raise InputError("no_sample_rate", message)
     return timing.rate
+
+
+def _slices(whole: Recording, indices: Sequence[int], length: int) -> Iterator[Recording]:
+    """Blocks of a recording in memory, which are not copied if they have all its channels."""
+    names, units = ([given[index] for index in indices] for given in (whole.channels, whole.units))
+    rows = slice(None) if list(indices) == list(range(len(whole.channels))) else list(indices)
+    for start in range(0, whole.n_samples, length):
+        samples = whole.samples[rows, start : start + length]
+        yield Recording(
+            samples, whole.sample_rate, names, units, whole.source, whole.simulated, whole.warnings
+        )
 
 
 def _blocks(chunks: Iterable[Array], length: int) -> Iterator[Array]:

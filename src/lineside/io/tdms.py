@@ -43,7 +43,9 @@ def read(path: Path) -> Contents:
     def chunks(indices: Sequence[int]) -> Iterator[Array]:
         with path.open("rb") as file, TdmsFile.open(file) as tdms:
             chosen = [tdms[found[index][0][0]][found[index][0][1]] for index in indices]
-            for span in spans(len(chosen[0]), len(chosen)):
+            # npTDMS reads whole chunks, so a span shorter than those would read them many times.
+            stored = len(next(chosen[0].data_chunks()))
+            for span in spans(len(chosen[0]), len(chosen), least=stored):
                 yield np.stack([one[span] for one in chosen])
 
     return Contents("TDMS", [channel for _, channel in found], chunks, simulated=simulated)

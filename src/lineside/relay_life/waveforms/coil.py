@@ -30,11 +30,10 @@ def seating(current: Array) -> int | None:
         or means[-1] < means[dip] + sag[dip] / 2
     ):
         return None
-    # Parabolas are fitted to the lower half of the dip's two sides.
-    reach = max((dip - after_last(sag[:dip] < sag[dip] / 2)) * width, 2 * width, 8)
-    centre = dip * width + width // 2
-    start = max(centre - reach, 0)
-    cusp = start + corner(current[start : centre + reach].astype(np.float64), 1)[2]
+    # A parabola is fitted to the lower part of each side of the dip.
+    start = max(min(after_last(sag[:dip] < 0.6 * sag[dip]), dip - 2) * width - 4, 0)
+    stop = (dip + max(first(sag[dip:] < 0.3 * sag[dip]), 3)) * width + 4
+    cusp = start + corner(current[start:stop].astype(np.float64), 1)[2] + 1
     # A rounded dip has no cusp, and its lowest part stands for it.
     raised = means > means[dip] + 4 * noise
     left, right = after_last(raised[:dip]), dip + first(raised[dip:])

@@ -32,7 +32,7 @@ class Levels(NamedTuple):
         """From closed to open, with its sign."""
         return self.open.value - self.closed.value
 
-    def openness(self, samples: Array | float) -> Array:
+    def openness(self, samples: Array) -> Array:
         """The samples on a scale from 0, closed, to 1, open."""
         return (samples - self.closed.value) * np.float32(1 / self.swing)
 
@@ -46,7 +46,7 @@ class Arc(NamedTuple):
 
     end: int
     length: int
-    energy: float | None
+    energy: float
 
 
 @dataclass(frozen=True)
@@ -78,29 +78,24 @@ class Contact:
         """
         openness, levels = self._watched(span)
         high = levels.clear_of(levels.closed, max(min(0.25, arc_level / 2), 0.02))
-        changes = (
-            switchings(openness, high / 2, high, True)
-            if self.volts
-            else switchings(openness, 0.3, 0.7, True)
-        )
+        if self.volts is None:
+            # Inductance slows the current's rise, and then hides the bounces in it.
+            clear = levels.clear_of(levels.open, 0.02)
+            flowing = 1 - openness
+            start = onset(flowing[: first(flowing > clear) + 1], 0, clear / 0.3)
+            if first(flowing[start:] > 0.7) > _SHORTEST_ARC:
+                return span.start + start, None
+        changes = switchings(openness, *((high / 2, high) if self.volts else (0.3, 0.7)), True)
         if not len(changes):
             return None
-        touch, *others = bursts(changes, self.still)[0]
-        if self.volts is None:
-            start = onset(-openness[: touch + 1], -1, 1)
-            if touch - start > _SHORTEST_ARC:
-                return span.start + start, None
-        # A burst that ends open was a touch that did not hold.
-        later = changes[len(others) + 1 :]
-        settled = (
-            [touch, *others][-1]
-            if len(others) % 2 == 0 or not len(later)
-            else bursts(later, self.still)[0][-1]
-        )
+        # The contact has settled after the first burst of changes that leaves it closed.
+        ends = (burst[-1] for burst in bursts(changes, self.still))
+        touch = changes.item(0)
+        settled = next((end for end in ends if changes.searchsorted(end) % 2 == 0), touch)
         return span.start + touch, span.start + settled
 
     def part(self, span: slice) -> tuple[list[slice], float]:
-        """The stretches for which the contact is open, and the openness at the start of the first."""
+        """The stretches for which the contact is open, and its openness as the first starts."""
         openness, levels = self._watched(span)
         high = levels.clear_of(levels.closed, 0.25)
         changes = [0, *switchings(openness, high / 2, high, False).tolist(), len(openness)]
@@ -113,7 +108,7 @@ class Contact:
             else:
                 # The voltage may creep up as the contact's force fades. It jumps when they part.
                 foot = max(after_last(rising < levels.clear_of(levels.closed, 0.02)) - 1, 0)
-                steps = np.diff(rising[foot:])
+                steps = rising[foot + 1 :] - rising[foot:-1]
                 start = closed + foot + (first(steps >= steps.max() / 2) + 1 if len(steps) else 0)
             openings.append(slice(span.start + start, span.start + end))
         struck = openings[0].start - span.start if openings else 0
@@ -134,7 +129,7 @@ class Contact:
             stop = min(seen + 3 * (seen - start) + 16, len(flowing))
             length = max(stop - departure(flowing[start:stop][::-1], noise), seen)
             length = self._jump(opening.start, seen, min(3 * length - 2 * seen + 3, stop)) or length
-        energy = None
+        energy = 0.0
         if self.voltage is not None and self.volts is not None:
             across = self.voltage[opening][:length] - (
                 0 if self.is_across else self.volts.closed.value
@@ -146,7 +141,8 @@ class Contact:
         """Where the voltage jumps as the arc goes out, in samples after `start`."""
         if self.voltage is None or self.volts is None:
             return None
-        steps = np.diff(self.voltage[start : start + latest])
+        voltage = self.voltage[start : start + latest]
+        steps = voltage[1:] - voltage[:-1]
         usual = max(level(steps[:earliest]).noise, 2**0.5 * self.volts.open.noise)
         jumps = np.abs(steps[earliest - 1 :]) > max(5 * usual, 0.02 * abs(self.volts.swing))
         return earliest + first(jumps) if jumps.any() else None
@@ -154,7 +150,7 @@ class Contact:
     def _arc_by_voltage(self, opening: slice) -> Arc | None:
         openness, levels = self._watched(opening)
         length = _burning(np.abs(openness - 1) > levels.clear_of(levels.open, 0.02), self.still)
-        return Arc(opening.start + length, length, None) if length >= _SHORTEST_ARC else None
+        return Arc(opening.start + length, length, 0.0) if length >= _SHORTEST_ARC else None
 
     def resistance(self, span: slice) -> float | None:
         """Mean voltage over mean current, or None if the voltage is lost in noise.
@@ -176,6 +172,8 @@ class Contact:
 
 def _burning(signs: Array, still: float) -> int:
     """How long an arc shows, allowing for gaps in the signs of it that are shorter than itself."""
+    if not signs[(unbroken := first(~signs)) :].any():
+        return unbroken
     places = np.flatnonzero(signs)
     gaps = np.diff(places, prepend=-1) > np.minimum(np.maximum(places / 2, _SHORTEST_ARC), still)
     return int(places[n - 1]) + 1 if (n := first(gaps)) else 0

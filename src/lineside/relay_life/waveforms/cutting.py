@@ -18,8 +18,6 @@ from lineside.relay_life.waveforms.edges import (
 )
 from lineside.relay_life.waveforms.options import FeatureOptions
 
-# How flat each signal's upper level is. Inductance rounds the currents.
-STEADINESS = {"coil_voltage": 8, "coil_current": 3, "contact_voltage": 8, "contact_current": 3}
 _COIL_STILL_S = 1e-3
 _LEAD_S = 5e-3
 _LONGEST_TRANSIENT_S = 5.0
@@ -58,9 +56,16 @@ class Window:
     start: int
     skips: Sequence[tuple[int, int]]
 
+    def __len__(self) -> int:
+        return len(next(iter(self.signals.values())))
+
+    def milliseconds(self, n_samples: int) -> float:
+        """How long some samples last."""
+        return 1000 * n_samples / self.sample_rate
+
     def seconds(self, index: int) -> float:
         """The time of a sample, from the start of the recording."""
-        skipped = sum(length for place, length in self.skips if place <= index)
+        skipped = sum(n for place, n in self.skips if place <= index) if self.skips else 0
         return (self.start + index + skipped) / self.sample_rate
 
 
@@ -103,7 +108,7 @@ def cut(
                 by_coil=by_coil,
                 still=options.settle_ms * sample_rate / 1000 if by_coil else drive.still,
                 is_last=end == n_samples,
-                missing=missing[(begin <= missing) & (missing < end)] - begin,
+                missing=missing[slice(*missing.searchsorted([begin, end]))] - begin,
                 start=start + begin,
                 skips=[(place - begin, length) for place, length in skips],
             )
@@ -139,18 +144,14 @@ def _find_drive(signals: dict[str, Array], rate: float, options: FeatureOptions)
     """The first of the roles that switches."""
     for role, samples in signals.items():
         if role.startswith("coil"):
-            sign = _coil_sign(samples)
-            # What is left of the coil's back-EMF is no level.
-            found = plateaus(
-                np.maximum(sign * samples[:: (step := int(rate // 5000) or 1)], 0),
-                rate / step,
-                STEADINESS[role],
-            )
-            if found:
+            step = int(max(min(len(samples) / 1000, rate / 1000), 1)) | 1
+            sign = _coil_sign(samples[::step])
+            # The coil's back-EMF is no level.
+            if found := plateaus(np.maximum(sign * samples[::step], 0), rate / step, role):
                 rest, top = found[0].value, found[1].value
                 return _Drive(role, sign, rest, top - rest, _COIL_STILL_S * rate)
-        elif found := plateaus(samples, rate, STEADINESS[role]):
-            near, far = sorted((one.value for one in found), key=abs)
+        elif found := plateaus(samples, rate, role):
+            near, far = found[0].value, found[1].value
             beyond = abs(samples - near) > abs(far - near) / 2
             opened, closed = (
                 (near, far) if _closes_far(role, beyond, signals, options) else (far, near)
@@ -161,11 +162,10 @@ def _find_drive(signals: dict[str, Array], rate: float, options: FeatureOptions)
     return None
 
 
-def _coil_sign(samples: Array) -> float:
+def _coil_sign(some: Array) -> float:
     """Which way the coil is driven: it is there at the start, or longer than its back-EMF lasts."""
-    some = samples[:: len(samples) // 2000 + 1]
     clear = 0.1 * np.abs(some).max()
-    at_start = level(samples[:64]).value
+    at_start = level(some[:3]).value
     longer = np.count_nonzero(some > clear) >= np.count_nonzero(some < -clear)
     return 1.0 if (at_start > 0 if abs(at_start) > clear else longer) else -1.0
 

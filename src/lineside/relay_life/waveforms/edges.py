@@ -8,6 +8,14 @@ import numpy as np
 from lineside.recording import Array
 
 _IQR_PER_SIGMA = 1.349
+# The least gap between two levels, in spreads of that nearer to zero and of the other. Inductance
+# rounds the currents, and the coil's signals die away slowly.
+_STEADINESS = {
+    "coil_voltage": (0, 8),
+    "coil_current": (0, 3),
+    "contact_voltage": (3, 8),
+    "contact_current": (8, 3),
+}
 
 
 class Level(NamedTuple):
@@ -19,7 +27,9 @@ class Level(NamedTuple):
 
 def level(samples: Array) -> Level:
     """The level of a stretch that is mostly steady, from a few hundred of its samples."""
-    return _level_of_sorted(np.sort(samples[:: len(samples) // 256 + 1]))
+    some = samples[:: len(samples) // 256 + 1].copy()
+    some.sort()
+    return _level_of_sorted(some)
 
 
 def _level_of_sorted(ordered: Array) -> Level:
@@ -39,11 +49,10 @@ def survey(samples: Array, sample_rate: float) -> Array:
     return np.sort(samples[:: max(int(min(len(samples) / 500, sample_rate / 1000)), 1)])
 
 
-def plateaus(samples: Array, sample_rate: float, steadiness: float) -> tuple[Level, Level] | None:
-    """The lower and upper level between which a signal switches, if it does.
+def plateaus(samples: Array, sample_rate: float, role: str) -> tuple[Level, Level] | None:
+    """The levels between which a signal switches, if it does: that nearer to zero first.
 
-    Spikes do not count as a level. Noise, hum and drift have none: the gap must be `steadiness`
-    times the spread at the level further from zero.
+    Spikes do not count as a level. Noise, hum and drift have none.
     """
     ordered, noise = survey(samples, sample_rate), fast_noise(samples)
     for share in (0.2, 0.05, 0.005, 0):
@@ -52,9 +61,11 @@ def plateaus(samples: Array, sample_rate: float, steadiness: float) -> tuple[Lev
         if not 2 <= split <= len(ordered) - 2:
             continue
         low, high = _level_of_sorted(ordered[:split]), _level_of_sorted(ordered[split:])
-        far = high if high.value > -low.value else low
-        if high.value - low.value > max(8 * noise, steadiness * far.noise, 0.2 * abs(far.value)):
-            return low, high
+        near, far = (low, high) if high.value > -low.value else (high, low)
+        of_near, of_far = _STEADINESS[role]
+        least = max(8 * noise, of_near * near.noise, of_far * far.noise, 0.2 * abs(far.value))
+        if high.value - low.value > least:
+            return near, far
     return None
 
 

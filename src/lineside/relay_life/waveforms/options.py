@@ -21,7 +21,8 @@ FEATURES = (
 INSTANTS = ("coil_on", "touch", "bounce_end", "seated", "coil_off", "arc_start", "arc_end")
 """The paper's instants t1 to t7."""
 
-ROLES = ("coil_voltage", "coil_current", "contact_voltage", "contact_current")
+VOLTAGE, CURRENT = "contact_voltage", "contact_current"
+ROLES = ("coil_voltage", "coil_current", VOLTAGE, CURRENT)
 """The signals of a life test."""
 
 

@@ -96,12 +96,16 @@ def _write_waveforms(folder: Path, options: RelaySimulateOptions) -> list[dict[s
     for life in _lives(options):
         recording, truth = record(life, options)
         timing = {"wf_increment": 1 / options.sample_rate, "wf_xunit_string": "s"}
-        channels = [
-            ChannelObject("relay", role, samples, timing | {"unit_string": unit})
-            for role, unit, samples in zip(ROLES, recording.units, recording.samples, strict=True)
-        ]
         with TdmsWriter(folder / f"{life.unit}.tdms") as writer:
-            writer.write_segment([RootObject({"simulated": True}), *channels])
+            writer.write_segment([RootObject({"simulated": True})])
+            for operation in np.split(recording.samples, len(truth), axis=1):
+                signals = zip(ROLES, recording.units, operation, strict=True)
+                writer.write_segment(
+                    [
+                        ChannelObject("relay", role, samples, timing | {"unit_string": unit})
+                        for role, unit, samples in signals
+                    ]
+                )
         truths += truth
         manifest.append(
             {

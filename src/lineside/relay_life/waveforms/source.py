@@ -10,7 +10,6 @@ import numpy as np
 
 from lineside.asset import Case
 from lineside.errors import InputError
-from lineside.io.contents import Channel
 from lineside.io.recordings import read_blocks
 from lineside.message import Message
 from lineside.recording import Array, Recording
@@ -86,18 +85,16 @@ def operations(case: Case, measured: Measured) -> Iterator[tuple[Window, Operati
     options: FeatureOptions = case.options
     signals: list[Signal] = []
 
-    def pick(channels: Sequence[Channel]) -> list[int]:
-        names, units = zip(*((one.name, one.unit) for one in channels), strict=True)
-        signals.extend(find_signals(names, units, options))
+    def pick(names: Sequence[str], units: Sequence[str]) -> list[int]:
+        signals.extend(find_signals(tuple(names), tuple(units), options))
         return [signal.channel for signal in signals]
 
     def in_si(block: Recording) -> dict[str, Array]:
         rows = {}
         for (role, _, scale), samples in zip(signals, block.samples, strict=True):
             offset = options.contact_offset_v if role == "contact_voltage" else 0
-            with np.errstate(over="ignore"):
-                scaled = samples * scale - offset if scale != 1 or offset else samples
-                rows[role] = np.ascontiguousarray(scaled, np.float32)
+            scaled = samples * scale - offset if scale != 1 or offset else samples
+            rows[role] = np.ascontiguousarray(scaled, np.float32)
         return rows
 
     blocks = read_blocks(case.data, pick, sample_rate=options.sample_rate, length=BLOCK_SAMPLES)
