@@ -1,0 +1,249 @@
+"""What is known of one section's real parts: from its design, and from its healthy readings.
+
+The unknowns are the logarithms of factors on the parts, and of a gain on each channel. They are
+Gaussian before the reference is seen, and are taken to be so after it.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from lineside.recording import Array
+from lineside.track_circuit.channels import INDEX, NAMES, RECEIVING, measure
+from lineside.track_circuit.circuit import receive_level
+from lineside.track_circuit.parts import ENDS, Parts, nominal_parts, scaled
+from lineside.track_circuit.section import Section
+
+NOISE = 0.01
+
+_EACH_END = (
+    "cable_r network_r cable_c network_c inductor_l matching_ratio lightning_ratio "
+    "tu1_l tu1_c tu1_c3 tu2_l tu2_c sva_l"
+)
+# The parts that each unknown multiplies, and its standard deviation.
+_DOUBTS = {
+    "source_v": 0.03,
+    "cable_r network_r": 0.06,
+    "cable_l network_l": 0.06,
+    "cable_c network_c": 0.03,
+    "inductor_l": 0.15,
+    "rail_r": 0.08,
+    "rail_l": 0.04,
+    "capacitor_c": 0.02,
+    "receiver_l": 0.03,
+    "lead": 0.1,
+    "tu1_r tu2_r sva_r": 0.1,
+    **{f"{side}_{name}": 0.012 for side in ENDS for name in _EACH_END.split()},
+}
+N_PARTS = len(_DOUBTS)
+_GAINS = dict.fromkeys(NAMES, 0.02) | {"small_track": 0.3, "small_track_out": 1.0}
+
+# Ways in which a healthy section wanders: its source, its cable's temperature, every part, and
+# every meter. Each row marks the unknowns that move.
+_ALONE = np.eye(N_PARTS + len(NAMES))
+_WAYS = np.array([_ALONE[0], _ALONE[1], _ALONE[2:N_PARTS].sum(0), _ALONE[N_PARTS:].sum(0)])
+_ALWAYS = np.array([0.002, 0.004, 0.0005, 0.001])
+_SEASONS = np.array([0.025, 0.04, 0.004, 0.006])
+_MOST = np.array([0.03, 0.08, 0.015])
+_MOST_NOISE = 0.03
+NUDGE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A belief about one section.
+
+    Attributes
+    ----------
+    mean, covariance
+        Of the unknowns: the parts', then the channels'.
+    noise
+        Each channel's standard deviation from one reading to the next.
+    wander
+        The standard deviation of each way in which the healthy section wanders.
+    surprise
+        The squared distance, in standard deviations, of the reference from the design.
+    """
+
+    section: Section
+    mean: Array
+    covariance: Array
+    noise: Array
+    wander: Array
+    surprise: float = 0.0
+
+    @cached_property
+    def level(self) -> int:
+        """The attenuator's setting."""
+        return receive_level(self.section)
+
+    @cached_property
+    def typical(self) -> Array:
+        """Each channel's healthy value by design."""
+        return measure(nominal_parts(self.section), self.level)
+
+    def logs(self, values: Array) -> Array:
+        """The scale on which readings are compared: logarithmic down to 1% of the healthy value."""
+        return np.log(np.hypot(values / self.typical, 0.01))
+
+    def values(self, logs: Array) -> Array:
+        """The inverse of `logs`."""
+        return self.typical * np.sqrt(np.maximum(np.exp(2 * logs) - 1e-4, 0))
+
+    def receiver_v(self, values: Array) -> Array:
+        """The voltage after the attenuator, from the nearest channel measured; else NaN."""
+        nearest = [INDEX[name] for name in RECEIVING]
+        volts = values[..., nearest] * (self.typical[INDEX["receiver"]] / self.typical[nearest])
+        return np.take_along_axis(volts, np.isfinite(volts).argmax(-1)[..., None], -1)[..., 0]
+
+    def parts(self, n_axes: int = 0) -> Parts:
+        """The likeliest parts.
+
+        With `n_axes`, a first axis followed by that many more holds these, and then the same with
+        each unknown nudged in turn: see `slopes`.
+        """
+        unknowns = self.mean[:N_PARTS]
+        if n_axes:
+            nudged = unknowns[:, None] + NUDGE * np.eye(N_PARTS, N_PARTS + 1, 1)
+            unknowns = nudged.reshape(N_PARTS, -1, *[1] * n_axes)
+        parts = nominal_parts(self.section)
+        for names, factor in zip(_DOUBTS, np.exp(unknowns), strict=True):
+            parts = scaled(parts, dict.fromkeys(names.split(), factor))
+        return parts
+
+    def predict(self, parts: Parts) -> Array:
+        """The `logs` of every channel of `parts`, as this section's meters would show them."""
+        return self.logs(measure(parts, self.level) * np.exp(self.mean[N_PARTS:]))
+
+    def slopes(self, nudged: Parts) -> Array:
+        """How the `logs` change with each unknown, shape ``(..., n_channels, n_unknowns)``."""
+        logs = self.predict(nudged)
+        by_part = np.moveaxis(logs[1:] - logs[0], 0, -1) / NUDGE
+        by_gain = np.broadcast_to(np.eye(len(NAMES)), (*logs.shape[1:], len(NAMES)))
+        return np.concatenate([by_part, by_gain], axis=-1)
+
+    def lasting_doubts(self) -> Array:
+        """The unknowns' covariance on most days, and on the few when the season has moved them."""
+        usual = self.covariance + np.diag(self.wander**2 @ _WAYS)
+        return np.array([usual, usual + 2 * self.covariance + np.diag(_SEASONS**2 @ _WAYS)])
+
+
+def by_design(section: Section, gain: float = 0.0) -> Calibration:
+    """The belief before any reading, with each channel in doubt by at least `gain`."""
+    gains = _GAINS if section.receive_level else _GAINS | {"receiver": 0.5}
+    doubts = np.array([*_DOUBTS.values(), *(max(doubt, gain) for doubt in gains.values())])
+    noise = np.full(len(NAMES), NOISE)
+    return Calibration(section, np.zeros(len(doubts)), np.diag(doubts**2), noise, _ALWAYS)
+
+
+def calibrate(prior: Calibration, reference: Array) -> Calibration:
+    """The belief after healthy readings in unknown weather, shape ``(n, n_channels)``.
+
+    Gauss-Newton steps fit the readings' mean. The few readings that lie far from the others, as
+    under a train, are passed over.
+    """
+    logs, channels = _usable(prior, reference)
+    belief, leak = prior, np.full(len(logs), 0.15)
+    for step in range(6):
+        # Ballast is followed as its conductance, in which the logs are nearly linear.
+        ballast = 1 / np.array([leak, leak + NUDGE])
+        here, wetter = belief.predict(belief.parts() | {"ballast": ballast})[..., channels]
+        rain, left = (wetter - here) / NUDGE, logs - here
+        centre = np.median(left, axis=0) if step < 2 else left.mean(axis=0)
+        change = np.sum((left - centre) * rain, axis=1) / (np.sum(rain**2, axis=1) + 0.05**2)
+        left, leak = left - change[:, None] * rain, np.clip(leak + change, -0.2, 3)
+        if step == 1:
+            distance = np.abs(left - np.median(left, axis=0)).max(axis=1)
+            keep = distance <= max(0.05, 4 * np.median(distance))
+            logs, leak, left, rain = logs[keep], leak[keep], left[keep], rain[keep]
+        slopes = belief.slopes(belief.parts(1) | {"ballast": 1 / leak.mean()})[0, channels]
+        if step == 3:
+            belief = _with_scatter(belief, left, rain.mean(axis=0), slopes, channels)
+        belief, shift = _updated(prior, belief, left, rain.mean(axis=0), slopes, channels, leak)
+        leak = leak + shift
+    return belief
+
+
+def _usable(prior: Calibration, reference: Array) -> tuple[Array, Array]:
+    """The logs of the whole readings on a clear track, and their channels."""
+    counts = np.isfinite(reference).sum(axis=0)
+    channels = np.flatnonzero(counts > counts.max() / 2)
+    logs = prior.logs(reference)[:, channels]
+    whole = np.isfinite(logs).all(axis=1)
+    if whole.sum() < len(logs) / 4:
+        logs = np.where(np.isfinite(logs), logs, np.nanmedian(logs, axis=0))
+    logs = logs[np.isfinite(logs).all(axis=1)]
+    below = (np.quantile(logs, 0.75, axis=0) - logs).max(axis=1)
+    return logs[below <= max(0.8, below.min())], channels
+
+
+def _dry_end(leak: Array) -> tuple[float, float]:
+    """How far the readings' conductances seem to be from their true ones, and how surely.
+
+    Readings in many unrelated weathers must reach the dry end of healthy ballast. Readings from
+    one spell may lie anywhere.
+    """
+    dry, wet = np.quantile(leak, [0.1, 0.9])
+    spaced = leak[:: len(leak) // 60 + 1] - leak.mean()
+    alike = spaced[1:] @ spaced[:-1] / (spaced @ spaced + 1e-12)
+    cover = (
+        min((wet - dry) / 0.25, 1) * np.clip((0.85 - alike) / 0.4, 0, 1) * min(len(leak) / 20, 1)
+    )
+    return float(0.062 + 0.09 * (1 - cover) - dry), float(0.011 + 0.12 * (1 - cover))
+
+
+def _updated(
+    prior: Calibration,
+    belief: Calibration,
+    left: Array,
+    rain: Array,
+    slopes: Array,
+    channels: Array,
+    leak: Array,
+) -> tuple[Calibration, float]:
+    """One step: the new belief, and what to add to every reading's conductance."""
+    shift, doubt = _dry_end(leak)
+    wander = (slopes * (belief.wander**2 @ _WAYS)) @ slopes.T
+    scatter = (np.diag(belief.noise[channels] ** 2) + wander) / len(left)
+    toward = prior.covariance @ slopes.T
+    total = slopes @ toward + scatter + doubt**2 * np.outer(rain, rain)
+    gap = left.mean(axis=0) + slopes @ belief.mean - shift * rain
+    pull = np.linalg.solve(total, gap)
+    covariance = prior.covariance - toward @ np.linalg.solve(total, toward.T)
+    # A reference that is far from the design must not carry the parts to absurd values.
+    mean = toward @ pull
+    mean[:N_PARTS] = np.clip(mean[:N_PARTS], -1, 1)
+    after = replace(belief, mean=mean, covariance=covariance, surprise=float(gap @ pull))
+    return after, float(np.clip(shift + doubt**2 * rain @ pull, -0.1 - leak.min(), 1))
+
+
+def _with_scatter(
+    belief: Calibration, left: Array, rain: Array, slopes: Array, channels: Array
+) -> Calibration:
+    """Add each kind of noise or wander that the readings show beyond doubt, the clearest first."""
+    n, d = left.shape
+    centred = left - left.mean(axis=0)
+    seen = centred.T @ centred
+    kinds = np.array(
+        [
+            *((slopes * way) @ slopes.T for way in _WAYS[: len(_MOST)]),
+            np.eye(d),
+            *(np.diag(one) for one in np.eye(d)),
+        ]
+    )
+    most = np.concatenate([_MOST, np.full(d + 1, _MOST_NOISE)])
+    choices = (most[:, None] * np.linspace(0, 1, 16)) ** 2
+    base = NOISE**2 * np.eye(d) + np.outer(rain, rain)
+    variances = np.zeros(len(kinds))
+    for _ in range(8):
+        steps = (choices - variances[:, None])[..., None, None] * kinds[:, None]
+        tried = base + np.tensordot(variances, kinds, 1) + steps
+        cost = (n - 1) * np.linalg.slogdet(tried)[1] + np.sum(np.linalg.inv(tried) * seen, (2, 3))
+        cost += 9 * ((choices > 0) * 1.0 - (variances > 0)[:, None])
+        kind, choice = np.unravel_index(cost.argmin(), cost.shape)
+        variances[kind] = choices[kind, choice]
+    wander, common, own = np.split(variances, [len(_MOST), len(_MOST) + 1])
+    noise = np.full(len(NAMES), NOISE**2 + common[0])
+    noise[channels] += own
+    return replace(belief, noise=np.sqrt(noise), wander=np.sqrt(_ALWAYS**2 + np.append(wander, 0)))

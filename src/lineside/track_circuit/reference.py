@@ -1,0 +1,148 @@
+"""A section's healthy history: fitting the model to it, and refusing one that holds faults."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from lineside.errors import InputError
+from lineside.message import Message
+from lineside.recording import Array
+from lineside.track_circuit import words
+from lineside.track_circuit.atlas import MOST_POOLED, Atlas, chance_limit
+from lineside.track_circuit.calibration import by_design, calibrate
+from lineside.track_circuit.channels import NAMES
+from lineside.track_circuit.episodes import episodes_of
+from lineside.track_circuit.export import Log
+from lineside.track_circuit.mistakes import find_mistake
+from lineside.track_circuit.section import Section
+from lineside.track_circuit.states import HEALTHY, TRAIN
+
+_MOST_ROWS = 400
+_OTHER_INDUCTOR_MH = 10.0  # Matching units are built with this or with 4.2 mH.
+_GLITCHES = 0.005  # The share of a long reference that may be odd.
+_SURE = np.log(0.002)
+_FURTHEST = np.log(3)
+
+
+def atlas_for(section: Section, reference: Array | None) -> Atlas:
+    """The atlas of `section`, fitted to the readings that `vetted` returned, if any."""
+    return _atlas(section, b"" if reference is None else reference.tobytes())
+
+
+@lru_cache(maxsize=8)
+def _atlas(section: Section, readings: bytes) -> Atlas:
+    if not readings:
+        return Atlas(by_design(section))
+    reference = np.frombuffer(readings).reshape(-1, len(NAMES))
+    belief, limit = calibrate(by_design(section), reference), _limit(reference)
+    if belief.surprise > limit and "matching_inductor_mh" not in section.model_fields_set:
+        other = section.model_copy(update={"matching_inductor_mh": _OTHER_INDUCTOR_MH})
+        if (second := calibrate(by_design(other), reference)).surprise < limit / 2:
+            # The attenuator was set once, whichever inductor the model takes.
+            other = other.model_copy(update={"receive_level": belief.level})
+            belief = replace(second, section=other)
+    if belief.surprise > limit:
+        loose = calibrate(by_design(section, gain=0.3), reference)
+        belief = replace(loose, surprise=belief.surprise)
+    return Atlas(belief)
+
+
+def vetted(section: Section, log: Log, accept: bool) -> tuple[Array, list[Message]]:
+    """A bounded number of a reference's readings, and warnings about it.
+
+    Parameters
+    ----------
+    accept
+        Whether to use a reference that differs throughout from the design as a fault would.
+
+    Raises
+    ------
+    InputError
+        If it holds faults, or is not of this section.
+    """
+    log = log[np.isfinite(log.values).any(axis=1)]
+    if not len(log.rows):
+        raise no_reference(log.unit)
+    chosen = np.random.default_rng(0).permutation(len(log.rows))[:_MOST_ROWS]
+    reference = log.values[np.sort(chosen)]
+    atlas, warnings = atlas_for(section, reference), []
+    if atlas.belief.surprise > _limit(reference):
+        warnings.append(_compare_with_design(section, reference, accept))
+    _refuse_faults(atlas, log)
+    return reference, warnings
+
+
+def no_reference(unit: str | None) -> InputError:
+    """The error for a reference that has nothing for a section."""
+    message = Message(
+        "The reference has no readings of the section {unit}. Add some, or check its period.",
+        unit=unit or "",
+    )
+    return InputError("bad_reference", message)
+
+
+def _limit(reference: Array) -> float:
+    return chance_limit(int(np.isfinite(reference).any(axis=0).sum()), z=1.3)
+
+
+def _compare_with_design(section: Section, reference: Array, accept: bool) -> Message:
+    """Find out why the reference as a whole is unlike the design."""
+    design = atlas_for(section, None)
+    usual = np.ma.median(np.ma.masked_invalid(reference), axis=0).filled(np.nan)
+    logs = design.belief.logs(usual)
+    scores = design.score(logs[None], min(len(reference), MOST_POOLED))
+    gaps = np.nan_to_num(logs - design.healthy(5))[: NAMES.index("small_track")]
+    worst = int(np.abs(gaps).argmax())
+    gap = Message(
+        "{channel} is {gap:+.0%} from it", channel=NAMES[worst], gap=np.expm1(gaps[worst])
+    )
+    if scores.misfit[0] > 0 and (mistake := find_mistake(design, usual)):
+        raise InputError(mistake.reason, Message("In the reference: {slip}", slip=mistake.message))
+    if not accept and scores.misfit[0] < 0 and scores.log_p[0, 0] < np.log(0.1):
+        message = Message(
+            "The reference is refused, because all of it looks like a fault: {state}. Choose a "
+            "period when the section was healthy. If it has been checked on site and the section "
+            "file is right, give --accept-reference.",
+            state=words.titled(design.labels[int(scores.log_p.argmax())]),
+        )
+        raise InputError("faulty_reference", message)
+    if (not accept and abs(gaps[worst]) > _FURTHEST / 2) or abs(gaps[worst]) > _FURTHEST:
+        message = Message(
+            "The reference is refused, because it is too far from the section's design: {gap}. "
+            "Check the section file, and that the section was healthy.",
+            gap=gap,
+        )
+        raise InputError("faulty_reference", message)
+    return Message(
+        "The reference is unlike the section's design: {gap}. Changes from it are still found, but "
+        "may be misnamed. Check the section file.",
+        gap=gap,
+    )
+
+
+def _refuse_faults(atlas: Atlas, log: Log) -> None:
+    if log.times:
+        odd = [one for one in episodes_of(log, atlas)[0] if not one.is_healthy]
+        count = sum(len(one.readings) for one in odd)
+        worst = max(odd, key=lambda one: len(one.readings), default=None)
+        first, log_p = (worst.readings[0], worst.log_p) if worst else (0, np.zeros(1))
+    else:
+        log = log[:: len(log.rows) // 5000 + 1]
+        scores = atlas.score(atlas.belief.logs(log.values))
+        trains = scores.log_p.argmax(axis=1) == atlas.labels.index(TRAIN)
+        wrong = scores.log_p[:, atlas.labels.index(HEALTHY)] < _SURE
+        faulty = (wrong | (scores.misfit > 10)) & ~trains
+        count, first = int(faulty.sum()), int(faulty.argmax())
+        log_p = scores.log_p[first]
+    if count > _GLITCHES * len(log.rows):
+        message = Message(
+            "The reference is refused, because it holds faults: {count} of its {total} readings "
+            "are not healthy, such as row {row}, which is most like {state}. Remove them, or "
+            "choose a period when the section was healthy.",
+            count=count,
+            total=len(log.rows),
+            row=int(log.rows[first]),
+            state=words.titled(atlas.labels[1 + int(log_p[1:].argmax())]),
+        )
+        raise InputError("faulty_reference", message)
