@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from lineside import __version__
-from lineside.cli import flags, general, serve
+from lineside.cli import flags, fleet, general, serve
 from lineside.errors import LinesideError, UsageError
 from lineside.registry import ASSETS
 
@@ -46,6 +46,7 @@ def build_app(asset_name: str | None = None) -> typer.Typer:
             if verb.callback and "report" in verb.callback.__annotations__:
                 verb.callback = flags.with_language(verb.callback)
         app.add_typer(verbs, name=name)
+    fleet.add_fleet_commands(app)
     app.command()(serve.serve)
     return app
 
