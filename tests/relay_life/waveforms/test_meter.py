@@ -7,7 +7,7 @@ from scipy import signal
 
 from lineside import Recording
 from lineside.relay_life import features
-from lineside.relay_life.waveforms.options import FEATURES
+from lineside.relay_life.waveforms.options import FEATURES, ROLES
 
 COIL_TIMES = ("pickup_time_ms", "overtravel_time_ms", "release_time_ms", "release_voltage_v")
 OF_BREAK = ("release_time_ms", "arc_energy_j", "arc_time_ms", "release_voltage_v")
@@ -232,3 +232,37 @@ def test_a_rounded_dip_seats_at_its_lowest(rig):
     assert only(rig().record(signals))["overtravel_time_ms"] == pytest.approx(3, abs=0.05)
     signals["coil_current"][1000:12_000] = -0.1 * np.expm1(-t / 0.003)
     rig().check(only(rig().record(signals)), "overtravel_time_ms")
+
+
+def test_a_recording_that_starts_with_the_coil(rig):
+    rig(on=0).check(only(rig(on=0).recording()))
+    late = rig().record({name: x[2000:] for name, x in rig().signals().items()})
+    rig().check(only(late), "pickup_time_ms")
+
+
+def test_a_coil_voltage_that_has_not_died_away_by_the_end(rig):
+    signals = rig(noise=0.0005).signals()
+    signals["coil_voltage"][12_000:] += 24 * np.exp(-np.arange(8000) / 9000)
+    row = only(rig().record(signals))
+    assert row["release_time_ms"] == pytest.approx(8, rel=0.01)
+    assert row["release_voltage_v"] == pytest.approx(24 * np.exp(-1600 / 9000), rel=0.01)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 300), st.sampled_from([100, 2000, 200_000]))
+def test_any_steps_give_rows_with_a_value_or_a_reason(seed, n_steps, rate):
+    rng = np.random.default_rng(seed)
+    names = rng.permutation(ROLES)[: rng.integers(1, 5)].tolist()
+    steps = rng.choice([0, 0, 1, 1, 0.5, -3], (len(names), n_steps))
+    samples = steps.repeat(rng.geometric(rng.choice([0.5, 0.02]), n_steps), axis=1)
+    samples += rng.choice([0, 0.01]) * rng.standard_normal(samples.shape)
+    for row in features(Recording(samples, rate, names)).to_dicts():
+        assert "lineside failed" not in row["notes"]
+        assert all(row[name] is not None or row["notes"] for name in FEATURES)
+        assert all((row[name] or 0) >= 0 for name in FEATURES[:-1])
+
+
+def test_an_ac_coil_leaves_the_contacts_own_features(rig):
+    signals = rig().signals()
+    for name in "coil_voltage", "coil_current":
+        signals[name] *= np.sin(2 * np.pi * 50 * np.arange(20_000) / 200_000)
+    rig().check(only(rig().record(signals)), *COIL_TIMES)

@@ -42,6 +42,11 @@ def seating(current: Array) -> int | None:
     )
 
 
+def starts_from_rest(current: Array | None) -> bool:
+    """Whether a recording that starts with the coil on does so as it is switched on."""
+    return current is not None and bool(abs(current[:2].mean()) < 0.01 * np.abs(current).max())
+
+
 def release_voltage(voltage: Array, off: int, released: int, sample_rate: float) -> float:
     """The coil's mean voltage over 0.2 ms about the sample `released`."""
     reach = min(int(_RELEASE_WINDOW_S * sample_rate), released - off)

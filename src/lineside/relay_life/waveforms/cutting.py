@@ -146,9 +146,14 @@ def _find_drive(signals: dict[str, Array], rate: float, options: FeatureOptions)
         if role.startswith("coil"):
             step = int(max(min(len(samples) / 1000, rate / 1000), 1)) | 1
             sign = _coil_sign(samples[::step])
-            # The coil's back-EMF is no level.
-            if found := plateaus(np.maximum(sign * samples[::step], 0), rate / step, role):
-                rest, top = found[0].value, found[1].value
+            # The coil's back-EMF is no level. Its current never reverses, unless it is AC.
+            driven = sign * samples[::step]
+            if role == "coil_voltage":
+                driven = driven.clip(0)
+            if driven.min() < -driven.max() / 2:
+                continue
+            if found := plateaus(driven, rate / step, role):
+                rest, top = _bottom(driven), found[1].value
                 return _Drive(role, sign, rest, top - rest, _COIL_STILL_S * rate)
         elif found := plateaus(samples, rate, role):
             near, far = found[0].value, found[1].value
@@ -200,7 +205,9 @@ def _spans(
 ) -> tuple[list[tuple[int, int | None, int | None, int]], int]:
     """Each operation's start, on, off and end, and the place of the last switching."""
     samples = samples if drive.sign > 0 else -samples
-    low, high = drive.rest + 0.25 * drive.swing, drive.rest + 0.6 * drive.swing
+    # The coil's voltage may die away slowly, and its current dips as the armature moves.
+    shares = (0.55, 0.75) if drive.role == "coil_voltage" else (0.25, 0.6)
+    low, high = (drive.rest + share * drive.swing for share in shares)
     is_on = level(samples[: int(drive.still / 20) + 1]).value > high
     ons: list[int | None] = [None] * is_on
     offs: list[int | None] = []

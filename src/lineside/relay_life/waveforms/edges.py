@@ -11,7 +11,7 @@ _IQR_PER_SIGMA = 1.349
 # The least gap between two levels, in spreads of that nearer to zero and of the other. Inductance
 # rounds the currents, and the coil's signals die away slowly.
 _STEADINESS = {
-    "coil_voltage": (0, 8),
+    "coil_voltage": (0, 6),
     "coil_current": (0, 3),
     "contact_voltage": (3, 8),
     "contact_current": (8, 3),
@@ -29,7 +29,7 @@ def level(samples: Array) -> Level:
     """The level of a stretch that is mostly steady, from a few hundred of its samples."""
     some = samples[:: len(samples) // 256 + 1].copy()
     some.sort()
-    return _level_of_sorted(some)
+    return _level_of_sorted(some) if len(some) else Level(0.0, 0.0)
 
 
 def _level_of_sorted(ordered: Array) -> Level:

@@ -39,10 +39,10 @@ _INSTANTS = {
     "arc_end": Message("t7 arc out"),
 }
 _ROLES = {
-    "coil_voltage": Message("coil voltage, 1 = {peak:.3g} V"),
-    "coil_current": Message("coil current, 1 = {peak:.3g} A"),
-    "contact_voltage": Message("contact voltage, 1 = {peak:.3g} V"),
-    "contact_current": Message("contact current, 1 = {peak:.3g} A"),
+    "coil_voltage": Message("coil voltage"),
+    "coil_current": Message("coil current"),
+    "contact_voltage": Message("contact voltage"),
+    "contact_current": Message("contact current"),
 }
 _STATUSES = {
     "ok": Message("made and broke"),
@@ -163,7 +163,7 @@ def marked(window: Window, operation: Operation) -> dict[str, Evidence]:
         places = np.arange(span.start, span.stop, (span.stop - span.start) // MAX_CURVE_POINTS + 1)
         times = milliseconds(places)
         series = tuple(
-            Series(times, x[places] / peaks[role], Message(_ROLES[role].template, peak=peaks[role]))
+            Series(times, x[places] / peaks[role], _label(role, peaks[role]))
             for role, x in window.signals.items()
         )
         marks = tuple(
@@ -174,3 +174,8 @@ def marked(window: Window, operation: Operation) -> dict[str, Evidence]:
         axis = Message("ms after {start:.4f} s", start=window.seconds(0))
         plots[name] = Curves(name, title, axis, Message("share of peak"), series, marks)
     return plots
+
+
+def _label(role: str, peak: float) -> Message:
+    unit = "V" if role.endswith("voltage") else "A"
+    return Message("{signal}, 1 = {peak:.3g} {unit}", signal=_ROLES[role], peak=peak, unit=unit)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lineside.relay_life.waveforms.coil import release_voltage, seating
+from lineside.relay_life.waveforms.coil import release_voltage, seating, starts_from_rest
 from lineside.relay_life.waveforms.contact import Contact
 from lineside.relay_life.waveforms.cutting import Window
 from lineside.relay_life.waveforms.operation import FAILURES, Operation
@@ -27,7 +27,7 @@ class _Move:
     """The make or the break: where it is due, and when it came or else the reason why not."""
 
     span: slice
-    was_closed: bool | None
+    was_closed: bool
     is_closed: bool | None
     at: int = 0
     problem: str | None = None
@@ -49,8 +49,8 @@ class Meter:
         levels = self._watcher.levels(window)
         if (closed := self._watcher.states(window, levels)) is None:
             return Operation("cannot_assess", {}, dict.fromkeys(FEATURES, "unsteady"))
-        before, energised, released = map(closed.get, ("before", "energised", "released"))
-        if before is not None and before == released != energised:
+        before, energised, released = closed["before"], closed["energised"], closed.get("released")
+        if before == released != energised:
             self._is_back_contact = before
         off = len(window) if window.off is None else window.off
         pick_up = _Move(slice(window.on or 0, off), before, energised)
@@ -88,7 +88,7 @@ class Meter:
     def _obstacle(self, window: Window, move: _Move, *, to_close: bool) -> str | None:
         """Why there is nothing to measure of this move."""
         absent = "no_make" if to_close else "no_break"
-        if move.is_closed is None or move.was_closed is None:
+        if move.is_closed is None:
             return absent
         if move.is_closed == to_close:
             return absent if move.was_closed == to_close else None
@@ -153,12 +153,15 @@ def _time_from_coil(operation: Operation, window: Window, pick_up: _Move, drop: 
     features, instants = operation.features, operation.instants
     if window.by_coil:
         switched = {"coil_on": window.on, "coil_off": window.off}
+        if window.on is None and starts_from_rest(window.signals.get("coil_current")):
+            switched["coil_on"] = 0
         instants |= {name: at for name, at in switched.items() if at is not None}
     on, off = pick_up.span.start, drop.span.start
     if problem := pick_up.problem if window.by_coil else "coil":
         features["pickup_time_ms"] = features["overtravel_time_ms"] = problem
     else:
-        features["pickup_time_ms"] = window.milliseconds(pick_up.at - on)
+        took = window.milliseconds(pick_up.at - on)
+        features["pickup_time_ms"] = took if "coil_on" in instants else "no_start"
         features["overtravel_time_ms"] = "coil_current"
         if (current := window.signals.get("coil_current")) is not None:
             waited = max(2 * (pick_up.at - on), int(_LONGEST_SEATING_S * window.sample_rate))

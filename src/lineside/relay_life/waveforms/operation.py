@@ -12,6 +12,7 @@ REASONS = {
     "failed_to_make": Message("the contact did not close"),
     "failed_to_break": Message("the contact did not open"),
     "no_make": Message("the make is not in the recording"),
+    "no_start": Message("the coil was switched on before the recording starts"),
     "no_break": Message("the break is not in the recording"),
     "unsteady": Message("the contact's signals have no steady levels, as with AC or strong noise"),
     "missing": Message("samples are missing there"),
@@ -55,4 +56,6 @@ def _notes(reasons: tuple[str, ...]) -> str:
     for feature, reason in zip(FEATURES, reasons, strict=True):
         if reason:
             lacking.setdefault(reason, []).append(feature)
+    if len(lacking) == 1 and all(reasons):
+        return f"all features: {REASONS[reasons[0]]}"
     return "; ".join(f"{', '.join(names)}: {REASONS[reason]}" for reason, names in lacking.items())

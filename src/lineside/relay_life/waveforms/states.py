@@ -7,7 +7,7 @@ from lineside.relay_life.waveforms.cutting import Window
 from lineside.relay_life.waveforms.edges import Level, fast_noise, level, plateaus, survey
 from lineside.relay_life.waveforms.options import CURRENT, VOLTAGE
 
-# By ``before``, ``energised`` and ``released``, as far as these were recorded.
+# By ``before``, ``energised`` and, if it was recorded, ``released``.
 States: TypeAlias = dict[str, bool]
 
 _GLANCE_S = 1e-3
@@ -59,10 +59,11 @@ class Watcher:
         its = known[role]
         # An arc that does not go out conducts too.
         limit = 1 - its.clear_of(its.open, 0.1) if role == CURRENT else 0.3
-        return {
+        states = {
             when: (seen.value - its.closed.value) / its.swing < limit
             for when, seen in _glances(window, role).items()
         }
+        return states if levels or len(set(states.values())) == 1 else None
 
     def _seems_closed(self, seen: dict[str, Level]) -> bool:
         if CURRENT not in seen:
@@ -79,13 +80,13 @@ class Watcher:
 def _glances(window: Window, role: str) -> dict[str, Level]:
     """A signal before the contact can have moved, and at the end of each phase."""
     ends = {
-        "before": window.on,
+        "before": window.on or 0,
         "energised": len(window) if window.off is None else window.off,
         "released": None if window.off is None else len(window),
     }
     width = max(int(_GLANCE_S * window.sample_rate), 3)
     return {
-        when: level(window.signals[role][max(end - width, 0) : max(end, 1)])
+        when: level(window.signals[role][max(end - width, 0) : max(end, 3)])
         for when, end in ends.items()
         if end is not None
     }
