@@ -37,7 +37,7 @@ def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
     healthy = data.healthy_label(options.healthy_label) if _labels(data) else options.healthy_label
     stand_in = _for_healthy_alone(data, method, healthy, options)
     method = stand_in or method
-    chosen = _select(data, method)
+    chosen = select(data, labelled=method.supervised)
     if stand_in and (bare := sum(not sample.label for sample in chosen.samples)):
         note = Message("{n} cases have no label, and were taken as healthy.", n=bare)
         chosen.warnings.append(note)
@@ -129,7 +129,8 @@ def _for_healthy_alone(
     return stand_in
 
 
-def _select(data: Dataset, method: Learner) -> Selection:
+def select(data: Dataset, *, labelled: bool) -> Selection:
+    """The samples to learn from: each once, and none that a manifest keeps for testing."""
     chosen = Selection(data)
     kept = [sample for sample in chosen.samples if not is_test(sample)]
     if not kept:
@@ -138,7 +139,7 @@ def _select(data: Dataset, method: Learner) -> Selection:
         note = Message("{n} cases that the split column keeps for testing were left out.", n=n_test)
         chosen.warnings.append(note)
     chosen.samples = kept
-    if method.supervised:
+    if labelled:
         chosen.drop_unlabelled()
     chosen.drop_duplicates()
     return chosen
