@@ -62,8 +62,10 @@ def worklist(
     from lineside.cli.show import print_json, print_table
     from lineside.io.output import check_outputs, write_sheet
 
-    check_outputs([csv], [Path(history)])
+    check_outputs([csv], [file_of(history)])
     with _opened(history, asset) as fleet:
+        if site and site not in fleet.sites(simulated):
+            raise UsageError(f"No unit stands at the site {site!r}. Check its spelling.")
         listed = fleet.worklist(
             simulated=simulated, asset=asset, site=site, action=action, limit=None
         )
@@ -250,6 +252,11 @@ def prune(
     with _opened(history) as fleet:
         count = fleet.prune(datetime.now(UTC) - timedelta(days=older_than_days))
     print(f"Findings that lost their plots and sounds: {count}")
+
+
+def file_of(history: str) -> Path:
+    """The file that a history would be, so that no output is written over it."""
+    return Path(history.removeprefix("sqlite:///"))
 
 
 class _NoticesOnce(logging.Filter):

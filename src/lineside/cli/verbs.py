@@ -41,7 +41,7 @@ def add_verbs(app: typer.Typer, asset_name: str) -> None:
         from lineside.io.output import check_outputs
         from lineside.workflow.diagnose import diagnose
 
-        outputs = [csv, report, Path(history) if history else None]
+        outputs = [csv, report, fleet.file_of(history) if history else None]
         check_outputs(outputs, [model] if model else [])
         gathered = Verbs(asset, outputs).gather(inputs, options, name_pattern, settings)
         how: dict[str, Any] = {"model": model, "jobs": jobs, "scheduler": scheduler}

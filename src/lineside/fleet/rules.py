@@ -65,7 +65,6 @@ class Seen(NamedTuple):
     verdict: str
     severity: float | None
     until: datetime | None = None
-    confirmed: bool = False
 
     @property
     def weight(self) -> float:

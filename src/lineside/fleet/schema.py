@@ -122,7 +122,7 @@ findings = sa.Table(
     sa.Column("evidence", _SHA256, index=True),
     sa.Column("record", sa.LargeBinary, nullable=False),
     sa.Index(None, "unit_id", "time", "id"),
-    sa.Index(None, "time", "id"),
+    sa.Index(None, "simulated", "time", "id"),
     sa.Index(None, "verdict", "simulated", "time", "id"),
     sa.Index(None, "named", "simulated", "time", "id"),
 )

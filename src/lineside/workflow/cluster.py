@@ -3,6 +3,8 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -31,7 +33,6 @@ def cluster_map(
     try:
         import dask
         from distributed import Client, KilledWorker
-        from distributed.client import FutureCancelledError
     except ImportError:
         raise UsageError("--scheduler needs Dask: pip install 'lineside[cluster]'") from None
     try:
@@ -49,20 +50,30 @@ def cluster_map(
         shared = client.compute(dask.delayed(function, traverse=False))
         waiting = iter(items)
         running: deque[tuple[Item, Any]] = deque()
+
+        def submit(item: Item) -> Any:
+            return client.submit(_run, shared, _Sealed(item), pure=False)
+
+        def outcome(item: Item, future: Any) -> Result:
+            with suppress(KilledWorker):
+                return future.result()
+            # Dask blames all that a dead worker held, so wait, and try this one by itself.
+            for _, other in running:
+                other.exception()
+            with suppress(KilledWorker):
+                return submit(item).result()
+            return lost(item)
+
         while True:
-            for item in islice(waiting, _TASKS_A_THREAD * max(n_threads, 2) - len(running)):
-                running.append((item, client.submit(_run, shared, _Sealed(item), pure=False)))
+            room = _TASKS_A_THREAD * max(n_threads, 2) - len(running)
+            running.extend((item, submit(item)) for item in islice(waiting, room))
             if not running:
                 return
-            item, future = running.popleft()
             try:
-                yield future.result()
-            except KilledWorker:
-                yield lost(item)
-            except FutureCancelledError:
-                raise LinesideError(
-                    "The cluster has stopped. Start it, then run this again."
-                ) from None
+                yield outcome(*running.popleft())
+            except CancelledError:
+                message = "The cluster has stopped. Start it, then run this again."
+                raise LinesideError(message) from None
 
 
 class _Sealed:

@@ -104,7 +104,7 @@ def upgrade() -> None:
     op.create_index("ix_findings_evidence", "findings", ["evidence"])
     op.create_index("ix_findings_input_id", "findings", ["input_id"])
     op.create_index("ix_findings_named", "findings", ["named", "simulated", "time", "id"])
-    op.create_index("ix_findings_time", "findings", ["time", "id"])
+    op.create_index("ix_findings_simulated", "findings", ["simulated", "time", "id"])
     op.create_index("ix_findings_unit_id", "findings", ["unit_id", "time", "id"])
     op.create_index("ix_findings_verdict", "findings", ["verdict", "simulated", "time", "id"])
     op.create_table(
