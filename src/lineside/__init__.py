@@ -9,6 +9,7 @@ from lineside.registry import ASSETS
 if TYPE_CHECKING:
     from lineside import bearing as bearing
     from lineside import power_equipment as power_equipment
+    from lineside import relay_life as relay_life
     from lineside import relay_sound as relay_sound
     from lineside import track_circuit as track_circuit
     from lineside.errors import InputError as InputError

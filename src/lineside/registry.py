@@ -19,6 +19,7 @@ class Listing(NamedTuple):
 ASSETS = {
     "bearing": Listing("lineside.bearing.asset:ASSET", "Wheelset bearings, by sound or vibration."),
     "relay-sound": Listing("lineside.relay_sound.asset:ASSET", "Signal relays, by their click."),
+    "relay-life": Listing("lineside.relay_life.asset:ASSET", "Relays' remaining operations."),
     "track-circuit": Listing(
         "lineside.track_circuit.asset:ASSET", "ZPW-2000A track circuits, by their voltages."
     ),

@@ -1,6 +1,7 @@
 """The commands that train, evaluate and reproduce."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +13,8 @@ from lineside.errors import UsageError
 from lineside.workflow.verbs import Verbs
 
 if TYPE_CHECKING:
+    from lineside.message import Message
+    from lineside.workflow.dataset import Skipped
     from lineside.workflow.evaluation import Evaluation
     from lineside.workflow.model import Model
     from lineside.workflow.reproduction import Reproduced
@@ -19,7 +22,9 @@ if TYPE_CHECKING:
 
 Data = Annotated[
     list[Path],
-    typer.Argument(metavar="DATA", help="A manifest, or a folder with a sub-folder a label."),
+    typer.Argument(
+        metavar="DATA", help="A manifest, a table, or a folder with a sub-folder a label."
+    ),
 ]
 Set = Annotated[
     list[str] | None,
@@ -75,7 +80,7 @@ def add_learning_verbs(app: typer.Typer, asset: Asset) -> None:
         print(f"Wrote {out}", file=sys.stderr)
         unscored = {"method": model.method, "simulated": evaluation.simulated}
         _write(model, evaluation.to_rows() or [unscored], csv, report)
-        _finish(evaluation)
+        finish(evaluation.warnings, evaluation.skipped, evaluation.failed)
 
     @app.command()
     @flags.with_options(asset.options)
@@ -119,7 +124,7 @@ def add_learning_verbs(app: typer.Typer, asset: Asset) -> None:
         if predictions:
             evaluation.save_predictions(predictions)
         _write(evaluation, evaluation.to_rows(), csv, report)
-        _finish(evaluation)
+        finish(evaluation.warnings, evaluation.skipped, evaluation.failed)
 
     folder = Verbs(asset).paper_folder
 
@@ -153,7 +158,7 @@ def add_learning_verbs(app: typer.Typer, asset: Asset) -> None:
             for exhibit in reproduced.exhibits:
                 print(f"\n{exhibit.number}. {exhibit.title}")
                 for table in (item for item in exhibit.evidence if isinstance(item, Table)):
-                    _print_table(table)
+                    print_titled(table)
                 if exhibit.note:
                     print(exhibit.note)
         _write(reproduced, reproduced.to_rows(), csv, report)
@@ -169,7 +174,8 @@ def _pairs(changes: list[str] | None) -> dict[str, str]:
     return pairs
 
 
-def _print_table(table: "Table") -> None:
+def print_titled(table: "Table") -> None:
+    """Print a table under its title."""
     from lineside.cli.show import print_table
 
     print(table.title)
@@ -178,10 +184,10 @@ def _print_table(table: "Table") -> None:
 
 def _print_evaluation(evaluation: "Evaluation") -> None:
     if evaluation.results:
-        _print_table(evaluation.table())
+        print_titled(evaluation.table())
     if len(evaluation.results) == 1:
         print()
-        _print_table(evaluation.results[0].confusion_table())
+        print_titled(evaluation.results[0].detail())
     if evaluation.simulated:
         print("Simulated data: this is not accuracy in the field.")
 
@@ -203,11 +209,13 @@ def _write(
         print(f"Wrote {report}", file=sys.stderr)
 
 
-def _finish(evaluation: "Evaluation") -> None:
+def finish(
+    warnings: "Sequence[Message]", skipped: "Sequence[Skipped]", failed: Mapping[str, str]
+) -> None:
     """Print what the user should know, and exit with 1 if an input or a method was left out."""
-    notes = [f"Warning: {warning}" for warning in evaluation.warnings]
-    notes += [f"{s.source} was left out: {s.message}" for s in evaluation.skipped]
-    notes += [f"{method} could not run: {why}" for method, why in evaluation.failed.items()]
+    notes = [f"Warning: {warning}" for warning in warnings]
+    notes += [f"{s.source} was left out: {s.message}" for s in skipped]
+    notes += [f"{method} could not run: {why}" for method, why in failed.items()]
     for note in dict.fromkeys(notes):
         print(note, file=sys.stderr)
-    raise typer.Exit(1 if evaluation.skipped or evaluation.failed else 0)
+    raise typer.Exit(1 if skipped or failed else 0)

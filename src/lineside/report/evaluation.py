@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from lineside.errors import UsageError
 from lineside.evidence import Curves, Evidence, Image, Schematic, Sound
+from lineside.message import Message
 from lineside.report.draw import draw, player
 from lineside.report.page import write_page
 from lineside.workflow.evaluation import Evaluation
@@ -28,10 +29,7 @@ def write_evaluation(subject: Evaluation | Model | Reproduced, path: str | PathL
     )
     if evaluation is None:
         raise UsageError("A loaded model has no results to report. Evaluate it, and report that.")
-    sections = [
-        (result, _drawn([result.confusion_table(), result.class_table(), result.embedding]))
-        for result in evaluation.results
-    ]
+    sections = [(result, _drawn(result.exhibits())) for result in evaluation.results]
     for result, items in sections:
         items += _drawn(() if model else result.history)
     write_page(
@@ -43,6 +41,13 @@ def write_evaluation(subject: Evaluation | Model | Reproduced, path: str | PathL
         history=_drawn(model.learner.history() if model else ()),
         most_skipped=_MOST_SKIPPED,
     )
+
+
+def write_exhibits(
+    evidence: Iterable[Evidence], warnings: Iterable[Message], path: Path, *, simulated: bool
+) -> None:
+    """Write the page of a fleet's life."""
+    write_page("lives.html", path, items=_drawn(evidence), warnings=warnings, simulated=simulated)
 
 
 def _drawn(evidence: Iterable[Evidence | None]) -> list[tuple[Evidence, Markup | None]]:

@@ -76,6 +76,17 @@ class Evaluation:
             return Message("{protocol} {distortion}", protocol=protocol, distortion=self.distortion)
         return protocol
 
+    @property
+    def legend(self) -> Message:
+        """How to read `table`."""
+        return Message(
+            "Accuracy is forced-choice: the likeliest label counts, even where the verdict is "
+            "“unknown”. Its interval is counted in units. The baseline always names the commonest "
+            "label. A missed fault is a faulty case called “no fault”; a false alarm is a healthy "
+            "case called “fault”. Preparing is timed over all the data, training and testing for "
+            "one fold."
+        )
+
     def table(self) -> Table:
         """One row for each method."""
         columns = (

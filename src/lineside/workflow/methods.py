@@ -3,11 +3,13 @@
 from collections.abc import Collection, Mapping
 from copy import copy
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, TypeVar
 
 from lineside.asset import Asset, Learner
 from lineside.errors import UsageError
 from lineside.workflow.options import RunOptions
+
+Kind = TypeVar("Kind", bound=Learner)
 
 
 def choose_methods(
@@ -72,7 +74,7 @@ def _around(estimator: Any, name: str, asset: Asset, settings: Mapping[str, Any]
     return OwnEstimator(estimator, name, _configured(resolve_name(asset.features), settings))
 
 
-def seeded(method: Learner, seed: int) -> Learner:
+def seeded(method: Kind, seed: int) -> Kind:
     """A copy of an unfitted method, to be fitted with `seed`."""
     fresh = copy(method)
     fresh.seed = seed

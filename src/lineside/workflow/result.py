@@ -233,6 +233,15 @@ class Result:
         )
         return Curves("embedding", title, x, y, series)
 
+    def detail(self) -> Table:
+        """The table to show when this is the only result."""
+        return self.confusion_table()
+
+    def exhibits(self) -> list[Evidence]:
+        """The tables and plots of a report."""
+        plots = [self.embedding] if self.embedding else []
+        return [self.confusion_table(), self.class_table(), *plots]
+
     def summary(self) -> dict[str, Any]:
         """The scores as plain JSON values, which do not change from one run to the next."""
         low, high = self.interval

@@ -1,0 +1,33 @@
+"""The relay-life asset's declaration."""
+
+from lineside.asset import Asset
+from lineside.relay_life.options import LifeEvaluateOptions, LifeOptions, LifeTrainOptions
+from lineside.relay_life.waveforms.options import RelaySimulateOptions
+
+ASSET = Asset(
+    name="relay-life",
+    options=LifeOptions,
+    simulate_options=RelaySimulateOptions,
+    cases="lineside.relay_life.cases:cases",
+    simulator="lineside.relay_life.waveforms.simulator:simulate",
+    methods={
+        "default": "lineside.relay_life.default.method:WearTrend",
+        "paper": "lineside.relay_life.paper.methods:Paper",
+        "cnn-bilstm-all": "lineside.relay_life.paper.methods:PaperAll",
+        "bilstm": "lineside.relay_life.paper.methods:BiLSTM",
+        "bilstm-all": "lineside.relay_life.paper.methods:BiLSTMAll",
+        "lstm": "lineside.relay_life.paper.methods:LSTM",
+        "lstm-all": "lineside.relay_life.paper.methods:LSTMAll",
+        "rnn": "lineside.relay_life.paper.methods:RNN",
+        "rnn-all": "lineside.relay_life.paper.methods:RNNAll",
+    },
+    reproduction="lineside.relay_life.paper.reproduction:reproduction",
+    suffixes=(".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"),
+    train_options=LifeTrainOptions,
+    evaluate_options=LifeEvaluateOptions,
+    dataset="lineside.relay_life.dataset:LifeData",
+    trainer="lineside.relay_life.train:train",
+    evaluator="lineside.relay_life.evaluate:evaluate",
+    demo={"relays": {"units": 10, "every": 2000, "working_pct": 100, "seed": 1}},
+    demo_training={"relays": {"units": 24, "every": 2000, "seed": 2}},
+)

@@ -1,0 +1,258 @@
+"""From a table with a row for each unit and cycle, to one case for each unit."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lineside.asset import Case
+from lineside.errors import InputError
+from lineside.io.cells import missing
+from lineside.io.tables import SUFFIXES, normalise
+from lineside.message import Message
+from lineside.recording import Array
+from lineside.relay_life.history import History
+from lineside.relay_life.options import LifeOptions, TableOptions
+
+if TYPE_CHECKING:
+    from lineside.io.columns import Columns, Times
+
+_USUAL = {
+    "unit": ("unit", "unit_id", "unit_number", "relay", "relay_id", "继电器", "编号"),
+    "cycle": ("cycle", "cycles", "operation", "operations", "动作次数"),
+    "failed": ("failed", "失效"),
+    "rul": ("rul", "剩余寿命"),
+}
+_DESCRIBING = ("time", "date", "site", "group", "split", "simulated", "operations_per_day", "label")
+_FLAGS = {
+    **dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "failed", "是"), 1.0),
+    **dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", "working", "censored", "否"), 0.0),
+    **dict.fromkeys(("", "nan", "na", "n/a"), np.nan),
+}
+
+
+@dataclass(frozen=True)
+class Log:
+    """A unit's rows in one table.
+
+    Attributes
+    ----------
+    columns
+        All the table's columns, those with no numbers too.
+    per_day
+        Operations a day, where that is known.
+    rul, failed
+        The table's `rul` at each row, and whether the unit failed; None where it does not say.
+    """
+
+    history: History
+    columns: Mapping[str, str]
+    per_day: float | None
+    rul: Array | None = None
+    failed: bool | None = None
+
+
+def open_table(case: Case, *others: str) -> tuple["Columns", dict[str, str]]:
+    """Read a case's file, and find which column is its `unit`, `cycle`, `failed` and `rul`.
+
+    The header may also be known by `others`.
+    """
+    from lineside.io.columns import read_columns
+
+    if not isinstance(case.data, Path) or case.data.suffix.lower() not in SUFFIXES:
+        message = Message(
+            "This is not a table. Make one from waveforms with `lineside relay-life features`."
+        )
+        raise InputError("not_a_table", message)
+    options: TableOptions = case.options
+    named = {role: getattr(options, f"{role}_column") for role in _USUAL}
+    wanted = {role: [normalise(name)] if name else _USUAL[role] for role, name in named.items()}
+    try:
+        table = read_columns(case.data, expect=[*wanted["unit"], *wanted["cycle"], *others])
+    except InputError as error:
+        raise (
+            _no_cycles(wanted["cycle"][0]) if error.reason == "missing_column" else error
+        ) from None
+    roles = {
+        role: found
+        for role, names in wanted.items()
+        if (found := next((name for name in names if name in table.columns), None))
+    }
+    if named["unit"] and "unit" not in roles:
+        raise missing(wanted["unit"])
+    if "cycle" not in roles and (named["cycle"] or not table.columns.keys() & others):
+        raise _no_cycles(wanted["cycle"][0])
+    if not len(table):
+        raise InputError("empty", Message("The table has a header and no rows. Export it again."))
+    return table, roles
+
+
+def flags(table: "Columns", column: str) -> Array:
+    """A column of yes and no as 1 and 0, with NaN where it is empty."""
+    texts, codes = table.categories(column)
+    for code, text in enumerate(texts):
+        if text.casefold() not in _FLAGS:
+            problem = Message("'{text}' is neither 1 nor 0.", text=text)
+            raise table.bad_cell(table.lines[np.argmax(codes == code)], column, problem)
+    return np.array([_FLAGS[text.casefold()] for text in texts])[codes]
+
+
+def cases(case: Case, *, with_truth: bool = False) -> Iterator[Case]:
+    """One case for each unit of a table, whose data is a `Log` and whose item is its last cycle.
+
+    The columns that tell how a life ended are read only `with_truth`.
+    """
+    options: LifeOptions = case.options
+    table, roles = open_table(case)
+    names = _feature_names(table, roles, options)
+    values = np.empty((len(table), len(names)))
+    for index, name in enumerate(names):
+        values[:, index] = table.numbers(name)
+    values[~(np.abs(values) < 1e30)] = np.nan  # Instruments write 9.9e37 for "out of range".
+    cycles = table.numbers(roles["cycle"])
+    rul, failed = _truth(table, roles, options) if with_truth else (None, None)
+    simulated = flags(table, "simulated") if "simulated" in table.columns else None
+    per_day = table.numbers(name) if (name := "operations_per_day") in table.columns else None
+    texts = {n: table.categories(n) for n in ("site", "group", "split") if n in table.columns}
+    times, warnings = _times(table, roles)
+    units, notes = _rows_by_unit(table, roles, cycles)
+
+    for unit, rows in units:
+        ages, starts = np.unique(cycles[rows], return_index=True)
+        own, last = _averaged(values[rows], starts), rows[-1]
+        repeats = _check_repeats(values[rows], own, starts, named="unit" in roles)
+        said = {name: spelt[codes[last]] for name, (spelt, codes) in texts.items()}
+        rate = options.operations_per_day or _rate(rows, cycles, per_day, times)
+        log = Log(History(ages, own, names), table.columns, rate)
+        if rul is not None:
+            log = replace(log, rul=_averaged(rul[rows, None], starts)[:, 0])
+        if failed is not None and not np.isnan(failed[rows]).all():
+            log = replace(log, failed=bool((failed[rows] == 1).any()))
+        yield replace(
+            case,
+            data=log,
+            item=int(ages[-1]) if ages[-1].is_integer() else repr(float(ages[-1])),
+            unit=unit or case.unit,
+            group=said.get("group") or (case.group if case.group != case.unit else None),
+            site=said.get("site") or case.site,
+            time=(times.at(last) if times else None) or case.time,
+            simulated=case.simulated or bool(simulated is not None and simulated[last] == 1),
+            columns={**case.columns, **({"split": said["split"]} if said.get("split") else {})},
+            warnings=(*case.warnings, *warnings, *notes, *repeats),
+        )
+
+
+def _no_cycles(name: str) -> InputError:
+    message = Message(
+        "The table has no column named '{name}'. Give it a header row, and name the column that "
+        "holds each row's age with --cycle-column.",
+        name=name,
+    )
+    return InputError("missing_column", message)
+
+
+def _feature_names(
+    table: "Columns", roles: Mapping[str, str], options: LifeOptions
+) -> tuple[str, ...]:
+    only, ignored = (
+        [normalise(name) for name in some] for some in (options.features, options.ignore)
+    )
+    table.require(*only)
+    taken = {*roles.values(), *ignored, "unit", "failed", "rul"}
+    if only:
+        return tuple(sorted(set(only) - taken))
+    return tuple(sorted(filter(table.holds_numbers, table.columns.keys() - {*taken, *_DESCRIBING})))
+
+
+def _truth(
+    table: "Columns", roles: Mapping[str, str], options: LifeOptions
+) -> tuple[Array | None, Array | None]:
+    table.require(
+        *(normalise(name) for name in (options.rul_column, options.failed_column) if name)
+    )
+    rul = table.numbers(roles["rul"]) if "rul" in roles else None
+    if rul is not None:
+        rul[~np.isfinite(rul) | (rul < 0)] = np.nan
+    return rul, flags(table, roles["failed"]) if "failed" in roles else None
+
+
+def _times(table: "Columns", roles: Mapping[str, str]) -> tuple["Times | None", list[Message]]:
+    """Times only date the finding, so a column that cannot be read costs no more than that."""
+    present = [name for name in ("date", "time") if name in table.columns.keys() - roles.values()]
+    if not present:
+        return None, []
+    try:
+        return table.times(present[0], clock_column="time" if len(present) > 1 else None), []
+    except InputError as error:
+        return None, [Message("The times are not used. {cause}", cause=error.message)]
+
+
+def _rows_by_unit(
+    table: "Columns", roles: Mapping[str, str], cycles: Array
+) -> tuple[list[tuple[str, Array]], list[Message]]:
+    """Each unit's name with the indices of its rows in order of age, and what was left out."""
+    names, codes = [""], np.zeros(len(table), np.intp)
+    usable = np.isfinite(cycles)
+    if "unit" in roles:
+        names, codes = table.categories(roles["unit"])
+        if "" in names and len(names) > 1:
+            usable &= codes != names.index("")
+    if (cycles[usable] < 0).any():
+        line = table.lines[np.argmax(usable & (cycles < 0))]
+        raise table.bad_cell(line, roles["cycle"], Message("an age cannot be negative."))
+    notes = []
+    if not usable.all():
+        left_out = Message(
+            "{count} rows have no unit or no cycle, and are left out. The first is line {line}.",
+            count=int((~usable).sum()),
+            line=int(table.lines[np.argmin(usable)]),
+        )
+        if usable.mean() <= 0.5:
+            raise InputError("bad_row", Message("{cause} Fill them in.", cause=left_out))
+        notes.append(left_out)
+    order = np.flatnonzero(usable)[np.lexsort((cycles[usable], codes[usable]))]
+    parts = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    return [(names[codes[rows[0]]], rows) for rows in parts], notes
+
+
+def _averaged(values: Array, starts: Array) -> Array:
+    """One row for each run of rows that begins at `starts`."""
+    if len(starts) == len(values):
+        return values
+    with np.errstate(invalid="ignore"):
+        totals = np.add.reduceat(np.nan_to_num(values), starts)
+        return totals / np.add.reduceat(~np.isnan(values), starts, dtype=np.intp)
+
+
+def _check_repeats(values: Array, means: Array, starts: Array, *, named: bool) -> list[Message]:
+    """Rows that share a cycle and differ are a few repeated tests, or else different units."""
+    if len(starts) == len(values):
+        return []
+    expected = np.repeat(means, np.diff(starts, append=len(values)), axis=0)
+    differs = (np.abs(values - expected) > 1e-9 * np.abs(expected)).any(axis=1)
+    count = int(np.logical_or.reduceat(differs, starts).sum())
+    if not named and count > len(starts) / 4:
+        message = Message(
+            "Many cycles occur more than once, so the table seems to hold several units. Name the "
+            "column that tells them apart with --unit-column."
+        )
+        raise InputError("missing_column", message)
+    note = Message(
+        "{count} cycles of a unit have rows that differ, which are averaged. If a unit was "
+        "replaced, give the new one its own name.",
+        count=count,
+    )
+    return [note] if count else []
+
+
+def _rate(rows: Array, cycles: Array, stated: Array | None, times: "Times | None") -> float | None:
+    """Operations a day: the last that is stated, or else over the later half of the dated rows."""
+    if stated is not None and len(known := rows[np.isfinite(stated[rows]) & (stated[rows] > 0)]):
+        return float(stated[known[-1]])
+    if times is None or len(dated := rows[~np.isnat(times.clock[rows])]) < 2:
+        return None
+    first, last = dated[(len(dated) - 1) // 2], dated[-1]
+    days = (times.clock[last] - times.clock[first]) / np.timedelta64(1, "D")
+    return float((cycles[last] - cycles[first]) / days) or None if days > 0 else None

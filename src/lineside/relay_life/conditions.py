@@ -1,0 +1,103 @@
+"""Operating conditions that change from row to row, and hide wear unless they are taken out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineside.recording import Array
+from lineside.relay_life.history import History
+
+_MOST_LEVELS, _MOST_REGIMES, _FEWEST_ROWS = 16, 48, 20
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """Puts each row on the scale of the others that were measured at the same settings.
+
+    Attributes
+    ----------
+    settings
+        The indices of the features that name the regime; empty if there is only one.
+    centres
+        Their values in each regime, in units of `steps`, shape ``(n_regimes, n_settings)``.
+    mean, scale
+        Of each feature in each regime, shape ``(n_regimes, n_features)``.
+    """
+
+    settings: Array
+    steps: Array
+    centres: Array
+    mean: Array
+    scale: Array
+
+    @classmethod
+    def fit(cls, histories: Sequence[History], fallback: Array) -> "Conditions":
+        """Find the regimes in the rows of `histories`, whose gaps may be filled from `fallback`.
+
+        A setting is a feature that keeps to a few levels, and whose level explains much of how
+        other features jump from one row to the next.
+        """
+        values = np.concatenate([history.filled(fallback) for history in histories])
+        read = ~np.isnan(np.concatenate([history.values for history in histories]))
+        unit = np.repeat(np.arange(len(histories)), [len(history) for history in histories])
+        levels = {j: found for j, x in enumerate(values.T) if (found := _levels(x)) is not None}
+        regime, settings = np.zeros(len(values), np.intp), []
+
+        floor = 1e-12 * np.sum(values**2, axis=0) + 1e-300
+
+        def jumps(regime: Array, sure: Array) -> Array:
+            left = values - _by_regime(values, regime, sure)[regime]
+            both = sure[1:] & sure[:-1] & (np.diff(unit) == 0)[:, None]
+            return np.sum(np.diff(left, axis=0) ** 2, axis=0, where=both) + floor
+
+        for j in sorted(levels, key=lambda j: -levels[j].max()):
+            _, finer = np.unique(regime * _MOST_LEVELS + levels[j], return_inverse=True)
+            counts = np.bincount(finer)
+            if len(counts) > _MOST_REGIMES or np.median(counts) < _FEWEST_ROWS:
+                continue
+            sure = read & read[:, [j]]
+            if (np.delete(jumps(finer, sure) / jumps(regime, sure), j) < 0.6).any():
+                regime, read = finer, sure
+                settings.append(j)
+        mean = _by_regime(values, regime, read)
+        scale = np.sqrt(_by_regime((values - mean[regime]) ** 2, regime, read))
+        counts = np.bincount(regime)[:, None]
+        pooled = np.sqrt(np.sum(counts * scale**2, axis=0) / len(values))
+        scale = np.where((counts >= 5 * _FEWEST_ROWS) & (scale > pooled / 10), scale, pooled)
+        # A feature that never varies is measured against its own size.
+        size = np.where(mean.any(axis=0), np.abs(mean).max(axis=0), 1)
+        scale = np.where(pooled > 1e-9 * size, scale, size)
+        steps = values[:, settings].std(axis=0)
+        return cls(np.array(settings, np.intp), steps, mean[:, settings] / steps, mean, scale)
+
+    def regimes(self, values: Array) -> Array:
+        """The nearest regime to each row of `values`, which has no gaps."""
+        settings = values[:, self.settings] / self.steps
+        return np.argmin((self.centres**2).sum(axis=1) - 2 * settings @ self.centres.T, axis=1)
+
+    def standardise(self, values: Array) -> Array:
+        """`values`, which have no gaps, in standard deviations from their regime's mean."""
+        regime = self.regimes(values) if len(self.settings) else 0
+        return (values - self.mean[regime]) / self.scale[regime]
+
+    def restated(self, standard: Array, values: Array) -> Array:
+        """What a `standard` row would read in the regime of each row of `values`."""
+        regime = self.regimes(values)
+        return self.mean[regime] + standard * self.scale[regime]
+
+
+def _levels(values: Array) -> Array | None:
+    """The level of each value, if they keep to a few that lie well apart."""
+    distinct = np.unique(values)
+    gaps = np.diff(distinct)
+    wide = gaps > 0.02 * gaps.sum()
+    if not 0 < wide.sum() < _MOST_LEVELS or gaps[wide].sum() < 0.6 * gaps.sum():
+        return None
+    return np.searchsorted(distinct[1:][wide], values, side="right")
+
+
+def _by_regime(values: Array, regime: Array, read: Array) -> Array:
+    """The mean of the values that were `read` in each regime, or of all if none was."""
+    members = (regime == one for one in range(regime.max() + 1))
+    return np.array([np.average(values[m], axis=0, weights=read[m] + 1e-12) for m in members])

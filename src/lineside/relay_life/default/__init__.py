@@ -1,0 +1,1 @@
+"""The default method: a blend of small models of wear, weighed on held-out units."""

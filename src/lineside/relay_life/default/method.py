@@ -1,0 +1,153 @@
+"""The default life method."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from lineside.evidence import Evidence
+from lineside.learn.splits import group_folds
+from lineside.message import Message
+from lineside.recording import Array
+from lineside.relay_life.default.blend import Blend
+from lineside.relay_life.default.members import Task
+from lineside.relay_life.default.trends import RECENT, Channels, Trends, trends
+from lineside.relay_life.history import History, Unit
+from lineside.relay_life.intervals import HeldOut
+from lineside.relay_life.method import LifeMethod, Query
+from lineside.workflow.table import Table, percent
+
+_MOST_ROWS, _ROWS_A_UNIT, _BATCH_ROWS = 8000, 80, 2000
+_CENSORING_ROUNDS = 3
+
+
+class WearTrend(LifeMethod):
+    """Blends small models of how features trend, each weighed by its errors on held-out units.
+
+    There are two blends. The ``history`` one compares a unit with its own start. The ``row`` one
+    needs the present readings alone, for a unit whose record starts late in its life, and for
+    training tables whose rows are spaced by the very life that is to be predicted.
+    """
+
+    name = "wear-trend"
+    version = 1
+    saveable = True
+
+    def learn_and_hold_out(
+        self, units: Sequence[Unit], validation: Sequence[Unit] | None
+    ) -> dict[str, list[HeldOut]]:
+        self.channels = Channels.fit([self.standardised(unit.history) for unit in units])
+        starts = [unit.history.cycles[0] for unit in units]
+        self.latest_start = float(np.quantile(starts, 0.95)) + 0.05 * self.usual_life
+        routes = ["history", "row"]
+        if self._spacing_leaks(units):
+            self.notes = (
+                Message(
+                    "Longer-lived units have their rows farther apart, which would give their "
+                    "life away. So each row is judged alone, without the unit's trend."
+                ),
+            )
+        if self.notes or np.median([len(unit.history) for unit in units]) < 3:
+            routes.remove("history")
+
+        counts = [len(unit.labelled()) for unit in units]
+        stride = sum(counts) / min(_MOST_ROWS, max(_ROWS_A_UNIT * len(units), 1500))
+        rows = [u.labelled(ceil(count / stride)) for u, count in zip(units, counts, strict=True)]
+        table = Trends.joined(
+            [self._trends(u.history, r) for u, r in zip(units, rows, strict=True)]
+        )
+        task = self._task(units, rows, table, routes[0])
+        self.blends, held_out = {}, {}
+        for route in routes:
+            self.blends[route], predicted = Blend.fit(route, table, self.channels, task)
+            parts = np.split(self.usual_life * predicted, np.cumsum([len(r) for r in rows])[:-1])
+            held_out[route] = list(map(HeldOut, units, rows, parts)) if task.fold.any() else []
+        return held_out
+
+    def _spacing_leaks(self, units: Sequence[Unit]) -> bool:
+        """Whether longer-lived units have their rows farther apart, as windows would notice."""
+        ended = [unit for unit in units if not unit.censored and len(unit.history) > 1]
+        if len(ended) < 3:
+            return False
+        lives = np.log([unit.life for unit in ended])
+        spacing = np.log([np.ptp(u.history.cycles) / (len(u.history) - 1) for u in ended])
+        coarse = np.median(spacing) > np.log(RECENT[0] * self.usual_life)
+        follows = np.cov(lives, spacing)[0, 1] > 0.5 * lives.var(ddof=1) > 0
+        return bool(coarse and follows and np.corrcoef(lives, spacing)[0, 1] > 0.7)
+
+    def _task(
+        self, units: Sequence[Unit], rows: Sequence[Array], table: Trends, route: str
+    ) -> Task:
+        """The truth at `rows`. A censored unit's is settled in rounds, by models of the others."""
+        index = np.repeat(np.arange(len(units)), [len(some) for some in rows])
+        censored, groups = np.array([unit.censored for unit in units]), [u.group for u in units]
+        known, completed = (
+            np.concatenate([unit.remaining[r] for unit, r in zip(some, rows, strict=True)])
+            / self.usual_life
+            for some in (units, self.completed(units))
+        )
+        task = Task(
+            age=table.age,
+            remaining=completed,
+            cap=self.cap / self.usual_life,
+            group=np.unique(groups, return_inverse=True)[1][index],
+            unit=index,
+            fold=group_folds(censored, groups, seed=self.seed)[index],
+            n_failed=len({unit.group for unit in units if not unit.censored}),
+            seed=self.seed,
+        )
+        last = np.cumsum([len(some) for some in rows]) - 1
+        for _ in range(_CENSORING_ROUNDS if censored.any() else 0):
+            uncapped = task._replace(cap=np.inf)
+            _, predicted = Blend.fit(route, table, self.channels, uncapped, quick=True)
+            beyond = np.where(censored, np.maximum(predicted[last] - known[last], 0), 0)
+            task = task._replace(remaining=known + beyond[index])
+        return task
+
+    def route(self, history: History) -> str:
+        whole = history.cycles[0] <= self.latest_start and "history" in self.blends
+        return "history" if whole else "row"
+
+    def predict(self, history: History, rows: Array) -> Array:
+        return self.predict_many([Query(history, rows)])[0]
+
+    def predict_many(self, queries: Sequence[Query]) -> list[Array]:
+        found: dict[int, Array] = {}
+        for route, blend in self.blends.items():
+            own = np.flatnonzero([self.route(query.history) == route for query in queries])
+            batches = np.cumsum([len(queries[index].rows) for index in own]) // _BATCH_ROWS
+            for batch in (own[batches == number] for number in np.unique(batches)):
+                parts = [self._trends(*queries[index]) for index in batch]
+                lives = blend.predict(
+                    Trends.joined(parts), self.channels, self.cap / self.usual_life
+                )
+                ends = np.cumsum([len(part.age) for part in parts])
+                found.update(zip(batch, np.split(self.usual_life * lives, ends[:-1]), strict=True))
+        return [found[index] for index in range(len(queries))]
+
+    def _trends(self, history: History, rows: Array) -> Trends:
+        values = self.channels(self.standardised(history))
+        span = min(self.usual_life, 2 * self.cap)
+        return trends(history.cycles, values, rows, self.usual_life, span)
+
+    def history(self) -> tuple[Evidence, ...]:
+        rows = tuple(
+            (route, name, percent(weight))
+            for route, blend in self.blends.items()
+            for name, weight in blend.weights.items()
+        )
+        columns = Message("blend"), Message("model"), Message("weight %")
+        return (Table("weights", Message("The models that earned a weight"), columns, rows),)
+
+    def learnt(self) -> dict[str, Any]:
+        return {
+            "channels": asdict(self.channels),
+            "latest_start": self.latest_start,
+            "blends": {route: blend.state() for route, blend in self.blends.items()},
+        }
+
+    def relearn(self, state: Mapping[str, Any]) -> None:
+        self.channels, self.latest_start = Channels(**state["channels"]), state["latest_start"]
+        self.blends = {route: Blend.restored(route, one) for route, one in state["blends"].items()}

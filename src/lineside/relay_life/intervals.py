@@ -1,0 +1,133 @@
+"""A 90% interval for any method, from the errors that it made on held-out units."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lineside.recording import Array
+from lineside.relay_life.history import Unit
+
+LEVEL = 0.9
+FEWEST_UNITS = 4
+
+_N_KNOTS = 13
+_TAIL = (1 - LEVEL) / 2
+# Without held-out units, a life may be this many times longer or shorter than predicted.
+_UNCALIBRATED_FACTOR = 2.5
+
+
+class HeldOut(NamedTuple):
+    """What was `predicted` at some `rows` of a unit that the method had not been fitted to."""
+
+    unit: Unit
+    rows: Array
+    predicted: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Interval:
+    """How far the truth lies from a prediction, by the prediction and by the share of life used.
+
+    Attributes
+    ----------
+    predictions, shares
+        The knots of the two axes.
+    below, above
+        The truth minus the prediction at the interval's ends, shape ``(n_knots, n_knots)``.
+    """
+
+    predictions: Array
+    shares: Array
+    below: Array
+    above: Array
+
+    @classmethod
+    def fit(cls, held_out: Sequence[HeldOut], cap: float) -> "Interval | None":
+        """Calibrate on `held_out`; None if too few of its units failed.
+
+        A censored unit's error is only known to be larger than it looks, so the errors' quantiles
+        are Kaplan-Meier's. The interval is widened as Student's t is, counting units and not rows.
+        """
+        from scipy.special import stdtrit
+
+        n_units = len({one.unit.group for one in held_out if not one.unit.censored})
+        if n_units < FEWEST_UNITS:
+            return None
+        ages, truth, predicted, censored = np.hstack(
+            [
+                [u.history.cycles[rows], u.remaining[rows], some, np.full(len(rows), u.censored)]
+                for u, rows, some in held_out
+            ]
+        )
+        predicted, at_cap = np.clip(predicted, 0, cap), truth >= cap
+        exact = (censored == 0) | at_cap
+        errors = np.minimum(truth, cap) - predicted
+        axes = predicted, _share_used(ages, predicted)
+        knots = [np.quantile(axis, np.linspace(0, 1, _N_KNOTS)) for axis in axes]
+        places = [_place(axis, some) for axis, some in zip(axes, knots, strict=True)]
+        width = 0.5 * (_N_KNOTS - 1) * n_units**-0.35
+
+        sizes = _nearness(places, width / 2) * exact
+        scale = sizes @ np.abs(errors) / sizes.sum(axis=-1) + 1e-9 * predicted.max() + 1e-300
+        scores = errors / _interpolate(scale, places)
+        # The truth is only known to be at or beyond the cap, however near that is.
+        scores[at_cap] = np.abs(scores).max() + 1
+        order = np.argsort(scores, kind="stable")
+        scores, near = scores[order], _nearness(places, width)[..., order]
+        at_risk = np.cumsum(near[..., ::-1], axis=-1)[..., ::-1]
+        reached = 1 - np.cumprod(1 - exact[order] * near / at_risk, axis=-1)
+        # Where the interval ends at the cap, all that it may miss lies below it.
+        capped = near @ at_cap[order] / at_risk[..., 0] > _TAIL
+        low, high = (
+            scores[np.minimum((reached < np.expand_dims(level, -1)).sum(axis=-1), len(scores) - 1)]
+            for level in (np.where(capped, 2 * _TAIL, _TAIL), 1 - _TAIL)
+        )
+        normal = stdtrit(math.inf, 1 - _TAIL)
+        widening = stdtrit(n_units - 1, 1 - _TAIL) / normal * math.sqrt(1 + 1 / n_units)
+        below = scale * np.minimum(low, 0) * widening
+        above = np.where(capped, cap, scale * np.maximum(high, 0) * widening)
+        return cls(knots[0], knots[1], below, above)
+
+    def around(self, ages: Array, predicted: Array) -> tuple[Array, Array]:
+        """The ends of the interval, before they are clipped."""
+        places = [
+            _place(predicted, self.predictions),
+            _place(_share_used(ages, predicted), self.shares),
+        ]
+        growth = np.maximum(predicted / max(self.predictions[-1], 1e-300), 1)
+        return (
+            predicted + growth * _interpolate(self.below, places),
+            predicted + growth * _interpolate(self.above, places),
+        )
+
+
+def uncalibrated(ages: Array, predicted: Array) -> tuple[Array, Array]:
+    """A wide interval, for a model with too few units to hold any out."""
+    lives = ages + predicted
+    return lives / _UNCALIBRATED_FACTOR - ages, lives * _UNCALIBRATED_FACTOR - ages
+
+
+def _share_used(ages: Array, predicted: Array) -> Array:
+    return ages / np.maximum(ages + predicted, 1e-300)
+
+
+def _place(values: Array, knots: Array) -> Array:
+    """Where values fall among the knots, counted from 0; in the middle of knots that coincide."""
+    distinct, index = np.unique(knots, return_inverse=True)
+    return np.interp(
+        values, distinct, np.bincount(index, np.arange(len(knots))) / np.bincount(index)
+    )
+
+
+def _nearness(places: Sequence[Array], width: float) -> Array:
+    """Each row's weight at each pair of knots, shape ``(n_knots, n_knots, n_rows)``."""
+    first, second = (((np.arange(_N_KNOTS)[:, None] - place) / width) ** 2 for place in places)
+    return (1 + (first[:, None] + second) / 8) ** -5
+
+
+def _interpolate(grid: Array, places: Sequence[Array]) -> Array:
+    first, second = (np.maximum(1 - np.abs(p[:, None] - np.arange(len(grid))), 0) for p in places)
+    return np.sum((first @ grid) * second, axis=1)

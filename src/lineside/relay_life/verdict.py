@@ -1,0 +1,243 @@
+"""From a remaining life and its interval to a verdict, its evidence and advice."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from lineside.asset import Case
+from lineside.errors import InputError
+from lineside.evidence import Curves, Evidence, Mark, Measurement, Series, json_number
+from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment
+from lineside.message import Message
+from lineside.recording import Array
+from lineside.relay_life.history import History, spread
+
+_MOST_DAYS = 36_500
+_ORDER = ("fault", "cannot_assess", "unknown", "no_fault")
+
+
+class Outlook(NamedTuple):
+    """What a model makes of one unit.
+
+    Attributes
+    ----------
+    cycles, forecast
+        Some of its ages, ending with the last, and the remaining life with its interval's ends at
+        each, shape ``(3, n)``.
+    horizon
+        The model's default.
+    drivers
+        The cycles that each of some features adds to the remaining life.
+    older, worn, odd, unread
+        As in `Departures`, by name.
+    """
+
+    cycles: Array
+    forecast: Array
+    calibrated: bool
+    cap: float
+    horizon: float
+    drivers: Mapping[str, float]
+    older: bool
+    worn: Sequence[str]
+    odd: Sequence[str]
+    unread: Sequence[str]
+
+
+def amount(cycles: float) -> str:
+    """A number of cycles as it is written in a sentence."""
+    return f"{cycles:,.0f}" if abs(cycles) >= 10 else f"{cycles:.2g}"
+
+
+def judge(case: Case, remaining: float, low: float, high: float, horizon: float) -> Assessment:
+    """``fault`` if the interval reaches into the horizon: the user's, or else the one given."""
+    horizon = horizon if case.options.horizon is None else case.options.horizon
+    said = {"low": amount(low), "horizon": amount(horizon)}
+    evidence = [
+        Measurement("age", Message("Age"), float(case.data.history.cycles[-1]), "cycles"),
+        Measurement("horizon", Message("Horizon"), horizon, "cycles"),
+    ]
+    due, date = low <= horizon, None
+    if case.data.per_day and (days := low / case.data.per_day) < _MOST_DAYS:
+        date = f"{(case.time or datetime.now()) + timedelta(days=days):%Y-%m-%d}"
+        evidence.append(
+            Measurement("replace_by", Message("Replace by {date}", date=date), days, "days")
+        )
+    if due:
+        left = (low + min(remaining, horizon)) / (2 * horizon) if horizon else 0
+        severity = 1 - (1 - SEVERITY_INSPECT) * left
+        summary = Message("It may fail in {low} cycles, within the horizon of {horizon}.", **said)
+        advice = Message("Replace it within {low} cycles.", **said)
+    else:
+        severity = 0.999 * SEVERITY_INSPECT * horizon / low
+        summary = Message("It should last beyond the horizon of {horizon} cycles.", **said)
+        advice = Message("No action now. Plan its replacement within {low} cycles.", **said)
+    if not low:
+        advice = Message("Replace it now.")
+    elif math.isinf(low):
+        advice = Message("No action now.")
+    if date:
+        advice = Message("{advice} Replace by {date}.", advice=advice, date=date)
+    return Assessment(
+        verdict="fault" if due else "no_fault",
+        reason="within_horizon" if due else "beyond_horizon",
+        summary=summary,
+        advice=advice,
+        severity=severity,
+        evidence=tuple(evidence),
+        remaining=remaining if math.isfinite(remaining) else None,
+        remaining_low=low if math.isfinite(low) else None,
+        remaining_high=high if math.isfinite(high) else None,
+    )
+
+
+def from_model(case: Case, outlook: Outlook) -> Assessment:
+    """The assessment of a unit at its last row."""
+    remaining, low, high = map(float, outlook.forecast[:, -1])
+    beyond = outlook.older or bool(outlook.worn)
+    # No training unit shows how long one lasts from here, so it may be not at all.
+    found = judge(case, remaining, 0 if beyond else low, high, outlook.horizon)
+    doubt = _doubt(case, outlook)
+    found = replace(
+        found,
+        calibrated=outlook.calibrated and not beyond and not doubt,
+        evidence=(*found.evidence, *_exhibits(case, outlook)),
+        warnings=_cautions(case, outlook),
+    )
+    if beyond:
+        reason, summary = "older_than_training", Message("It is older than any unit in training.")
+        if outlook.worn:
+            reason, summary = (
+                "more_worn_than_training",
+                Message(
+                    "It is more worn than any unit in training, by {names}.",
+                    names=_spelt(case, outlook.worn),
+                ),
+            )
+        severity = max(found.severity or 0, SEVERITY_ACT)
+        found = replace(found, reason=reason, summary=summary, severity=severity)
+    if doubt and found.verdict == "fault":
+        return replace(found, warnings=(*found.warnings, doubt[1]))
+    if doubt:
+        advice = Message(
+            "Do not rely on the remaining life. Check the readings and their units, and inspect "
+            "the unit; if it is of another type or duty, train on units like it."
+        )
+        return replace(found, verdict="unknown", reason=doubt[0], summary=doubt[1], advice=advice)
+    return found
+
+
+def worst(assessments: Sequence[Assessment]) -> Assessment:
+    """Of several opinions of one unit, the one to act on, with the plots of all."""
+    first, *others = sorted(
+        assessments,
+        key=lambda a: (
+            _ORDER.index(a.verdict),
+            math.inf if a.remaining_low is None else a.remaining_low,
+        ),
+    )
+    plots = {
+        item.name: item for other in others for item in other.evidence if item.kind == "curves"
+    }
+    for item in first.evidence:
+        plots.pop(item.name, None)
+    notes = [other.summary for other in others if other.verdict != "no_fault"]
+    notes += [warning for other in others for warning in other.warnings]
+    return replace(
+        first, evidence=(*first.evidence, *plots.values()), warnings=(*first.warnings, *notes)
+    )
+
+
+def no_readings(case: Case, names: Sequence[str]) -> InputError:
+    """The error for a unit whose cells are all empty or text."""
+    message = Message(
+        "The unit {unit} has no numbers under {names}. Write its readings as plain numbers.",
+        unit=case.unit or case.source,
+        names=_spelt(case, names),
+    )
+    return InputError("no_readings", message)
+
+
+def trend(
+    case: Case, feature: str, lines: Sequence[Series] = (), marks: Sequence[Mark] = ()
+) -> Curves:
+    """The plot of one feature over a unit's life."""
+    history: History = case.data.history
+    values = history.select([feature]).values[:, 0]
+    read = np.flatnonzero(~np.isnan(values))
+    rows, name = read[spread(len(read), 500)], _spelt(case, [feature])
+    readings = Series(history.cycles[rows], values[rows], Message("readings"), points=True)
+    return Curves(
+        f"trend_{feature}",
+        Message("Trend of {name}", name=name),
+        Message("Cycle"),
+        Message("{name}", name=name),
+        (readings, *lines),
+        tuple(marks),
+    )
+
+
+def _spelt(case: Case, names: Sequence[str]) -> str:
+    return ", ".join(case.data.columns.get(name, name) for name in names)
+
+
+def _doubt(case: Case, outlook: Outlook) -> tuple[str, Message] | None:
+    if outlook.odd:
+        return "unlike_training", Message(
+            "It is unlike the training units in {names}.", names=_spelt(case, outlook.odd)
+        )
+    if outlook.unread:
+        return "missing_readings", Message(
+            "It has no recent reading of {names}.", names=_spelt(case, outlook.unread)
+        )
+    return None
+
+
+def _cautions(case: Case, outlook: Outlook) -> tuple[Message, ...]:
+    cautions = []
+    if not outlook.calibrated:
+        cautions.append(
+            Message("The interval is a wide guess: too few training units failed to calibrate it.")
+        )
+    if (case.options.horizon or 0) >= outlook.cap:
+        cautions.append(
+            Message(
+                "The model predicts at most {cap} cycles, so every unit is within this horizon. "
+                "Shorten --horizon, or train with a larger --max-remaining.",
+                cap=amount(outlook.cap),
+            )
+        )
+    return tuple(cautions)
+
+
+def _exhibits(case: Case, outlook: Outlook) -> list[Evidence]:
+    drivers = sorted(outlook.drivers.items(), key=lambda pair: -abs(pair[1]))[:3]
+    labels = Message("remaining life"), Message("low end"), Message("high end")
+    lines = (
+        Series(outlook.cycles, values, label, points=len(values) == 1)
+        for values, label in zip(outlook.forecast, labels, strict=True)
+    )
+    shown = dict.fromkeys([*outlook.worn[:1], *outlook.odd[:1], *(name for name, _ in drivers)])
+    return [
+        *(
+            Measurement(
+                f"driver_{name}",
+                Message("Effect of {name} on the remaining life", name=_spelt(case, [name])),
+                json_number(cycles),
+                "cycles",
+            )
+            for name, cycles in drivers
+        ),
+        Curves(
+            "remaining_life",
+            Message("Remaining life as predicted at each age, and its 90% interval"),
+            Message("Cycle"),
+            Message("Remaining cycles"),
+            tuple(lines),
+        ),
+        *(trend(case, name) for name in list(shown)[:2]),
+    ]
