@@ -1,0 +1,1 @@
+"""The paper's method: two rounds of feature selection, then a CNN-BiLSTM."""

@@ -1,0 +1,180 @@
+"""The CNN-BiLSTM and the networks that the paper compares it with."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from lineside.errors import UsageError
+from lineside.evidence import Evidence
+from lineside.nets import Network, Schedule
+from lineside.options import Options
+from lineside.recording import Array
+from lineside.relay_life.history import History, Unit, spread
+from lineside.relay_life.method import LifeMethod
+from lineside.relay_life.paper.selection import select
+
+_MOST_FOREST_ROWS = 4000
+# A reading far outside training's range would only saturate the cells, or overflow.
+_FARTHEST = 100.0
+
+
+class PaperSettings(Options):
+    """The paper's settings, and ours where it gives none."""
+
+    window: Annotated[int, Field(ge=2, le=1000)] = 48
+    kernels: Annotated[int, Field(ge=1, le=512)] = 6
+    first_cells: Annotated[int, Field(ge=1, le=1024)] = 32
+    second_cells: Annotated[int, Field(ge=1, le=1024)] = 8
+    epochs: Annotated[int, Field(ge=1, le=10_000)] = 40
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.01
+    least_correlation: Annotated[float, Field(ge=0, le=1)] = 0.2
+    importance_share: Annotated[float, Field(gt=0, le=1)] = 0.8
+    # The paper gives none of the rest.
+    kernel_size: Annotated[int, Field(ge=1, le=48)] = 3
+    pool: Annotated[int, Field(ge=1, le=48)] = 2
+    batch_size: Annotated[int, Field(ge=1, le=65_536)] = 128
+    trees: Annotated[int, Field(ge=1, le=5000)] = 100
+    most_windows: Annotated[int, Field(ge=10, le=1_000_000)] = 20_000
+
+
+def windows(values: Array, rows: Array, length: int) -> Array:
+    """The `length` rows up to each of `rows`, shape ``(n, length, n_features)``.
+
+    Before a unit has that many, its first row stands for the earlier ones.
+    """
+    return values[(rows[:, None] + np.arange(1 - length, 1)).clip(0)]
+
+
+class Paper(LifeMethod):
+    """Selection, scaling to the range of the training rows, and the CNN-BiLSTM."""
+
+    name = "paper"
+    version = 1
+    Settings = PaperSettings
+    saveable = True
+
+    selects: ClassVar[bool] = True
+    convolves: ClassVar[bool] = True
+    both_ways: ClassVar[bool] = True
+    cell: ClassVar[str] = "lstm"
+    _evidence: tuple[Evidence, ...] = ()
+
+    def learn(self, units: Sequence[Unit], validation: Sequence[Unit]) -> None:
+        settings: PaperSettings = self.settings
+        if not self.names:
+            raise UsageError("The networks need a feature beside the cycle. Use --method default.")
+        values = np.vstack([u.history.filled(self.fallback)[u.labelled()] for u in units])
+        remaining = np.concatenate([u.remaining[u.labelled()] for u in units]).clip(max=self.cap)
+        self.kept, self._evidence = np.arange(len(self.names)), ()
+        if self.selects:
+            some = spread(len(values), _MOST_FOREST_ROWS)
+            selection = select(
+                values[some],
+                remaining[some],
+                least_correlation=settings.least_correlation,
+                importance_share=settings.importance_share,
+                trees=settings.trees,
+                seed=self.seed,
+            )
+            self.kept, self._evidence = selection.kept, (selection.table(self.names),)
+        # The last column is the target's.
+        scaled = np.column_stack([values[:, self.kept], remaining])
+        self.lowest, ranges = scaled.min(axis=0), np.ptp(scaled, axis=0)
+        self.ranges = np.where(ranges > 0, ranges, 1)
+
+        self.network = Network(self._build, seed=self.seed, device=self.device)
+        schedule = Schedule(
+            epochs=settings.epochs,
+            batch_size=settings.batch_size,
+            learning_rate=settings.learning_rate,
+        )
+        checks = self._examples(validation, settings.most_windows // 4) if validation else None
+        examples = self._examples(units, settings.most_windows)
+        trained = self.network.fit(*examples, schedule, validation=checks, title=self.name)
+        self._evidence += trained.curves()
+
+    def predict(self, history: History, rows: Array) -> Array:
+        scaled = self.network.predict(self._windows(history, rows)).astype(float)
+        return self.lowest[-1] + self.ranges[-1] * scaled
+
+    def history(self) -> tuple[Evidence, ...]:
+        return self._evidence
+
+    def learnt(self) -> dict[str, Any]:
+        arrays = {"kept": self.kept, "lowest": self.lowest, "ranges": self.ranges}
+        return {**arrays, "network": self.network.state()}
+
+    def relearn(self, state: Mapping[str, Any]) -> None:
+        self.kept, self.lowest, self.ranges = state["kept"], state["lowest"], state["ranges"]
+        self.network = Network.restore(state["network"], self._build, self.device)
+
+    def _build(self) -> Any:
+        from lineside.relay_life.paper.networks import Recurrent
+
+        settings: PaperSettings = self.settings
+        return Recurrent(
+            len(self.kept),
+            cell=self.cell,
+            both_ways=self.both_ways,
+            cells=(settings.first_cells, settings.second_cells),
+            kernels=settings.kernels * self.convolves,
+            kernel_size=settings.kernel_size,
+            pool=settings.pool,
+        )
+
+    def _windows(self, history: History, rows: Array) -> Array:
+        raw = windows(history.filled(self.fallback)[:, self.kept], rows, self.settings.window)
+        scaled = (raw - self.lowest[:-1]) / self.ranges[:-1]
+        return scaled.clip(-_FARTHEST, _FARTHEST).astype(np.float32)
+
+    def _examples(self, units: Sequence[Unit], most: int) -> tuple[Array, Array]:
+        """Windows and scaled targets: all of them, or about `most` spread over every unit."""
+        share = most / sum(len(unit.labelled()) for unit in units)
+        chosen = [(unit, unit.labelled(int(share * len(unit.labelled())) + 1)) for unit in units]
+        inputs = np.concatenate([self._windows(unit.history, rows) for unit, rows in chosen])
+        targets = np.concatenate([unit.remaining[rows] for unit, rows in chosen]).clip(max=self.cap)
+        return inputs, (targets - self.lowest[-1]) / self.ranges[-1]
+
+
+class PaperAll(Paper):
+    """The CNN-BiLSTM without selection."""
+
+    name, selects = "cnn-bilstm-all", False
+
+
+class BiLSTM(Paper):
+    """Without the convolution."""
+
+    name, convolves = "bilstm", False
+
+
+class BiLSTMAll(BiLSTM):
+    """The BiLSTM without selection."""
+
+    name, selects = "bilstm-all", False
+
+
+class LSTM(BiLSTM):
+    """Without the convolution, and forwards only."""
+
+    name, both_ways = "lstm", False
+
+
+class LSTMAll(LSTM):
+    """The LSTM without selection."""
+
+    name, selects = "lstm-all", False
+
+
+class RNN(LSTM):
+    """Plain recurrent cells, forwards only."""
+
+    name, cell = "rnn", "rnn"
+
+
+class RNNAll(RNN):
+    """The RNN without selection."""
+
+    name, selects = "rnn-all", False

@@ -1,0 +1,102 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import lineside
+from lineside import relay_life
+from lineside.relay_life.history import History, Unit
+from lineside.relay_life.paper import reproduction
+from lineside.relay_life.paper.methods import (
+    LSTM,
+    RNN,
+    BiLSTM,
+    Paper,
+    PaperAll,
+    PaperSettings,
+    windows,
+)
+
+QUICK = {"epochs": 12, "window": 8, "trees": 5, "batch_size": 64}
+
+
+def unit(seed, n_rows=60):
+    """Wear that tells the remaining life, a feature of noise, and one that never changes."""
+    rng = np.random.default_rng(seed)
+    cycles = 10.0 * np.arange(n_rows)
+    remaining = cycles[-1] - cycles
+    values = np.c_[rng.normal(-remaining, 10), rng.normal(size=n_rows), np.ones(n_rows)]
+    values[rng.integers(n_rows), 0] = np.nan
+    return Unit(
+        f"u{seed}", f"u{seed}", History(cycles, values, ("wear", "noise", "load")), remaining
+    )
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    method = Paper(PaperSettings(**QUICK))
+    method.fit_units([unit(seed, 50 + 4 * seed) for seed in range(8)])
+    return method
+
+
+def test_windows_look_only_backwards():
+    found = windows(np.arange(5.0)[:, None], np.array([0, 1, 4]), 3)
+    assert found[..., 0].tolist() == [[0, 0, 0], [0, 0, 1], [2, 3, 4]]
+
+
+def test_it_selects_the_wear_and_learns_an_unseen_units_life(fitted):
+    assert fitted.kept.tolist() == [0]
+    new = unit(99)
+    errors = fitted.predict(new.history, np.arange(60)) - new.remaining
+    assert np.sqrt(np.mean(errors**2)) < new.remaining.std() / 3
+
+
+def test_later_rows_and_their_spacing_change_no_prediction(fitted):
+    history, rows = unit(99).history, np.array([0, 7, 30])
+    whole = fitted.predict(history, rows)
+    assert fitted.predict(history.head(31), rows).tolist() == whole.tolist()
+    spaced = History(history.cycles**2, history.values, history.names)
+    assert fitted.predict(spaced, rows).tolist() == whole.tolist()
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        # A cell has weights for its input and its state, and two biases; an LSTM has four cells.
+        (RNN, 32 * (1 + 32 + 2) + 8 * (32 + 8 + 2) + 9),
+        (LSTM, 4 * (32 * (1 + 32 + 2) + 8 * (32 + 8 + 2)) + 9),
+        (BiLSTM, 8 * (32 * (1 + 32 + 2) + 8 * (64 + 8 + 2)) + 17),
+        (PaperAll, 6 * (3 * 3 + 1) + 8 * (32 * (6 + 32 + 2) + 8 * (64 + 8 + 2)) + 17),
+    ],
+)
+def test_the_networks_have_the_papers_sizes(kind, expected):
+    method = kind(PaperSettings(**QUICK | {"epochs": 1}))
+    method.fit_units([unit(0)])
+    assert method.network.n_parameters() == expected
+
+
+def test_a_saved_model_gives_the_same_findings(tmp_path):
+    table = relay_life.simulate(tmp_path, units=6, every=8000)
+    model = relay_life.train(table, method="paper", method_settings=QUICK | {"epochs": 1}, jobs=1)
+    model.save(tmp_path / "paper.model")
+    before, after = (
+        [finding.to_dict() for finding in relay_life.diagnose(table, model=one, jobs=1)]
+        for one in (model, lineside.load_model(tmp_path / "paper.model"))
+    )
+    assert before == after
+    assert {finding["method"] for finding in after} == {"paper"}
+
+
+def test_the_reproduction_has_the_papers_exhibits(tmp_path, monkeypatch):
+    tiny = reproduction.Size(2000, 5, 2, 10_000, QUICK | {"epochs": 1})
+    monkeypatch.setattr(reproduction, "REDUCED", tiny)
+    done = relay_life.reproduce(tmp_path, jobs=1)
+    numbers = {exhibit.number for exhibit in done.exhibits}
+    assert numbers >= {f"Table {n}" for n in (3, 4, 5)} | {
+        f"Figure {n}" for n in (5, 6, 7, 11, 12, 13)
+    }
+    rows = pl.DataFrame(done.to_rows(), strict=False, infer_schema_length=None)
+    paper = rows.filter(pl.col("from") == "paper", exhibit="Table 5", method="paper")
+    assert paper["effective accuracy %"].item() == pytest.approx(96.3)
+    assert len(rows.filter(exhibit="Beyond the paper, 2")) == 9
+    lineside.write_evaluation(done, tmp_path / "report.html")
+    assert "t4 armature seated" in (tmp_path / "report.html").read_text(encoding="utf-8")
