@@ -1,0 +1,93 @@
+"""The six voltages as one wavelet image of 28 by 28 pixels, and its scaling."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from lineside.dsp.cwt import scalogram
+from lineside.errors import InputError
+from lineside.message import Message
+from lineside.recording import Array
+from lineside.track_circuit.channels import SIX
+from lineside.track_circuit.reading import Reading
+
+SIDE = 28
+# The rows' frequencies as shares of the carrier, highest first. Like the paper's, they span 1 to 6.
+ROWS = 1.15 / np.geomspace(1, 6, SIDE)
+# The voltage that each column belongs to.
+COLUMNS = np.arange(SIDE) * len(SIX) // SIDE
+
+_STRIP = 5
+_LONGEST_S = 10
+
+
+class Voltages(NamedTuple):
+    """RMS `volts` of M1 to M6, and their `wavelet_image` if they were recorded as waveforms."""
+
+    volts: Array
+    recorded: Array | None = None
+
+    @property
+    def image(self) -> Array:
+        """The recorded image, or else that of steady signals with these RMS values."""
+        return _steady() * self.volts[COLUMNS] if self.recorded is None else self.recorded
+
+
+def wavelet_image(signals: Array, sample_rate: float, carrier_hz: float) -> Array:
+    """The Morlet scalograms of six signals side by side, in volts, shape ``(28, 28)``.
+
+    Each gets four or five columns of time. The signals' ends, where the wavelets run out, are cut.
+    """
+    frequencies = np.minimum(carrier_hz * ROWS, sample_rate / 2)
+    each = scalogram(signals, sample_rate, frequencies, _STRIP + 2)
+    return each[COLUMNS, :, 1 + np.arange(SIDE) - np.searchsorted(COLUMNS, COLUMNS)].T
+
+
+@cache
+def _steady() -> Array:
+    # Rows follow the carrier, so one carrier stands for all of them.
+    tone = np.sqrt(2) * np.cos(2 * np.pi * 2300 / 8000 * np.arange(8000))
+    return wavelet_image(np.tile(tone, (len(SIX), 1)), 8000, 2300)
+
+
+def voltages_of(reading: object) -> Voltages:
+    """What the paper's method takes from a reading. It needs all six voltages."""
+    values = reading.values[: len(SIX)] if isinstance(reading, Reading) else np.full(6, np.nan)
+    if lacking := [name for name, value in zip(SIX, values, strict=True) if np.isnan(value)]:
+        message = Message(
+            "The paper's method needs all of M1 to M6, and this lacks {channels}. "
+            "The default method works with fewer.",
+            channels=", ".join(lacking),
+        )
+        raise InputError("missing_channel", message)
+    assert isinstance(reading, Reading)
+    carrier_hz = next((one.carrier_hz for one in reading.signals if one.carrier_hz), None)
+    if not (carrier_hz and (waveform := reading.waveform)):
+        return Voltages(values)
+    rate = waveform.sample_rate
+    rows = [waveform.channels.index(name) for name in SIX]
+    signals = waveform.samples[rows, : round(_LONGEST_S * rate)]
+    return Voltages(values, wavelet_image(signals, rate, carrier_hz))
+
+
+class Scaling(NamedTuple):
+    """Brings the training set's images into 0 to 1, and treats every later image alike.
+
+    The pixels of one voltage share their `span`, so that those with only noise stay dark.
+    """
+
+    low: Array
+    span: Array
+
+    @classmethod
+    def fit(cls, images: Sequence[Array] | Array, columns: Array = COLUMNS) -> Self:
+        """`images` have the shape ``(n, n_rows, len(columns))``."""
+        low, spans = np.min(images, axis=0), np.ptp(images, axis=0).max(axis=0)
+        widest = np.array([spans[columns == channel].max() or 1 for channel in columns])
+        return cls(low, widest)
+
+    def __call__(self, images: Sequence[Array] | Array) -> Array:
+        """A row of pixels for each image."""
+        return ((np.asarray(images) - self.low) / self.span).reshape(len(images), -1)
