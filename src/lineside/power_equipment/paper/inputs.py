@@ -1,0 +1,82 @@
+"""A photo and a sound, reduced to what the networks take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from lineside.dsp.mel import mel_filters
+from lineside.io.photos import resized
+from lineside.message import Message
+from lineside.power_equipment.cases import Pair
+from lineside.recording import Array
+
+SIDE = 96
+GRID = 4
+STEPS = GRID * GRID
+BANDS = 96
+LOW_HZ = 30.0
+BAND_SHARE = 0.45
+
+_FRAME_S = 0.128
+_LEAST_SHARE = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Visit:
+    """One look at a unit.
+
+    Attributes
+    ----------
+    photo, frames
+        ``uint8`` of shape ``(SIDE, SIDE, 3)``, and `mel_frames`; None where missing.
+    unit, day
+        A digest of the unit's name, and the time in days; None where not known.
+    copies
+        Spoilt versions, to train on.
+    """
+
+    photo: Array | None
+    frames: Array | None
+    unit: str | None = None
+    day: float | None = None
+    warnings: tuple[Message, ...] = ()
+    copies: tuple["Visit", ...] = ()
+
+
+def mel_frames(samples: Array, sample_rate: float) -> Array:
+    """The mel spectrum of each of `STEPS` stretches of a sound, shape ``(STEPS, BANDS)``.
+
+    Values are natural logarithms of a band's share of the mean power, so gain does not matter.
+    """
+    size = fft.next_fast_len(round(_FRAME_S * sample_rate), real=True)
+    each = -(-len(samples) // (size * STEPS))
+    starts = np.linspace(0, len(samples) - size, STEPS * each).astype(int).reshape(STEPS, each)
+    frames = sliding_window_view((samples - samples.mean()).astype(np.float32), size)
+    window = np.hanning(size).astype(np.float32)
+    power = [np.mean(np.abs(fft.rfft(frames[own] * window)) ** 2, axis=0) for own in starts]
+    bands = power @ mel_filters(sample_rate, size, BANDS, LOW_HZ, BAND_SHARE * sample_rate).T
+    return np.log(bands / (bands.sum() / STEPS or 1) + _LEAST_SHARE)
+
+
+def reduced(pair: Pair, rate_hz: float) -> tuple[Array | None, Array | None]:
+    """A `Visit`'s photo and frames."""
+    photo = None if pair.photo is None else resized(pair.photo, SIDE, SIDE)
+    if pair.sound is None:
+        return photo, None
+    same = pair.sample_rate == rate_hz
+    sound = pair.sound if same else soxr.resample(pair.sound, pair.sample_rate, rate_hz)
+    return photo, mel_frames(sound, rate_hz)
+
+
+def stacked(visits: Sequence[Visit]) -> tuple[Array, Array, Array]:
+    """The photos, the frames, and which of the two each visit has, shape ``(n, 2)``."""
+    blank, silent = np.zeros((SIDE, SIDE, 3), np.uint8), np.zeros((STEPS, BANDS), np.float32)
+    return (
+        np.array([blank if visit.photo is None else visit.photo for visit in visits]),
+        np.array([silent if visit.frames is None else visit.frames for visit in visits]),
+        np.array([(v.photo is not None, v.frames is not None) for v in visits], np.float32),
+    )

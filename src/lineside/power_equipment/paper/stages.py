@@ -1,0 +1,165 @@
+"""The coupled attention (Eqs. 3 to 17) and the two Swish CNNs (Eqs. 18 to 25), in torch."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lineside.power_equipment.paper.encoders import Encoders, thinned
+from lineside.power_equipment.paper.inputs import STEPS
+from lineside.power_equipment.paper.loop import FIRST_COEFFICIENT
+from lineside.power_equipment.paper.settings import PaperSettings
+
+_HEADS = 4
+_POOL = 4
+_SMOOTHING = 0.02
+_DISAGREEMENT = 0.2
+
+
+class CoupledAttention(nn.Module):
+    """Each sequence attends to itself and to the other, under an offset that both share."""
+
+    def __init__(self, settings: PaperSettings) -> None:
+        super().__init__()
+        width = settings.width
+        self.theta = nn.Parameter(torch.full((2,), 0.5)) if settings.affine else None
+        self.projections = nn.ModuleList(nn.Linear(width, 3 * width, bias=False) for _ in range(2))
+        self.vertical, self.horizontal = (
+            nn.ModuleList(
+                nn.MultiheadAttention(width, _HEADS, batch_first=True) for _ in range(2 * wanted)
+            )
+            for wanted in (settings.self_attention, settings.cross_attention)
+        )
+
+    def forward(self, sequences: list[Tensor], present: Tensor) -> tuple[list[Tensor], Tensor]:
+        """Each row of Eq. 20, summed; and the self-attention that each step gets, of mean 1."""
+        offset: Tensor | float = 0.0
+        if self.theta is not None:  # Eq. 3. A temporal feature is a state's change in one step.
+            states = torch.stack(sequences, dim=-1)
+            offset = (states - functional.pad(states[:, :-1], (0, 0, 0, 0, 1, 0))) @ self.theta
+        triples = [  # Eqs. 4 and 5
+            [part + offset for part in project(sequence).chunk(3, dim=-1)]
+            for project, sequence in zip(self.projections, sequences, strict=True)
+        ]
+        rows, received = [], []
+        for side, (query, key, value) in enumerate(triples):
+            row, weights = torch.zeros_like(query), torch.ones_like(query[..., 0])
+            if self.vertical:  # Eqs. 6 to 11
+                row, scores = self.vertical[side](query, key, value)
+                weights = scores.sum(dim=1)
+            if self.horizontal:  # Eqs. 12 to 17
+                across, _ = self.horizontal[side](query, *triples[1 - side][1:])
+                row = row + across * present[:, 1 - side, None, None]
+            rows.append(row)
+            received.append(weights)
+        return rows, torch.stack(received, dim=1)
+
+
+def _swish_convolution(before: int, after: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv1d(before, after, 3, padding=1), nn.SiLU())
+
+
+class FirstStage(nn.Module):
+    """From photos, frames and which of them are present, to a preliminary identification.
+
+    Returns
+    -------
+    scores, shape ``(n, 2, n_classes)``
+        What each input says for each class. Their sum is the stage's answer.
+    maps, shape ``(n, 2, width, 4)``
+        The features of Eq. 19.
+    weights, shape ``(n, 2, n_classes)``
+        The self-attention received by the steps that speak for each class.
+    places, shape ``(n, 2, n_classes, STEPS)``
+        How much each step speaks for each class.
+    looks, shape ``(n, width)``
+        The peaks of the photo's states, which does not depend on the sound.
+    """
+
+    def __init__(self, n_classes: int, settings: PaperSettings, uses: tuple[bool, bool]) -> None:
+        super().__init__()
+        width = settings.width
+        self.encoders = Encoders(width, uses, settings.lstm)
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2))
+        self.attention = CoupledAttention(settings)
+        self.networks = nn.ModuleList(_swish_convolution(width, width) for _ in range(2))
+        self.heads = nn.ModuleList(nn.Conv1d(width, n_classes, 1) for _ in range(2))
+
+    def forward(self, photos: Tensor, frames: Tensor, present: Tensor) -> tuple[Tensor, ...]:
+        states = self.encoders(photos, frames, present)
+        sequences = [norm(state) for norm, state in zip(self.norms, states, strict=True)]
+        rows, received = self.attention(sequences, present)
+        maps, votes = [], []
+        for side in range(2):  # Eq. 19
+            attended = functional.silu(sequences[side]) + rows[side]
+            own = self.networks[side](attended.transpose(1, 2))
+            maps.append(functional.max_pool1d(own, _POOL))
+            votes.append(self.heads[side](own))
+        mask, each = present[..., None], torch.stack(votes, dim=1)
+        places = each.softmax(dim=-1)
+        return (
+            each.logsumexp(dim=-1) * mask,
+            torch.stack(maps, dim=1) * mask[..., None],
+            (places * received[:, :, None]).sum(dim=-1),
+            places,
+            states[0].amax(dim=1),
+        )
+
+
+class SecondStage(nn.Module):
+    """Eq. 25: from `maps`, and signs that have been weighted by Eq. 24, to each class's score.
+
+    Classes learnt after the first stage was trained come last, and have no sign.
+    """
+
+    def __init__(self, n_signs: int, n_classes: int, width: int) -> None:
+        super().__init__()
+        self.network = nn.Sequential(
+            nn.Flatten(1, 2),
+            nn.SiLU(),
+            _swish_convolution(2 * width, 2 * width),
+            nn.MaxPool1d(STEPS // _POOL),
+            nn.Flatten(),
+        )
+        self.head = nn.Linear(2 * width, n_classes)
+        # The initial coefficients, as logarithms: more of a sign never makes its class less likely.
+        self.initial = nn.Parameter(torch.zeros(2, n_signs))
+
+    def forward(self, maps: Tensor, signs: Tensor) -> Tensor:
+        added = (self.initial.exp() * signs).sum(dim=1)
+        unsigned = self.head.out_features - added.shape[1]
+        return self.head(self.network(maps)) + functional.pad(added, (0, unsigned))
+
+
+class BothStages(nn.Module):
+    """The stages joined, to be trained end to end on pairs that have no past.
+
+    It gives the scores of the second stage, of the first, and of the photo's encoder alone. Without
+    the last, training learns to know units by their sound, and neglects the photos.
+    """
+
+    def __init__(self, first: FirstStage, second: SecondStage | None) -> None:
+        super().__init__()
+        self.first, self.second = first, second
+        self.glance = nn.Linear(first.heads[0].in_channels, first.heads[0].out_channels)
+
+    def forward(self, photos: Tensor, frames: Tensor, present: Tensor) -> tuple[Tensor, ...]:
+        present = thinned(present) if self.training else present
+        scores, maps, weights, _, looks = self.first(photos, frames, present)
+        first, glance = scores.sum(dim=1), 4 * self.glance(looks)
+        if self.second is None:
+            return first, first, glance
+        signs = first.softmax(dim=-1)[:, None] * present[..., None]
+        return self.second(maps, signs * (weights + FIRST_COEFFICIENT)), first, glance
+
+
+def joint_loss(scores: tuple[Tensor, ...], labels: Tensor) -> Tensor:
+    """The mean cross-entropy of all that `BothStages` gives."""
+    repeated = labels.repeat(len(scores))
+    return functional.cross_entropy(torch.cat(scores), repeated, label_smoothing=_SMOOTHING)
+
+
+def feedback_loss(scores: Tensor, labels: Tensor, first: Tensor) -> Tensor:
+    """Eq. 29: the error on confirmed labels, and the RMS disagreement with the first stage."""
+    squares = (scores.softmax(dim=-1) - first).square().mean()
+    error = functional.cross_entropy(scores, labels, label_smoothing=_SMOOTHING)
+    return error + _DISAGREEMENT * (squares + 1e-8).sqrt()
