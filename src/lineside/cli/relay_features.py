@@ -14,8 +14,7 @@ if TYPE_CHECKING:
     from lineside.relay_life.waveforms.life_test import LifeTest
 
 _MOST_PRINTED = 20
-_HEADINGS = ("R ohm", "pick-up ms", "bounce ms", "overtravel ms")
-_HEADINGS += ("release ms", "arc J", "arc ms", "release V")
+_HEADINGS = "R ohm,pick-up ms,bounce ms,overtravel ms,release ms,arc J,arc ms,release V"
 
 
 def add_features(app: typer.Typer) -> None:
@@ -78,7 +77,7 @@ def _print_operations(test: "LifeTest") -> None:
     shown += islice((row for row in rows if row["status"] != "ok"), min(n_unusual, _MOST_PRINTED))
     named = ("source", "unit", "cycle", "status")
     print_table(
-        [*named, *_HEADINGS],
+        [*named, *_HEADINGS.split(",")],
         [
             [*map(row.get, named), *(None if row[f] is None else f"{row[f]:.4g}" for f in FEATURES)]
             for row in shown

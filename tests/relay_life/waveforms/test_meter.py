@@ -266,3 +266,15 @@ def test_an_ac_coil_leaves_the_contacts_own_features(rig):
     for name in "coil_voltage", "coil_current":
         signals[name] *= np.sin(2 * np.pi * 50 * np.arange(20_000) / 200_000)
     rig().check(only(rig().record(signals)), *COIL_TIMES)
+
+
+def test_a_contact_that_rests_low_is_closed_when_high_unless_told(command, tmp_path):
+    np.save(
+        path := tmp_path / "key.npy", np.repeat([0, 5, 0, 5, 0, 5, 0], [50, 2, 1, 50, 50, 50, 50])
+    )
+    flags = ("relay-life", "features", path, "--sample-rate", 1000, "--json")
+    presumed, told = command(*flags), command(*flags, "--closed", "low")
+    assert [row["bounce_time_ms"] for row in presumed.json] == [3, 0]
+    assert [row["status"] for row in told.json] == ["incomplete", "ok", "incomplete"]
+    assert "--closed low" in presumed.err
+    assert "--closed low" not in told.err

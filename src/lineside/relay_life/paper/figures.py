@@ -16,7 +16,7 @@ from lineside.workflow.table import Table
 
 
 class Published(NamedTuple):
-    """A column of the paper's Table 4 or 5. Its effective accuracy is 1 less the last but one."""
+    """A column of the paper's Table 4 or 5. Effective accuracy is 1 less the error rate."""
 
     rmse: float
     mae: float
@@ -136,7 +136,8 @@ def _measures(evaluation: LifeEvaluation, published: Mapping[str, Published]) ->
     )
     rows = []
     for result in evaluation.results:
-        ours = Published(*(result.scores[name] for name in Published._fields[:-1]), result.train_s)
+        scores = {name: result.scores[name] for name in Published._fields[:-1]}
+        ours = Published(**scores, train_s=result.train_s)
         for origin, row in ("ours", ours), ("paper", published[result.method]):
             accuracy = 100 * (1 - row.max_error_rate)
             rows.append((result.method, origin, *row[:-1], accuracy, row.train_s))

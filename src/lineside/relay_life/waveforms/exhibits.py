@@ -17,7 +17,7 @@ from lineside.relay_life.waveforms.operation import FAILURES, REASONS, Operation
 from lineside.relay_life.waveforms.options import FEATURES
 from lineside.relay_life.waveforms.source import Measured, operations
 from lineside.workflow.reproduction import Exhibit
-from lineside.workflow.table import Table
+from lineside.workflow.table import Cell, Table
 
 TITLES = {
     "contact_resistance_ohm": Message("contact resistance (Ω)"),
@@ -62,7 +62,8 @@ def exhibits(test: LifeTest) -> list[Exhibit]:
     total = counts.total()
     spread = set(np.linspace(0, total - 1, _MOST_PLOTTED).round().astype(int).tolist())
     plotted: list[tuple[Case, int, dict[str, Any]]] = []
-    unusual, sampled = [], []
+    unusual: list[tuple[Cell, ...]] = []
+    sampled = []
     n_failures = 0
     for number, (case, index, row) in enumerate(test.located()):
         n_failures += (failed := row["status"] in FAILURES)
@@ -150,10 +151,10 @@ def marked(window: Window, operation: Operation) -> dict[str, Evidence]:
         ("make", Message("The make"), ("touch", "bounce_end", "seated")),
         ("break", Message("The break"), ("arc_start", "arc_end")),
     ):
-        if places := [instants[instant] for instant in shown if instant in instants]:
-            margin = max((max(places) - min(places)) // 3, int(window.sample_rate / 2000), 10)
-            stop = min(max(places) + margin, n_samples)
-            views[name] = title, slice(max(min(places) - margin, 0), stop)
+        if found := [instants[instant] for instant in shown if instant in instants]:
+            margin = max((max(found) - min(found)) // 3, int(window.sample_rate / 2000), 10)
+            stop = min(max(found) + margin, n_samples)
+            views[name] = title, slice(max(min(found) - margin, 0), stop)
 
     def milliseconds(places: Array) -> Array:
         return 1000 * np.array([window.seconds(place) - window.seconds(0) for place in places])

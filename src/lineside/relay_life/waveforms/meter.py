@@ -40,14 +40,14 @@ class Meter:
     """
 
     def __init__(self, options: FeatureOptions) -> None:
-        self._watcher = Watcher({"low": False, "high": True}.get(options.closed))
+        self.watcher = Watcher({"low": False, "high": True}.get(options.closed))
         self._is_back_contact = False
         self._took: dict[bool, int] = {}
 
     def measure(self, window: Window) -> Operation:
         """Measure the next operation."""
-        levels = self._watcher.levels(window)
-        if (closed := self._watcher.states(window, levels)) is None:
+        levels = self.watcher.levels(window)
+        if (closed := self.watcher.states(window, levels)) is None:
             return Operation("cannot_assess", {}, dict.fromkeys(FEATURES, "unsteady"))
         before, energised, released = closed["before"], closed["energised"], closed.get("released")
         if before == released != energised:

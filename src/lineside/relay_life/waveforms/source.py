@@ -105,3 +105,9 @@ def operations(case: Case, measured: Measured) -> Iterator[tuple[Window, Operati
     meter = Meter(options)
     for window in cut(map(in_si, chain([head], blocks)), head.sample_rate, options):
         yield window, meter.measure(window)
+    if meter.watcher.presumes_high:
+        message = Message(
+            "The contact is taken to be closed while its voltage is high, since it rests low. If "
+            "it rests closed, give --closed low."
+        )
+        measured.warnings.append(str(message))

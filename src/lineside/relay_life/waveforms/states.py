@@ -22,11 +22,17 @@ class Watcher:
     ----------
     closes_high
         Whether the contact voltage is high while closed; None to find out.
+
+    Attributes
+    ----------
+    presumes_high
+        Whether it was taken to be so with no current to prove it.
     """
 
     def __init__(self, closes_high: bool | None) -> None:
         self._closes_high = closes_high
         self._known: dict[str, Levels] = {}
+        self.presumes_high = False
 
     def levels(self, window: Window) -> dict[str, Levels]:
         """The levels of each contact signal that switches in this operation."""
@@ -39,6 +45,7 @@ class Watcher:
                 continue
             if role == VOLTAGE and self._closes_high is None:
                 self._closes_high = _closes_high(window, Levels(near, far), CURRENT in found)
+                self.presumes_high = bool(self._closes_high) and CURRENT not in found
             closes_far = role == CURRENT or self._closes_high
             found[role] = Levels(far, near) if closes_far else Levels(near, far)
         self._known |= found
