@@ -79,7 +79,7 @@ def add_learning_verbs(app: typer.Typer, asset: Asset) -> None:
             _print_evaluation(evaluation)
         print(f"Wrote {out}", file=sys.stderr)
         unscored = {"method": model.method, "simulated": evaluation.simulated}
-        _write(model, evaluation.to_rows() or [unscored], csv, report)
+        write_results(model, evaluation.to_rows() or [unscored], csv, report)
         finish(evaluation.warnings, evaluation.skipped, evaluation.failed)
 
     @app.command()
@@ -123,7 +123,7 @@ def add_learning_verbs(app: typer.Typer, asset: Asset) -> None:
             _print_evaluation(evaluation)
         if predictions:
             evaluation.save_predictions(predictions)
-        _write(evaluation, evaluation.to_rows(), csv, report)
+        write_results(evaluation, evaluation.to_rows(), csv, report)
         finish(evaluation.warnings, evaluation.skipped, evaluation.failed)
 
     folder = Verbs(asset).paper_folder
@@ -161,7 +161,7 @@ def add_learning_verbs(app: typer.Typer, asset: Asset) -> None:
                     print_titled(table)
                 if exhibit.note:
                     print(exhibit.note)
-        _write(reproduced, reproduced.to_rows(), csv, report)
+        write_results(reproduced, reproduced.to_rows(), csv, report)
 
 
 def _pairs(changes: list[str] | None) -> dict[str, str]:
@@ -192,12 +192,13 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
         print("Simulated data: this is not accuracy in the field.")
 
 
-def _write(
+def write_results(
     subject: "Evaluation | Model | Reproduced",
     rows: list[dict[str, Any]],
     csv: Path | None,
     report: Path | None,
 ) -> None:
+    """Write the sheet and the page, where they were asked for."""
     if csv:
         from lineside.io.output import write_sheet
 

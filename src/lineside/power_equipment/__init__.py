@@ -1,9 +1,16 @@
 """Transformers, switchgear and lines, by a photo, a sound or both."""
 
-from lineside.power_equipment.asset import ASSET
-from lineside.workflow.verbs import Verbs
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["diagnose", "evaluate", "reproduce", "simulate", "train"]
+from lineside.power_equipment.asset import ASSET
+from lineside.workflow.verbs import File, Verbs
+
+if TYPE_CHECKING:
+    from lineside.workflow.gather import Inputs
+    from lineside.workflow.model import Model, ModelOrPath
+
+__all__ = ["diagnose", "evaluate", "reproduce", "simulate", "train", "update"]
 
 _verbs = Verbs(ASSET)
 diagnose = _verbs.diagnose
@@ -11,3 +18,37 @@ simulate = _verbs.simulate
 train = _verbs.train
 evaluate = _verbs.evaluate
 reproduce = _verbs.reproduce
+
+
+def update(
+    data: "Inputs",
+    *,
+    model: "ModelOrPath",
+    out: File | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    **options: Any,
+) -> "Model":
+    """Teach a model confirmed or corrected findings. `model` itself is left as it was.
+
+    Parameters
+    ----------
+    data
+        Labelled inputs as for `train`, or a sheet of findings with its labels put right.
+    out, force, jobs, **options
+        As for `train`.
+
+    Returns
+    -------
+    Model
+        The new model. ``training["updates"]`` has the figures of each update's check.
+
+    Raises
+    ------
+    LinesideError
+        If the update loses over 2 points of accuracy on the old units kept in the model.
+    """
+    from lineside.power_equipment import feedback
+
+    target = None if out is None else Path(out)
+    return feedback.update(_verbs, data, model, target, force, jobs, options)

@@ -5,11 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
+from lineside.dsp.frames import stretches
 from lineside.evidence import Curves, Evidence, Mark, Measurement, Series
 from lineside.message import Message
 from lineside.power_equipment.mains import (
+    EVEN,
+    HIGH,
     N_HARMONICS,
     N_PHASES,
+    ODD,
     Bursts,
     Hum,
     find_bursts,
@@ -17,8 +21,6 @@ from lineside.power_equipment.mains import (
 )
 from lineside.recording import Array
 
-# Harmonics are counted from 1. The first is left out of every ratio: cables pick it up.
-_ODD, _EVEN, _HIGH = slice(2, None, 2), slice(1, None, 2), slice(11, None)
 _HUM_SHARE = 0.1
 _BURST_CLARITY = 40.0
 _BURST_DEPTH = 0.18
@@ -36,12 +38,9 @@ class Indicators:
 
     @classmethod
     def of(cls, samples: Array, sample_rate: float) -> "Indicators":
-        """Analyse `samples`, shape ``(n_samples,)``. The gain does not matter."""
-        size = min(round(sample_rate), len(samples))
-        starts = np.linspace(0, len(samples) - size, int(len(samples) / size + 0.75)).astype(int)
-        seconds = (samples[start : start + size].astype(float) for start in starts)
-        scaled = ((one / (np.abs(one).max() or 1)).astype(np.float32) for one in seconds)
-        found = [(find_hum(one, sample_rate), find_bursts(one, sample_rate)) for one in scaled]
+        """Analyse float32 `samples` of shape ``(n_samples,)``, with a peak near 1."""
+        seconds, _ = stretches(samples, min(round(sample_rate), len(samples)))
+        found = [(find_hum(one, sample_rate), find_bursts(one, sample_rate)) for one in seconds]
         return cls(*zip(*found, strict=True))
 
     @cached_property
@@ -53,7 +52,7 @@ class Indicators:
     def hums_steadily(self) -> bool:
         """Whether harmonics of one line frequency hold a fair share of the sound throughout."""
         steady = np.ptp(np.quantile([hum.line_hz for hum in self.hums], [0.25, 0.75])) < 0.3
-        series = np.count_nonzero(self.harmonics) > 1 and self.harmonics[_EVEN][:2].any()
+        series = np.count_nonzero(self.harmonics) > 1 and self.harmonics[EVEN][:2].any()
         return bool(steady and series and self.harmonics[1:].sum() >= _HUM_SHARE)
 
     @cached_property
@@ -76,24 +75,18 @@ class Indicators:
     @property
     def odd_to_even(self) -> float:
         """The power of the odd harmonics over that of the even ones."""
-        return float(self.harmonics[_ODD].sum() / (self.harmonics[_EVEN].sum() or 1))
+        return float(self.harmonics[ODD].sum() / (self.harmonics[EVEN].sum() or 1))
 
     @property
     def high_share(self) -> float:
         """The share of the hum's power in harmonics from the twelfth up."""
-        return float(self.harmonics[_HIGH].sum() / (self.harmonics[1:].sum() or 1))
+        return float(self.harmonics[HIGH].sum() / (self.harmonics[1:].sum() or 1))
 
     @property
     def knocking(self) -> float:
         """The usual depth of a clear rhythm slower than the mains; 0 if there is none."""
         depths = [one.knock_depth * (one.knock_clarity > _KNOCK_CLARITY) for one in self.bursts]
         return float(np.median(depths))
-
-    def rows(self) -> Array:
-        """Features of each second, shape ``(n_seconds, n_features)``."""
-        pairs = zip(self.hums, self.bursts, strict=True)
-        rows = [[*_hum_features(hum), *_burst_features(bursts)] for hum, bursts in pairs]
-        return np.array(rows, np.float32)
 
     def evidence(self) -> tuple[Evidence, ...]:
         """The indicators, the marked spectrum and the phase-resolved pattern."""
@@ -140,9 +133,9 @@ class Indicators:
         marks: tuple[Mark, ...] = ()
         if self.line_hz:
             hz = self.line_hz * np.arange(1, N_HARMONICS + 1)
-            odd = hz[_ODD][self.harmonics[_ODD] > 0]
+            odd = hz[ODD][self.harmonics[ODD] > 0]
             marks = (
-                Mark(Message("Even harmonics"), tuple(hz[_EVEN].tolist())),
+                Mark(Message("Even harmonics"), tuple(hz[EVEN].tolist())),
                 Mark(Message("Odd harmonics found"), tuple(odd.tolist()), "doubt"),
             )
         return Curves(
@@ -179,29 +172,3 @@ def _discharge(hum: Hum, bursts: Bursts) -> float:
     # The harmonics of a slow knock may fall on the line frequency by chance.
     least = max(least, 1.6 * bursts.rival)
     return min(bursts.depth / least, bursts.clarity / _BURST_CLARITY)
-
-
-def _hum_features(hum: Hum) -> Array:
-    """Levels by harmonic number, which mean the same at 50 Hz as at 60."""
-    power = np.maximum(hum.power - 3 * hum.floor, 0)
-    total = power[1:].sum() + 1e-3
-    parts = [power[_ODD][:4].sum(), power[_HIGH].sum(), power[3:].sum(), *power[1:10]]
-    return np.log10(np.append(np.array(parts) / total + 3e-3, total + 0.02))
-
-
-def _burst_features(bursts: Bursts) -> Array:
-    """How deep, how narrow and how regular the bursts are."""
-    amplitude = np.sqrt(bursts.pattern)
-    profile = amplitude.mean(axis=0)
-    halves = amplitude.reshape(len(amplitude), 2, -1)
-    first = halves[:, 0].max(axis=1)
-    steadiness = [
-        first.std() / (first.mean() + 1e-6),
-        amplitude.mean(axis=1).std(),
-        halves[:, 0].argmax(axis=1).std() / N_PHASES,
-        (amplitude - profile).std(),
-    ]
-    levels = [*bursts.lines, bursts.rival, bursts.knock_depth, *steadiness]
-    levels += [*np.quantile(profile, [0, 0.5, 0.8, 1]), halves[:, 1].mean(axis=0).max()]
-    clarities = [bursts.clarity + 10, bursts.knock_clarity + 10]
-    return np.log10([*(np.array(levels) + 0.05), *clarities])

@@ -11,6 +11,8 @@ from lineside.recording import Array
 N_HARMONICS = 40
 N_PHASES = 36
 N_LINES = 8
+# Places in `Hum.power`. The first harmonic is left out of every ratio, as cables pick it up.
+ODD, EVEN, HIGH = slice(2, None, 2), slice(1, None, 2), slice(11, None)
 
 _NOMINAL_HZ = np.array([50.0, 60.0])
 # Grids keep well within this of their nominal frequency, and engines seldom stay inside it.

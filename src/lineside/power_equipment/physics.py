@@ -58,34 +58,38 @@ class Physics(Learner):
     supervised = False
 
     def prepare(self, case: Case) -> Assessment:
-        pair: Pair = case.data
-        if pair.sound is None or pair.sample_rate is None:
-            message = Message(
-                "A photo can be judged only by a model. Give --model, from `train` on your own "
-                "photos; healthy ones alone will do."
-            )
-            raise InputError("needs_model", message)
-        indicators = Indicators.of(pair.sound, pair.sample_rate)
-        evidence = (*indicators.evidence(), excerpt(pair.sound, pair.sample_rate))
-        found = replace(judge(indicators), evidence=evidence)
-        if pair.photo is None:
-            return found
-        if found.verdict != "no_fault":
-            return replace(found, warnings=(Message("The photo was not examined: give --model."),))
-        return replace(
-            found,
-            verdict="unknown",
-            reason="photo_not_examined",
-            label=None,
-            summary=Message("The sound shows no fault, but the photo was not examined."),
-            advice=Message("Look at the photo yourself, or give --model."),
-        )
+        return by_physics(case.data)
 
     def assess(self, prepared: Sequence[Assessment]) -> list[Assessment]:
         return list(prepared)
 
     def without_bulk(self, prepared: Assessment) -> Assessment:
         return replace(prepared, evidence=())
+
+
+def by_physics(pair: Pair) -> Assessment:
+    """The verdict on a case with no model, and its evidence."""
+    if pair.sound is None or pair.sample_rate is None:
+        message = Message(
+            "A photo needs a model that has learnt photos. Give --model, from `train` on your own "
+            "photos; healthy ones alone will do."
+        )
+        raise InputError("needs_model", message)
+    indicators = Indicators.of(pair.sound, pair.sample_rate)
+    evidence = (*indicators.evidence(), excerpt(pair.sound, pair.sample_rate))
+    found = replace(judge(indicators), evidence=evidence)
+    if pair.photo is None:
+        return found
+    if found.verdict != "no_fault":
+        return replace(found, warnings=(Message("The photo was not examined: give --model."),))
+    return replace(
+        found,
+        verdict="unknown",
+        reason="photo_not_examined",
+        label=None,
+        summary=Message("The sound shows no fault, but the photo was not examined."),
+        advice=Message("Look at the photo yourself, or give --model."),
+    )
 
 
 def excerpt(samples: Array, sample_rate: float) -> Sound:

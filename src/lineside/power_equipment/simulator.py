@@ -31,6 +31,7 @@ LABELS = tuple(_VISIBLE)
 
 # The severity from which an inspection would confirm a defect.
 _CONFIRMED = 0.5
+_STAGGER_WEEKS = 8
 _FIRST_VISIT = datetime(2026, 1, 5, 9)
 
 
@@ -96,6 +97,8 @@ def simulate(folder: Path, options: PowerSimulateOptions) -> list[dict[str, obje
     rows: list[dict[str, object]] = []
     for index, unit in enumerate(draw_units(options)):
         rng = np.random.default_rng([options.seed, 2, index])
+        # In a stream, some defects are confirmed before those of other units begin.
+        start = _STAGGER_WEEKS * (index % options.units) * (options.scene == "stream")
         onset = rng.uniform(0.15, 0.4)
         for visit in range(options.recordings):
             severity, label = unit.severity, unit.label
@@ -111,7 +114,7 @@ def simulate(folder: Path, options: PowerSimulateOptions) -> list[dict[str, obje
                     "label": label,
                     "unit": unit.name,
                     "site": unit.site,
-                    "time": (_FIRST_VISIT + timedelta(weeks=visit)).isoformat(),
+                    "time": (_FIRST_VISIT + timedelta(weeks=start + visit)).isoformat(),
                 }
             )
     return rows

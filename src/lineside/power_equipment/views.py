@@ -1,8 +1,8 @@
-"""A photo as a frozen backbone sees it: a description of each patch, and of a few regions."""
+"""A photo as a frozen backbone sees it: a description of each patch, and of a few telling parts."""
 
 import secrets
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -15,14 +15,15 @@ from lineside.message import Message
 from lineside.nets import Network
 from lineside.recording import Array
 
-N_REGIONS = 48
-
+_N_REGIONS = 32
+_N_ODD = 24
+_NEIGHBOURS = 11
 _PATCH = 14
 _N_PATCHES = 400
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 # Descriptions are kept in 8 bits. Nearly all of them lie within 127 of these steps.
-_STEP = 1 / 8
+_STEP = 1 / 6
 _SHOWN_SIDE = 384
 _ONE_LOADER = threading.Lock()
 
@@ -33,23 +34,24 @@ class View:
 
     Attributes
     ----------
-    regions
-        ``int8`` of shape ``(N_REGIONS, n_features)``: the means of groups of like patches.
-    members, pixels
-        For the heat map only: the region of each patch, shape ``(rows, columns)``, and the photo.
+    parts
+        ``int8`` of shape ``(n_parts, n_features)``: the mean of each group of like patches, and
+        then the patches that are least like the rest.
+    patches, pixels
+        For the heat map only: every patch, shape ``(rows, columns, n_features)``, and the photo.
     """
 
-    regions: Array
-    members: Array | None = None
+    parts: Array
+    patches: Array | None = None
     pixels: Array | None = None
 
-    def heat_map(self, heat: Array, title: Message) -> tuple[Image, ...]:
-        """The photo, reddened where a region's `heat`, from 0 to 1, is high."""
-        if self.members is None or self.pixels is None:
+    def heat_map(self, heat: Callable[[Array], Array], title: Message) -> tuple[Image, ...]:
+        """The photo, reddened by the `heat` of its `patches`, from 0 to 1."""
+        if self.patches is None or self.pixels is None:
             return ()
         shape = np.array(self.pixels.shape[:2])
         rows, columns = np.ceil(shape * _SHOWN_SIDE / shape.max()).astype(int)
-        glow = resized(heat[self.members].astype(np.float32), rows, columns).clip(0, 1)[..., None]
+        glow = resized(heat(self.patches).astype(np.float32), rows, columns).clip(0, 1)[..., None]
         shown = resized(self.pixels, rows, columns) * (1 - 0.6 * glow) + 0.6 * glow * (255, 30, 0)
         return (Image("heat_map", title, shown.astype(np.uint8)),)
 
@@ -84,11 +86,14 @@ class Backbone:
         """Describe a photo of any shape, RGB ``uint8``."""
         patches, places, grid = _patches(pixels)
         tokens = self._network().predict((patches, places), coarse=True)[0, : grid[0] * grid[1]]
-        members = _grouped(tokens)
-        weights = np.eye(N_REGIONS, dtype=np.float32)[members].T
-        regions = weights @ tokens / weights.sum(axis=1, keepdims=True)
-        packed = (regions / _STEP).round().clip(-127, 127).astype(np.int8)
-        return View(packed, members.reshape(grid), pixels)
+        directions = tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
+        likeness = directions @ directions.T
+        np.fill_diagonal(likeness, 2)
+        members = np.eye(_N_REGIONS, dtype=np.float32)[_grouped(likeness)].T
+        regions = members @ tokens / members.sum(axis=1, keepdims=True)
+        usualness = np.sort(likeness)[:, -1 - _NEIGHBOURS : -1].mean(axis=1)
+        odd = tokens[np.argsort(usualness)[:_N_ODD]]
+        return View(_packed(np.vstack([regions, odd])), _packed(tokens).reshape(*grid, -1), pixels)
 
     def _network(self) -> Network:
         with _ONE_LOADER:
@@ -120,17 +125,18 @@ def _patches(pixels: Array) -> tuple[Array, Array, tuple[int, int]]:
     return patches[None, index], (2 * places[None] - 1).astype(np.float32), (rows, columns)
 
 
-def _grouped(tokens: Array) -> Array:
+def _packed(descriptions: Array) -> Array:
+    return (descriptions / _STEP).round().clip(-127, 127).astype(np.int8)
+
+
+def _grouped(likeness: Array) -> Array:
     """Each patch's region. Each centre is the patch least like those before it.
 
     So the sky makes one region, and a chip that fills a single patch makes another.
     """
-    directions = tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
-    likeness = directions @ directions.T
-    np.fill_diagonal(likeness, 2)
     centres = [int(likeness.mean(axis=1).argmax())]
     nearest = likeness[centres[0]].copy()
-    while len(centres) < N_REGIONS:
+    while len(centres) < _N_REGIONS:
         centres.append(int(nearest.argmin()))
         np.maximum(nearest, likeness[centres[-1]], out=nearest)
     return likeness[centres].argmax(axis=0)

@@ -1,0 +1,67 @@
+"""The commands that only power equipment has."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lineside.cli import flags
+from lineside.cli.learning import finish, write_results
+from lineside.power_equipment.asset import ASSET
+from lineside.workflow.options import RunOptions
+from lineside.workflow.verbs import Verbs
+
+
+def add_commands(app: typer.Typer) -> None:
+    """Add `update`."""
+
+    @app.command()
+    @flags.with_options(ASSET.options)
+    @flags.with_options(RunOptions)
+    def update(
+        data: Annotated[
+            list[Path],
+            typer.Argument(
+                metavar="DATA",
+                help="Confirmed findings: a manifest, a folder with a sub-folder a label, or a "
+                "sheet from `diagnose --csv` with its labels put right.",
+            ),
+        ],
+        model: Annotated[
+            Path, typer.Option("--model", metavar="MODEL", help="The model to start from.")
+        ],
+        out: Annotated[Path, typer.Option(metavar="NEW", help="The model file to write.")],
+        force: flags.Force = False,
+        name_pattern: flags.NamePattern = None,
+        settings: flags.Settings = None,
+        as_json: flags.Json = False,
+        csv: flags.Csv = None,
+        report: flags.Report = None,
+        jobs: flags.Jobs = None,
+        **options: Any,
+    ) -> None:
+        """Teach a model confirmed or corrected findings. The old model is kept."""
+        from lineside.cli.show import print_json, print_table
+        from lineside.power_equipment import feedback
+
+        verbs = Verbs(ASSET, [csv, report], progress=True)
+        options |= {"name_pattern": name_pattern, "settings": settings}
+        new = feedback.update(verbs, data, model, out, force, jobs, options)
+        assert new.evaluation is not None
+        record = new.training["updates"][-1]
+        if as_json:
+            print_json(new.evaluation.to_dict() | new.to_dict() | {"update": record})
+        else:
+            print_table(
+                ["", "cases", "right before", "right now"],
+                [
+                    [title, record[f"n_{key}"]]
+                    + [f"{record[f'{key}_accuracy_{when}']:.1%}" for when in ("before", "after")]
+                    for key, title in [("confirmed", "Confirmed"), ("kept", "Old units")]
+                ],
+            )
+            print("The new model has learnt both. To score it, use `evaluate` on other units.")
+        print(f"Wrote {out}", file=sys.stderr)
+        write_results(new, [{"method": new.method, **record}], csv, report)
+        finish(new.evaluation)

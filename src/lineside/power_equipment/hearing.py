@@ -1,0 +1,82 @@
+"""The features of a sound: the general ones, and three blocks that follow from the mains."""
+
+import numpy as np
+from scipy import fft
+
+from lineside.dsp.frames import pooled
+from lineside.dsp.sound_features import sound_features
+from lineside.power_equipment.mains import HIGH, ODD, Bursts, Hum, find_bursts, find_hum
+from lineside.recording import Array
+
+_PULSES_HZ = (400, 5000)
+
+
+def hear(clips: Array, sample_rate: float) -> Array:
+    """Describe clips of a second, shape ``(n_clips, n_samples)``, as `sound_features` does."""
+    general = sound_features(clips, sample_rate)
+    own: dict[str, list[Array]] = {"hum": [], "bursts": [], "pulses": []}
+    for clip in clips:
+        bursts = find_bursts(clip, sample_rate)
+        own["hum"].append(_hum(find_hum(clip, sample_rate)))
+        own["bursts"].append(_bursts(bursts))
+        own["pulses"].append(_pulses(clip, bursts.line_hz))
+    blocks = {name: general[name] for name in general.dtype.names}
+    return joined(blocks | {name: np.array(rows) for name, rows in own.items()})
+
+
+def joined(blocks: dict[str, Array]) -> Array:
+    """Blocks of shape ``(..., n_features)`` as the fields of one array of shape ``(...)``."""
+    fields = [(name, "f4", blocks[name].shape[-1:]) for name in sorted(blocks)]
+    rows = np.empty(blocks["hum"].shape[:-1], fields)
+    for name, block in blocks.items():
+        rows[name] = block
+    return rows
+
+
+def _hum(hum: Hum) -> Array:
+    """Levels by harmonic number, which mean the same at 50 Hz as at 60."""
+    power = np.maximum(hum.power - 3 * hum.floor, 0)
+    shares = np.array([power[ODD][:4].sum(), power[HIGH].sum(), power[3:].sum(), *power[2:8]])
+    return np.log10(shares / (power[1:].sum() + 0.05) + 3e-3)
+
+
+def _bursts(bursts: Bursts) -> Array:
+    """The phase-resolved pattern, and what else varies in the same band."""
+    amplitude = np.sqrt(bursts.pattern) + 0.05
+    profile = amplitude.mean(axis=0)
+    depths = np.array([bursts.depth, bursts.rival, bursts.knock_depth]) + 0.05
+    return np.log(np.r_[profile[::2], (amplitude.std(axis=0) / profile)[::2] + 0.01, depths])
+
+
+def _pulses(clip: Array, line_hz: float) -> Array:
+    """What kind of pulses there are: sparks are short and dry, while a loose part rings on."""
+    low, high = _PULSES_HZ
+    spectrum = fft.rfft(clip)[low:high]
+    power = np.abs(spectrum).astype(float) ** 2 + 1e-12
+    shape = _smoothed(power, 400)
+    resonances = [np.log(_smoothed(power, width) / shape).std() for width in (60, 15)]
+    # Eight samples a millisecond.
+    envelope = np.abs(fft.ifft(spectrum / np.sqrt(shape), 8000)) + 1e-9
+    envelope /= envelope.mean()
+    level = np.log(pooled(envelope, 8, axis=0))
+    rise = level[3:] - level[:-3]
+    attack = np.mean(rise**3) / (np.mean(rise**2) ** 1.5 + 1e-9)
+    peakiness = np.mean(envelope**4) / np.mean(envelope**2) ** 2
+    rests = np.log(np.quantile(envelope.reshape(50, -1), 0.2, axis=1)).std()
+
+    variation = np.abs(fft.rfft((envelope - 1) * np.hanning(8000), norm="forward")) ** 2 + 1e-12
+    near = (line_hz * np.arange(1, 9)).round().astype(int)[:, None] + np.arange(-2, 3)
+    lines = variation[near].sum(axis=1)
+    ratios = [
+        lines[::2].sum() / lines[1::2].sum(),
+        lines[2:].sum() / lines[:2].sum(),
+        lines.sum() / variation[1 : near.max()].sum(),
+    ]
+    return np.append(
+        np.log(np.array([*resonances, peakiness, rests, *lines[:2], *ratios]) + 1e-4), attack
+    )
+
+
+def _smoothed(values: Array, width: int) -> Array:
+    sums = np.cumsum(np.pad(values, (width // 2 + 1, width - width // 2 - 1), "reflect"))
+    return np.maximum(sums[width:] - sums[:-width], 1e-12) / width
