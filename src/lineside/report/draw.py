@@ -73,7 +73,14 @@ def _axes(figure: Figure, height_in: float, top_in: float = 0.1) -> Axes:
     """Axes with fixed margins, which are much quicker than a fitted layout."""
     figure.set_size_inches(_WIDTH_IN, height_in)
     bottom = 0.45 / height_in
-    return figure.add_axes((0.075, bottom, 0.91, 1 - bottom - top_in / height_in))
+    return figure.add_axes((0.08, bottom, 0.89, 1 - bottom - top_in / height_in))
+
+
+def _short(value: float, _: int) -> str:
+    """A tick's label that fits the fixed margin."""
+    if abs(value) >= 1e4:
+        return f"{value / 1e6:g}M" if abs(value) >= 1e6 else f"{value / 1e3:g}k"
+    return f"{round(value, 12) + 0:g}"
 
 
 @singledispatch
@@ -114,6 +121,7 @@ def _curves(item: Curves, figure: Figure) -> None:
         handles.append((drawn, str(mark.label)))
     axes.set(xlabel=str(item.x_label), ylabel=str(item.y_label))
     axes.locator_params(axis="y", nbins=4)
+    axes.yaxis.set_major_formatter(_short)
     if handles:
         artists, labels = zip(*handles, strict=True)
         axes.legend(

@@ -8,8 +8,9 @@ from fastapi import APIRouter, Form, Query, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from markupsafe import Markup
 
-from lineside.errors import LinesideError
+from lineside.errors import LinesideError, UsageError
 from lineside.evidence import Curves, Image, Schematic, Sound
+from lineside.message import Message
 from lineside.registry import ASSETS, load_asset
 from lineside.report.draw import draw
 from lineside.report.page import render
@@ -141,8 +142,12 @@ def review(
     found(service.history.finding(number))
     if outcome == "confirm":
         service.history.review(number, note=note)
+    elif outcome == "no_fault":
+        service.history.review(number, note=note, fault=False)
+    elif label.strip():
+        service.history.review(number, label, note, fault=True)
     else:
-        service.history.review(number, label.strip() or None, note, fault=outcome == "fault")
+        raise UsageError(str(Message("Go back, and name the fault that was found.")))
     return RedirectResponse(f"/findings/{number}#review", 303)
 
 
