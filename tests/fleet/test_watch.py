@@ -93,6 +93,8 @@ def test_bad_files_are_set_aside_and_stop_no_other(history, folder, follow):
     aside = {s.finding.source: s.finding.reason for s in history.findings(verdict="cannot_assess")}
     assert aside == {"b.gauge": "unreadable", "c.gauge": "bad_option"}
     assert (len(history.findings()), len(list(folder.iterdir()))) == (4, 4)
+    assert follow()(0, 9, 9, 9) == 1  # a restart may have brought what c lacked
+    assert len(history.findings()) == 4
 
 
 def test_a_folder_that_goes_away_is_tried_again(tmp_path, folder, clock, caplog):

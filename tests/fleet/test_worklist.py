@@ -149,3 +149,21 @@ def test_a_rows_label_never_labels_its_whole_file(history, tmp_path):
     (row,) = csv.DictReader(sheet.read_text("utf-8-sig").splitlines())
     assert (sheet.name, row["item"], row["label"]) == ("parts.csv", "3", "worn")
     assert (sheet.parent / row["source"]).read_text().endswith("y,0.6\n")
+
+
+def test_an_episode_that_goes_on_outlasts_a_repair_and_an_all_clear(history, tmp_path):
+    def export(hours_ago, reading):
+        start, end = datetime(2020, 1, 1), datetime.now(UTC) - timedelta(hours=hours_ago)
+        (tmp_path / "a.csv").write_text(f"name,at,until,reading\nx,{start},{end},{reading}\n")
+        return history.diagnose("gauge", tmp_path / "a.csv")[0]
+
+    stored = export(5, 0.6)
+    history.replace(stored.unit_id, time=datetime.now(UTC) - timedelta(hours=4))
+    assert listed(history) == []
+    export(3, 0.6)
+    assert listed(history) == [("x", "inspect", "lasting")]
+    history.review(stored.id, fault=False)
+    export(2, 0.7)
+    assert listed(history) == []
+    export(1, 0.9)
+    assert listed(history) == [("x", "act", "severe")]

@@ -111,7 +111,7 @@ def files_of(case: Case) -> dict[str, Path]:
     """The files that an input is judged from: ``file``, its ``other_half`` and those of options."""
     files = {name: value for name, value in case.options if isinstance(value, Path)}
     if isinstance(case.data, Path):
-        files["file"] = case.data
+        files = {"file": case.data} | {role: at for role, at in files.items() if at != case.data}
         if case.data.suffix.lower() == ".cfg" and (samples := companion(case.data, ".dat")):
             files["other_half"] = samples
     return files
@@ -123,9 +123,8 @@ def describe(asset: Asset, case: Case, judge: Judge, checksum: Callable[[Path], 
     files = {role: noted for role, path in paths.items() if (noted := _noted(path, checksum))}
     if "file" in files:  # what is judged may be a passing copy of it
         files["file"]["path"] = str(case.files[0].absolute())
-    parts = [
-        role for role in files if role == "other_half" or paths[role] in case.options.companions()
-    ]
+    together = paths.get("other_half"), *case.options.companions()
+    parts = [role for role in files if role != "file" and paths[role] in together]
     own = files["file"]["checksum"] if "file" in files else checksum_of(case.data)
     declared = type(case.options).model_fields
     return Arrival(
@@ -137,7 +136,9 @@ def describe(asset: Asset, case: Case, judge: Judge, checksum: Callable[[Path], 
         options={
             name: _cell(value)
             for name, value in case.options
-            if value != declared[name].default and name not in (*paths, "unit", "site")
+            if value != declared[name].default
+            and name not in ("unit", "site")
+            and not isinstance(value, Path)
         },
         files=files,
     )
@@ -165,4 +166,6 @@ def _noted(path: Path, checksum: Callable[[Path], str]) -> dict[str, Any] | None
 
 def _cell(value: object) -> object:
     """An option's value as a manifest would give it."""
+    if type(value) is tuple:
+        return ",".join(map(str, value))
     return value if value is None or isinstance(value, int | float | str) else str(value)

@@ -104,14 +104,15 @@ def _life(
 ) -> Iterator[tuple[_Original, Finding]]:
     """One unit's findings, each with the original that is nearest to it."""
     faults = [one for one in originals if one.finding.verdict == "fault"]
-    label = faults[rng.integers(len(faults))].finding.label
+    peak = max(_COURSES[course](back) or 0 for back in range(_VISITS))
+    label = _nearest(faults, peak).finding.label
     faults = [one for one in faults if one.finding.label == label]
     healthy = [one for one in originals if one.finding.verdict == "no_fault"]
     for back in reversed(range(8 if course == "silent" else 0, _VISITS)):
         level = _COURSES[course](back)
         severity = (level or 0) + rng.uniform(-0.02, 0.02)
         pool = faults if severity >= SEVERITY_INSPECT else healthy
-        original = min(pool, key=lambda one: abs((one.finding.severity or 0) - severity))
+        original = _nearest(pool, severity)
         finding = original.finding
         finding = replace(
             finding,
@@ -123,6 +124,10 @@ def _life(
             finding = _unreadable(finding)
         time = end - back * _BETWEEN - timedelta(minutes=int(rng.integers(600)))
         yield original, replace(finding, time=time.astimezone())
+
+
+def _nearest(originals: Sequence[_Original], severity: float) -> _Original:
+    return min(originals, key=lambda one: abs((one.finding.severity or 0) - severity))
 
 
 def _unreadable(finding: Finding) -> Finding:

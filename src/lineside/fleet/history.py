@@ -202,7 +202,8 @@ class History:
             row = connection.execute(query.where(_is(findings.c.id, finding_id))).first()
             if row is None:
                 raise UsageError(f"There is no finding {finding_id}.")
-            label = (label or "").strip() or row.label or {"no_fault": "healthy"}.get(row.verdict)
+            plain = {"no_fault": "healthy", "fault": "fault"}.get(row.verdict)
+            label = (label or "").strip() or row.label or plain
             if not label:
                 raise UsageError("This finding names no state to confirm. Give the true label.")
             fault = _is_fault(connection, row, label) if fault is None else fault

@@ -19,7 +19,12 @@ _VERDICT = sa.case(
 )
 _OF_UNIT = findings.c.unit_id == sa.bindparam("unit"), findings.c.current
 # Nothing is recorded after it is stored, so a clock that runs ahead cannot outlive a replacement.
-_SINCE = findings.c.time > sa.bindparam("since"), findings.c.stored > sa.bindparam("since")
+# An episode that goes on after one does: the repair has not helped.
+_SINCE = (
+    sa.func.coalesce(findings.c.until, findings.c.time)
+    > sa.bindparam("since", type_=schema.Moment),
+    findings.c.stored > sa.bindparam("since", type_=schema.Moment),
+)
 _SEEN = (
     sa.select(
         findings.c.id,

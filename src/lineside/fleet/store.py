@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from lineside.evidence import json_number
-from lineside.finding import Finding
+from lineside.finding import SEVERITY_ACT, Finding
 from lineside.fleet import codec
 from lineside.fleet.arrival import Arrival, in_utc, spelt
 from lineside.fleet.blobs import drop_evidence, pieces, put_blob
 from lineside.fleet.database import insert_rows, update_rows, where_in
 from lineside.fleet.ranking import rank
-from lineside.fleet.schema import findings, inputs, key_of, superseded, units
+from lineside.fleet.schema import findings, inputs, key_of, reviews, superseded, units
 
 _MOST_EARLIER_VERSIONS = 20
 _OLD = (
@@ -79,28 +79,7 @@ def store(
         before = [old for old in before if old.verdict == "cannot_assess"]
     matches = _matches(connection, new, before, earlier)
     unit_ids = _unit_ids(connection, [draft.unit for draft in new if draft.unit and current])
-
-    added, rewritten, relinked, changed = [], {}, {}, []
-    for draft, old in zip(new, matches, strict=True):
-        unit_id = unit_ids.get(draft.unit["key"]) if draft.unit else None
-        row = draft.row | {"input_id": input_id, "unit_id": unit_id, "current": current}
-        if old and all(
-            getattr(old, name) == row[name] for name in ("key", "record_key", "current")
-        ):
-            if old.input_id != input_id:
-                relinked[old.id] = {"input_id": input_id}
-        else:
-            if draft.bulk:
-                put_blob(connection, row["evidence"], [draft.bulk])
-            if old:
-                rewritten[old.id] = row | {"time": row["time"] or old.time}
-            else:
-                added.append(row | {"time": row["time"] or now, "stored": now})
-        said = {name: getattr(old, name, None) for name in ("verdict", "label", "severity")}
-        if old and (old.recipe_key != arrival.recipe_key or said.items() - row.items()):
-            changed.append(said | {"finding_id": old.id, "input_id": old.input_id, "time": now})
-
-    matched = {old.id: old for old in matches if old}
+    matched = {old.id for old in matches if old}
     # A longer export redraws its episodes, but leaves the forecasts that were made on the way.
     withdrawn = [
         old
@@ -110,13 +89,13 @@ def store(
         and (old.input_id in earlier.same or old.item is None or old.until)
     ]
     update_rows(connection, findings, {old.id: {"current": False} for old in withdrawn})
-    update_rows(connection, findings, relinked)
-    update_rows(connection, findings, rewritten)
-    insert_rows(connection, findings, added)
-    insert_rows(connection, superseded, changed)
-    drop_evidence(connection, [matched[row].evidence for row in rewritten])
-    left = [old.unit_id for old in (*withdrawn, *map(matched.__getitem__, rewritten))]
-    rank(connection, [*left, *(row["unit_id"] for row in (*added, *rewritten.values()))])
+    placed = []
+    for draft in new:
+        unit_id = unit_ids.get(draft.unit["key"]) if draft.unit else None
+        row = draft.row | {"input_id": input_id, "unit_id": unit_id, "current": current}
+        placed.append(draft._replace(row=row))
+    touched = _write(connection, list(zip(placed, matches, strict=True)), arrival.recipe_key, now)
+    rank(connection, [*touched, *(old.unit_id for old in withdrawn)])
 
     keys = [draft.row["key"] for draft in new]
     ids = dict(where_in(connection, sa.select(findings.c.key, findings.c.id), findings.c.key, keys))
@@ -212,6 +191,42 @@ def _matches(
             if matches[index] is None and place in places:
                 matches[index] = free.pop(places.pop(place).id)
     return matches
+
+
+def _write(
+    connection: sa.Connection, pairs: Sequence[tuple[Draft, Any]], recipe_key: str, now: datetime
+) -> set[int | None]:
+    """Write each finding, over its stored match if it has one. Returns the units that changed."""
+    added, rewritten, relinked, log, stale, units_touched = [], {}, {}, [], [], set()
+    for (row, _, bulk), old in pairs:
+        said = {name: getattr(old, name, None) for name in ("verdict", "label", "severity")}
+        if old and (old.recipe_key != recipe_key or said.items() - row.items()):
+            log.append(said | {"finding_id": old.id, "input_id": old.input_id, "time": now})
+        if old and all(
+            getattr(old, name) == row[name] for name in ("key", "record_key", "current")
+        ):
+            if old.input_id != row["input_id"]:
+                relinked[old.id] = {"input_id": row["input_id"]}
+            continue
+        if bulk:
+            put_blob(connection, row["evidence"], [bulk])
+        units_touched |= {row["unit_id"], old and old.unit_id}
+        if old is None:
+            added.append(row | {"time": row["time"] or now, "stored": now})
+            continue
+        goes_on = old.until and row["until"] and row["until"] > old.until
+        times = {"time": row["time"] or old.time, "stored": now if goes_on else old.stored}
+        rewritten[old.id] = row | times
+        stale.append(old.evidence)
+        is_severe = (row["severity"] or 0) >= SEVERITY_ACT > (old.severity or 0)
+        if goes_on and (is_severe or row["label"] != old.label):  # no all-clear was given for this
+            connection.execute(reviews.delete().filter_by(finding_id=old.id, fault=False))
+    update_rows(connection, findings, relinked)
+    update_rows(connection, findings, rewritten)
+    insert_rows(connection, findings, added)
+    insert_rows(connection, superseded, log)
+    drop_evidence(connection, stale)
+    return units_touched
 
 
 def _input_id(connection: sa.Connection, arrival: Arrival, refused: bool, now: datetime) -> int:

@@ -53,6 +53,8 @@ class Follower:
         self.history, self.folder, self.settings = history, folder, settings
         self.judge = judge_of(folder.asset, folder.model)
         self.waiting: dict[str, _Wait] = {}
+        # Files that failed for want of a setting or a library, which a restart may have brought.
+        self.postponed: dict[str, str] = {}
 
     def look(self) -> list[_Sighting]:
         """The inputs that are ready, and not in the history as they now stand."""
@@ -60,6 +62,7 @@ class Follower:
         with self.history.database.reading() as connection:
             keys = [seen.key for seen in sightings]
             taken = dict(where_in(connection, sa.select(watched), watched.c.key, keys))
+        taken |= self.postponed
         now, ready, waiting = time.monotonic(), [], {}
         for seen in (seen for seen in sightings if taken.get(seen.key) != seen.stamp):
             wait = self.waiting.get(seen.key, _Wait(seen.stamp, now, now))
@@ -87,7 +90,8 @@ class Follower:
                 except UsageError as error:
                     message = Message("{cause}", cause=str(error))
                     aside = Rejected(case_of(seen.item), InputError("bad_option", message))
-                    self._ingest({position: seen._replace(item=aside)})
+                    self._ingest({position: _Sighting(seen.key, "postponed", aside)})
+                    self.postponed[seen.key] = seen.stamp
 
     def _sightings(self) -> list[_Sighting]:
         folder, sightings, rows = self.folder, [], Counter[str]()
@@ -116,6 +120,7 @@ class Follower:
             connection.execute(watched.delete().filter_by(key=key))
             connection.execute(watched.insert(), {"key": key, "stamp": stamp})
             del left[positions[index]]
+            self.postponed.pop(key, None)
 
         with TemporaryDirectory() as scratch:
             stored = ingest(

@@ -1,0 +1,62 @@
+"""What a finding costs to make and to keep, for each asset's demo data, on one core."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from harness import best_time, print_machine, print_table
+
+from lineside.fleet import History
+from lineside.registry import ASSETS, load_asset
+from lineside.workflow.demo import demo_model
+from lineside.workflow.verbs import Verbs
+
+LARGER = {
+    ("bearing", "train"): {"axles": 100},
+    ("track-circuit", "history"): {"hours": 24},
+    ("track-circuit", "readings"): {"readings": 100},
+}
+
+
+def costs(name: str, scene: str, folder: Path) -> list[object]:
+    """A row of the table."""
+    asset = load_asset(name)
+    options = {**asset.demo[scene], **LARGER.get((name, scene), {})}
+    data = Verbs(asset).simulate(folder / "data", **options)
+    model = demo_model(asset, scene, folder, jobs=1)
+    alone = best_time(lambda: Verbs(asset).diagnose(data, model=model, jobs=1), 2)
+    times = []
+    for attempt in range(2):
+        with History(folder / f"{attempt}.db") as history:
+            start = time.perf_counter()
+            stored = history.diagnose(name, data, model=model, jobs=1)
+            times.append(time.perf_counter() - start)
+            with history.database.reading() as connection:
+                ask = "SELECT coalesce(sum(length(data)), 0) FROM blobs"
+                bulk = connection.exec_driver_sql(ask).scalar_one()
+                ask = "SELECT sum(length(record)) FROM findings"
+                record = connection.exec_driver_sql(ask).scalar_one()
+    n_inputs, n = len({one.checksum for one in stored}), len(stored)
+    return [
+        f"{name}, {scene}",
+        f"{n / n_inputs:.0f}",
+        f"{1000 * alone / n_inputs:.0f}",
+        f"{1000 * min(times) / n_inputs:.0f}",
+        f"{record / n / 1000:.1f}",
+        f"{bulk / n / 1000:.0f}",
+    ]
+
+
+def main() -> None:
+    print_machine()
+    rows = []
+    for name in ASSETS:
+        for scene in load_asset(name).demo:
+            with TemporaryDirectory() as scratch:
+                rows.append(costs(name, scene, Path(scratch)))
+    header = ["Input", "Findings an input", "ms an input", "With a history"]
+    print_table([*header, "Record, kB a finding", "Plots and sound, kB a finding"], rows)
+
+
+if __name__ == "__main__":
+    main()
