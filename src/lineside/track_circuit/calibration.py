@@ -158,7 +158,7 @@ def calibrate(prior: Calibration, reference: Array) -> Calibration:
             keep = distance <= max(0.05, 4 * np.median(distance))
             logs, leak, left, rain = logs[keep], leak[keep], left[keep], rain[keep]
         slopes = belief.slopes(belief.parts(1) | {"ballast": 1 / leak.mean()})[0, channels]
-        if step == 3:
+        if step == 3 and not _in_two_groups(left):
             belief = _with_scatter(belief, left, rain.mean(axis=0), slopes, channels)
         belief, shift = _updated(prior, belief, left, rain.mean(axis=0), slopes, channels, leak)
         leak = leak + shift
@@ -190,7 +190,7 @@ def _dry_end(leak: Array) -> tuple[float, float]:
     cover = (
         min((wet - dry) / 0.25, 1) * np.clip((0.85 - alike) / 0.4, 0, 1) * min(len(leak) / 20, 1)
     )
-    return float(0.062 + 0.09 * (1 - cover) - dry), float(0.011 + 0.12 * (1 - cover))
+    return float(0.066 + 0.09 * (1 - cover) - dry), float(0.012 + 0.12 * (1 - cover))
 
 
 def _updated(
@@ -216,6 +216,15 @@ def _updated(
     mean[:N_PARTS] = np.clip(mean[:N_PARTS], -1, 1)
     after = replace(belief, mean=mean, covariance=covariance, surprise=float(gap @ pull))
     return after, float(np.clip(shift + doubt**2 * rain @ pull, -0.1 - leak.min(), 1))
+
+
+def _in_two_groups(left: Array) -> bool:
+    """Whether the readings fall into two distinct groups, which is a change and no scatter."""
+    centred = left - left.mean(axis=0)
+    along = np.sort(centred @ np.linalg.svd(centred, full_matrices=False)[2][0])
+    below = np.arange(1, n := len(along))
+    between = np.cumsum(along)[:-1] ** 2 * n / (below * (n - below))
+    return n >= 10 and bool(between.max() > 0.92 * along @ along)
 
 
 def _with_scatter(

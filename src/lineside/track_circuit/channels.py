@@ -140,7 +140,7 @@ class Naming:
         stem, _, last = name.rpartition("_")
         for text, unit in [(stem, last), (name, None)] if last in UNITS else [(name, None)]:
             for spelling, channel in self._spellings.items():
-                scale = UNITS[(unit or self.units.get(channel, "v")).lower()]
+                scale = UNITS[unit or self._unit(channel, spelling)]
                 if squash(text) == squash(spelling):
                     return Column(channel, scale)
                 before, found, after = text.partition(spelling)
@@ -150,6 +150,11 @@ class Naming:
                     if before.endswith("_") or (before and not spelling.isascii()):
                         return Column(channel, scale, _as_written(header, before))
         return None
+
+    def _unit(self, channel: str, spelling: str) -> str:
+        """Where the export has its own name for a channel, its unit goes with that name alone."""
+        own = normalise(self.columns.get(channel, spelling)).startswith(spelling)
+        return self.units.get(channel, "v").lower() if own else "v"
 
     @cached_property
     def _spellings(self) -> dict[str, str]:

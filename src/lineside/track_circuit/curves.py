@@ -22,7 +22,7 @@ _COVERED = 0.8
 _LOSSES, _LOSS_ODDS = np.array([0.3, 0.5, 0.65, 0.8, 0.95]), np.array([0.05, 0.15, 0.3, 0.3, 0.2])
 # Faults of the sending end also bend the curve, and must not be blamed on the last capacitor.
 _OTHERS, _OTHER_SIZES = ("F8", "F9", "F10"), np.linspace(0, 1, 6)
-_ODDS = {HEALTHY: 3.0, CAPACITOR: 1.0} | dict.fromkeys(_OTHERS, 0.03)
+_ODDS = {HEALTHY: 8.0, CAPACITOR: 1.0} | dict.fromkeys(_OTHERS, 0.03)
 # Beside the parts: the ballast's conductance, the shunt's logarithm, and the odometer's offset in
 # metres and its stretch. Each has a usual value, a standard deviation and a step for its slope.
 _MORE = np.array([[0.2, 0.25, 1e-4], [0, 0.4, 1e-4], [0, 5, 1], [0, 0.005, 1e-3]])

@@ -46,12 +46,7 @@ def draw_section(
     marked = dict(tones)
     if CAPACITOR in marked:
         marked[f"C{section.capacitor_at(places_m[CAPACITOR])}"] = marked[CAPACITOR]
-    parts = [
-        replace(part, tone=tone)
-        if (tone := next((marked[name] for name in names if name in marked), None))
-        else part
-        for part, names in _layout(section)
-    ]
+    parts = list(_toned(section, tuple(marked.items())))
     parts += [
         Part("circle", _along(section, places_m[label]), _RAILS[1], 2, 2, tone=tone)
         for label, tone in tones.items()
@@ -67,6 +62,14 @@ def draw_section(
 
 def _along(section: Section, metres: float) -> float:
     return _RIGHT - (_RIGHT - _LEFT) * metres / section.main_m
+
+
+@lru_cache(maxsize=1024)
+def _toned(section: Section, marks: tuple[tuple[str, Tone], ...]) -> tuple[Part, ...]:
+    return tuple(
+        next((replace(part, tone=tone) for name, tone in marks if name in names), part)
+        for part, names in _layout(section)
+    )
 
 
 @lru_cache(maxsize=16)

@@ -19,7 +19,8 @@ CODES = {round(10.3 + 1.1 * k, 1): name.strip("-") for k, name in enumerate(_COD
 _BAND_HZ = 250  # Around a carrier, enough for every line that has any power.
 _KEYINGS = 48
 _DETUNINGS_HZ = (-0.3, 0.0, 0.3)
-_CHUNK_S = 0.1
+_CHUNK_S, _TAPER_S = 0.1, 0.02
+_MOST_OF_IT = 0.45
 # Among the 144 signals, noise alone scores below 16.
 _HEARD = 22.0
 _SKIRT = 1e-4  # The share of a carrier's power that can spill into another's band.
@@ -67,7 +68,7 @@ def decode(samples: Array, sample_rate: float, expected_hz: float | None = None)
         The section's carrier. If it is heard, a stronger one from a neighbour is passed over.
     """
     seconds = len(samples) / sample_rate
-    spectrum = np.fft.rfft(samples) / len(samples)
+    spectrum = np.fft.rfft(samples * _taper(len(samples), seconds)) / len(samples)
     bands = {
         nominal: band
         for nominal in NOMINAL_CARRIERS_HZ
@@ -95,6 +96,12 @@ def lowest_rate(carrier_hz: float) -> float:
     return 2 * nominal_carrier(carrier_hz) + _BAND_HZ + 20
 
 
+def _taper(n: int, seconds: float) -> Array:
+    """Soft ends, which keep a signal within its band."""
+    time = np.arange(n) * seconds / n
+    return np.sin(np.pi / 2 * np.minimum(np.minimum(time, seconds - time) / _TAPER_S, 1)) ** 2
+
+
 def _band(spectrum: Array, nominal: int, seconds: float) -> Array:
     n = round(_BAND_HZ * seconds)
     first = round(nominal * seconds) - n // 2
@@ -102,7 +109,10 @@ def _band(spectrum: Array, nominal: int, seconds: float) -> Array:
 
 
 def _match(band: Array, nominal: int, seconds: float) -> tuple[Signal, float]:
-    """The signal that fits one carrier's band best, and its power over that of noise."""
+    """The signal that fits one carrier's band best, and its power over that of noise.
+
+    That is zero where the band mostly holds something else.
+    """
     n = len(band)
     time = np.arange(n) * seconds / n
     slow = np.fft.ifft(np.fft.ifftshift(band)) * n * np.sqrt(2)
@@ -115,11 +125,12 @@ def _match(band: Array, nominal: int, seconds: float) -> tuple[Signal, float]:
     # In short chunks the level does not depend on the exact frequencies.
     steady = tuned[:, tuning] * _keyings(n, seconds)[keying]
     chunks = np.array_split(steady, max(round(seconds / _CHUNK_S), 1))
-    rms = float(np.mean([abs(chunk.mean()) for chunk in chunks]))
+    rms = float(sum(abs(chunk.sum()) for chunk in chunks) / _taper(n, seconds).sum())
     noise = np.median(np.abs(np.fft.fft(steady)) ** 2) / np.log(2)
     carrier = float(carriers[tuning // len(_DETUNINGS_HZ)])
     signal = Signal(rms, carrier, [*CODES, None][keying // _KEYINGS])
-    return signal, float(scores.max()) ** 2 / (noise + 1e-30)
+    power, above_noise = float(scores.max()) ** 2, n * (np.sum(np.abs(slow) ** 2) - noise)
+    return signal, power / (noise + 1e-30) if power > _MOST_OF_IT * above_noise else 0.0
 
 
 @lru_cache(maxsize=4)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.ndimage import grey_closing
 
 from lineside.recording import Array
 from lineside.track_circuit.atlas import Atlas
@@ -71,6 +70,8 @@ class Trace:
 
     def passages(self) -> list[Passage]:
         """The dips that a train explains, in order. Other dips are left to be judged as faults."""
+        from scipy.ndimage import grey_closing
+
         if len(self.seconds) < 2 or np.isnan(self.receiver).all():
             return []
         step, level = self.step, np.log(np.hypot(filled(self.receiver), 0.005))

@@ -4,7 +4,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from lineside.recording import Array
 from lineside.track_circuit.atlas import MOST_POOLED, Atlas, chance_limit
@@ -36,6 +35,8 @@ def cut(logs: Array, atlas: Atlas, breaks: Array) -> Pieces:
     What is left is cut before each index in `breaks`, and every `MOST_POOLED` readings. The rules
     look only at nearby readings, so that adding more to the end leaves earlier cuts in place.
     """
+    from scipy.ndimage import maximum_filter1d
+
     white = _whitened(logs, atlas)
     n, sums = len(white), np.vstack([np.zeros(white.shape[1]), np.cumsum(white, axis=0)])
     at, found_by = np.arange(1, n), np.zeros(n - 1, int)

@@ -23,6 +23,8 @@ _OTHER_INDUCTOR_MH = 10.0  # Matching units are built with this or with 4.2 mH.
 _GLITCHES = 0.005  # The share of a long reference that may be odd.
 _SURE = np.log(0.002)
 _FURTHEST = np.log(3)
+# How rare, in standard deviations, a reference must be to be doubted, and to doubt the design.
+_ODD, _UNLIKE = 0.8, 2.3
 
 
 def atlas_for(section: Section, reference: Array | None) -> Atlas:
@@ -35,14 +37,14 @@ def _atlas(section: Section, readings: bytes) -> Atlas:
     if not readings:
         return Atlas(by_design(section))
     reference = np.frombuffer(readings).reshape(-1, len(NAMES))
-    belief, limit = calibrate(by_design(section), reference), _limit(reference)
+    belief, limit = calibrate(by_design(section), reference), _limit(reference, _ODD)
     if belief.surprise > limit and "matching_inductor_mh" not in section.model_fields_set:
         other = section.model_copy(update={"matching_inductor_mh": _OTHER_INDUCTOR_MH})
         if (second := calibrate(by_design(other), reference)).surprise < limit / 2:
             # The attenuator was set once, whichever inductor the model takes.
             other = other.model_copy(update={"receive_level": belief.level})
             belief = replace(second, section=other)
-    if belief.surprise > limit:
+    if belief.surprise > _limit(reference, _UNLIKE):
         loose = calibrate(by_design(section, gain=0.3), reference)
         belief = replace(loose, surprise=belief.surprise)
     return Atlas(belief)
@@ -67,8 +69,16 @@ def vetted(section: Section, log: Log, accept: bool) -> tuple[Array, list[Messag
     chosen = np.random.default_rng(0).permutation(len(log.rows))[:_MOST_ROWS]
     reference = log.values[np.sort(chosen)]
     atlas, warnings = atlas_for(section, reference), []
-    if atlas.belief.surprise > _limit(reference):
-        warnings.append(_compare_with_design(section, reference, accept))
+    if atlas.belief.surprise > _limit(reference, _ODD):
+        gap = _gap_from_design(section, reference, accept)
+        if atlas.belief.surprise > _limit(reference, _UNLIKE):
+            warnings.append(
+                Message(
+                    "The reference is unlike the section's design: {gap}. Changes from it are "
+                    "still found, but may be misnamed. Check the section file.",
+                    gap=gap,
+                )
+            )
     _refuse_faults(atlas, log)
     return reference, warnings
 
@@ -82,12 +92,12 @@ def no_reference(unit: str | None) -> InputError:
     return InputError("bad_reference", message)
 
 
-def _limit(reference: Array) -> float:
-    return chance_limit(int(np.isfinite(reference).any(axis=0).sum()), z=1.3)
+def _limit(reference: Array, z: float) -> float:
+    return chance_limit(int(np.isfinite(reference).any(axis=0).sum()), z)
 
 
-def _compare_with_design(section: Section, reference: Array, accept: bool) -> Message:
-    """Find out why the reference as a whole is unlike the design."""
+def _gap_from_design(section: Section, reference: Array, accept: bool) -> Message:
+    """How the reference as a whole differs from the design, unless a fault or a slip does it."""
     design = atlas_for(section, None)
     usual = np.ma.median(np.ma.masked_invalid(reference), axis=0).filled(np.nan)
     logs = design.belief.logs(usual)
@@ -99,7 +109,7 @@ def _compare_with_design(section: Section, reference: Array, accept: bool) -> Me
     )
     if scores.misfit[0] > 0 and (mistake := find_mistake(design, usual)):
         raise InputError(mistake.reason, Message("In the reference: {slip}", slip=mistake.message))
-    if not accept and scores.misfit[0] < 0 and scores.log_p[0, 0] < np.log(0.1):
+    if not accept and scores.misfit[0] < 0 and scores.log_p[0, 0] < np.log(0.2):
         message = Message(
             "The reference is refused, because all of it looks like a fault: {state}. Choose a "
             "period when the section was healthy. If it has been checked on site and the section "
@@ -107,18 +117,14 @@ def _compare_with_design(section: Section, reference: Array, accept: bool) -> Me
             state=words.titled(design.labels[int(scores.log_p.argmax())]),
         )
         raise InputError("faulty_reference", message)
-    if (not accept and abs(gaps[worst]) > _FURTHEST / 2) or abs(gaps[worst]) > _FURTHEST:
+    if abs(gaps[worst]) > (_FURTHEST if accept else _FURTHEST / 2):
         message = Message(
             "The reference is refused, because it is too far from the section's design: {gap}. "
             "Check the section file, and that the section was healthy.",
             gap=gap,
         )
         raise InputError("faulty_reference", message)
-    return Message(
-        "The reference is unlike the section's design: {gap}. Changes from it are still found, but "
-        "may be misnamed. Check the section file.",
-        gap=gap,
-    )
+    return gap
 
 
 def _refuse_faults(atlas: Atlas, log: Log) -> None:

@@ -1,0 +1,143 @@
+import numpy as np
+import pytest
+
+from lineside import UsageError, track_circuit
+from lineside.evidence import Schematic
+from lineside.track_circuit.channels import MONITORED
+from lineside.track_circuit.installed import Installed
+from lineside.track_circuit.parts import scaled
+from lineside.track_circuit.states import weather
+
+CLEAR = {"F2": 1.2, "F3": 0.7, "F7": 1.5, "F8": 0.3, "F12": 0.5, "F14": 0.4, "F17": 1.5, "F18": 300}
+
+
+def test_clear_faults_are_named_and_sized(site):
+    findings = site.diagnose([site.read(1, state) for state in CLEAR.items()])
+    assert [(f.item, f.verdict, f.label) for f in findings] == [
+        (row, "fault", label) for row, label in enumerate(CLEAR, start=1)
+    ]
+    sizes = [site.value(finding, "fault_size") for finding in findings]
+    assert sizes == pytest.approx(list(CLEAR.values()), rel=0.35)
+    assert "low sending voltage" in str(findings[1].summary)
+
+
+def test_weather_raises_few_alarms_and_its_ballast_is_estimated(site):
+    ballast = weather(site.rng.random(300))
+    findings = site.diagnose(site.read(300, ballast=ballast))
+    assert np.mean([f.verdict != "no_fault" for f in findings]) <= 0.02
+    ratios = [site.value(f, "ballast_ohm_km") for f in findings] / ballast
+    assert np.median(np.abs(np.log(ratios))) < 0.2
+
+
+def test_a_fault_too_small_to_see_is_no_alarm(site):
+    findings = site.diagnose(site.read(20, ("F20", 0.7)))
+    assert sum(f.verdict == "no_fault" for f in findings) >= 19
+
+
+def test_the_evidence_marks_the_part_and_gives_the_margin(site):
+    values = site.read(1, ("F13", 1.0, 0.43))
+    (finding,) = site.diagnose(values)
+    (drawing,) = (item for item in finding.evidence if isinstance(item, Schematic))
+    assert [part.label for part in drawing.parts if part.tone == "bad"] == ["C5"]
+    assert (finding.label, site.value(finding, "capacitor")) == ("F13", 5)
+    assert site.value(finding, "margin_mv") == pytest.approx(1000 * values[0, 5] * 45 / 116 - 240)
+    healthy = site.read(1, noise=0)[0]
+    assert site.value(finding, "M2_expected") == pytest.approx(healthy[1], rel=0.01)
+
+
+def test_rival_states_come_with_the_measurement_that_decides(site):
+    values = site.read(1, ("F17", 2.5), ballast=2.2, noise=0)
+    (finding,) = site.diagnose(values, channels=MONITORED)
+    assert finding.reason == "ambiguous"
+    assert "F17" in [candidate.label for candidate in finding.candidates[:3]]
+    assert "To decide, measure M" in str(finding.advice)
+
+
+def test_two_faults_at_once_are_unknown(site):
+    (finding,) = site.diagnose(site.read(1, ("F3", 0.7), ("F18", 400)))
+    assert (finding.verdict, finding.reason, finding.label) == ("unknown", "unexplained", None)
+    assert finding.candidates
+
+
+def test_no_collapse_is_healthy_with_any_channels(site):
+    dangers = [site.read(1, ("broken_rail", 100, km)) for km in (0.1, 0.5, 0.9)]
+    dangers += [site.read(1, ("shunt", 0.06, 0.4)), np.zeros((1, 13))]
+    for channels in ["M1", "M2", "M3", "M4", "M5", "M6"], ["M6"]:
+        assert {f.verdict for f in site.diagnose(dangers, channels=channels)} <= {
+            "fault",
+            "unknown",
+        }
+
+
+def test_without_a_reference_large_faults_still_show(site):
+    findings = site.diagnose([site.read(1), site.read(1, ("F8", 3))], {"reference": None})
+    assert [f.label for f in findings] == ["F1", "F8"]
+    assert "--reference" in str(findings[0].warnings[0])
+
+
+@pytest.mark.parametrize("with_reference", [True, False])
+@pytest.mark.parametrize("step_s", [None, 1])
+def test_slips_are_named(site, with_reference, step_s):
+    values, options = site.read(3), {} if with_reference else {"reference": None}
+    one, every, swapped = values.copy(), values * 1000, values.copy()
+    one[:, 5] *= 1000
+    swapped[:, [2, 3]] = values[:, [3, 2]]
+    for wrong, words in (one, "millivolts"), (every, "millivolts"), (swapped, "M3 and M4"):
+        finding = site.diagnose(wrong, options, step_s=step_s)[0]
+        assert finding.verdict == "cannot_assess"
+        assert words in str(finding.advice)
+
+
+@pytest.mark.parametrize("step_s", [None, 60])
+@pytest.mark.parametrize(
+    ("n_faulty", "state"),
+    [(3, ("F8", 1)), (15, ("F9", 3)), (10, ("F3", 0.8)), (30, ("F3", 0.8)), (30, ("F14", 1))],
+)
+def test_a_reference_that_holds_faults_is_refused(site, n_faulty, state, step_s):
+    mixed = [site.healthy[n_faulty:], site.read(n_faulty, state)]
+    site.reference = site.write("history.csv", mixed, step_s=step_s)
+    (finding,) = site.diagnose(site.read(5))
+    assert (finding.verdict, finding.reason) == ("cannot_assess", "faulty_reference")
+    assert str(finding.advice).startswith("history.csv: The reference is refused")
+
+
+def test_a_checked_reference_can_be_accepted(site):
+    site.reference = site.write("history.csv", 0.8 * site.healthy)
+    findings = site.diagnose(0.8 * site.read(3), {"accept_reference": True})
+    assert [f.label for f in findings] == ["F1"] * 3
+
+
+def test_the_reference_absorbs_the_other_matching_inductor(site):
+    site.installed = Installed(site.design, scaled(site.installed.parts, {"inductor_l": 10 / 4.2}))
+    site.reference = site.write("history.csv", site.read(30, ballast=weather(site.rng.random(30))))
+    findings = site.diagnose([site.read(1), site.read(1, ("F7", 2)), site.read(1, ("F14", 2))])
+    assert [f.label for f in findings] == ["F1", "F7", "F14"]
+
+
+def test_noise_and_wander_are_learnt_from_the_reference(site):
+    def restless(n):
+        source = site.rng.normal(1, 0.02, (n, 1))
+        return source * site.read(n, ballast=weather(site.rng.random(n)), noise=0.02)
+
+    site.reference = site.write("history.csv", restless(100))
+    assert sum(f.verdict != "no_fault" for f in site.diagnose(restless(200))) <= 6
+
+
+def test_a_reference_from_one_spell_does_not_make_other_weather_a_fault(site):
+    site.reference = site.write("history.csv", site.read(30, ballast=4.0))
+    findings = site.diagnose(site.read(3, ballast=np.array([2, 8, 18])))
+    assert [f.verdict for f in findings] == ["no_fault"] * 3
+
+
+def test_the_section_must_be_described(site):
+    with pytest.raises(UsageError, match="--section"):
+        track_circuit.diagnose(site.reference)
+
+
+def test_the_default_is_scored_as_it_stands_and_can_be_saved(tmp_path):
+    manifest = track_circuit.simulate(tmp_path, sections=2, readings=3)
+    result = track_circuit.evaluate(manifest, jobs=1)["default"]
+    assert result.accuracy > 0.7
+    assert result.healthy == "F1"
+    model = track_circuit.train(manifest, out=tmp_path / "model", jobs=1)
+    assert len(track_circuit.diagnose(manifest, model=model, jobs=1)) == 120
