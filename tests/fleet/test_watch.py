@@ -33,9 +33,7 @@ def follow(history, folder, clock):
             taken = 0
             for pause_s in pauses_s:
                 clock.now += pause_s
-                if ready := follower.look():
-                    follower.take(ready)
-                taken += len(ready)
+                taken += follower.step()
             return taken
 
         return after

@@ -167,3 +167,12 @@ def test_an_episode_that_goes_on_outlasts_a_repair_and_an_all_clear(history, tmp
     assert listed(history) == []
     export(1, 0.9)
     assert listed(history) == [("x", "act", "severe")]
+
+
+def test_a_review_without_a_label_never_contradicts_itself(history, record):
+    healthy, fault, odd = record("u", 0.1, 0.6, "odd")
+    assert history.review(fault.id, fault=False).review.label == "sound"
+    assert history.review(fault.id, fault=True).review.label == "worn"
+    for stored, said in (healthy, True), (odd, None):
+        with pytest.raises(UsageError, match="Give the true label"):
+            history.review(stored.id, fault=said)

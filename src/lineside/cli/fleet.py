@@ -112,7 +112,8 @@ def watch(
         handler.addFilter(_NoticesOnce())
     with fleet.History(settings.history) as opened:
         _note(f"Following {', '.join(folder.path.name for folder in folders)} into {opened.name}.")
-        watch(opened, folders, settings, once=once)
+        n_set_aside = watch(opened, folders, settings, once=once)
+    raise typer.Exit(1 if n_set_aside else 0)
 
 
 def replace(

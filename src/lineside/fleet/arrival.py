@@ -72,7 +72,7 @@ class Arrival:
         """The checksums that the file had at these sizes, if it has only grown since."""
         found, digest = set(), hashlib.sha256()
         if sizes and "file" in self.files:
-            with suppress(OSError), Path(self.case.data).open("rb") as file:
+            with suppress(OSError), files_of(self.case)["file"].open("rb") as file:
                 for size in sorted(sizes):
                     for piece in pieces(file, size - file.tell()):
                         digest.update(piece)
@@ -154,7 +154,9 @@ def in_utc(time: datetime | None) -> datetime | None:
 
 def spelt(time: datetime | None) -> str | None:
     """A time as a key, the same on every machine."""
-    return time and ((time.tzinfo and in_utc(time)) or time).isoformat()
+    if time is None:
+        return None
+    return ((in_utc(time) or time) if time.tzinfo else time).isoformat()
 
 
 def _noted(path: Path, checksum: Callable[[Path], str]) -> dict[str, Any] | None:

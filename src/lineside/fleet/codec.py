@@ -32,6 +32,8 @@ _KINDS: dict[str, Any] = {
     "table": Table,
 }
 _TAGS = {kind: tag for tag, kind in _KINDS.items()}
+_FIELDS = {tag: [field.name for field in fields(kind)] for tag, kind in _KINDS.items()}
+_PLAIN = {type(None), bool, int, float, str}
 
 
 def pack(value: object) -> bytes:
@@ -64,29 +66,32 @@ def joined(record: bytes, bulk: bytes | None) -> Finding:
 
 
 def _plain(value: Any, planes: bytearray) -> Any:
-    if isinstance(value, np.generic):
-        value = value.item()
+    if type(value) in _PLAIN:
+        return value
+    if tag := _TAGS.get(type(value)):
+        return {tag: _each({name: getattr(value, name) for name in _FIELDS[tag]}, planes)}
     match value:
-        case None | int() | float() | str():
-            return value
         case Message():
-            return {"message": [value.template, _plain(value.params, planes)["map"]]}
+            return {"message": [value.template, _each(value.params, planes)]}
         case Candidate():
             return {"candidate": [str(value.label), float(value.probability)]}
         case list() | tuple():
             return [_plain(item, planes) for item in value]
+        case np.generic():
+            return _plain(value.item(), planes)
+        case np.ndarray():
+            return {"array": _set_aside(value, planes)}
         case Mapping():
-            return {"map": {str(name): _plain(item, planes) for name, item in value.items()}}
+            return {"map": _each(value, planes)}
         case datetime():
             return {"time": value.isoformat()}
         case date():
             return {"date": value.isoformat()}
-        case np.ndarray():
-            return {"array": _set_aside(value, planes)}
-    if type(value) not in _TAGS:
-        return str(value)
-    given = {field.name: _plain(getattr(value, field.name), planes) for field in fields(value)}
-    return {_TAGS[type(value)]: given}
+    return str(value)
+
+
+def _each(values: Mapping[str, Any], planes: bytearray) -> dict[str, Any]:
+    return {k: v if type(v) in _PLAIN else _plain(v, planes) for k, v in values.items()}
 
 
 def _set_aside(array: Array, planes: bytearray) -> list[Any]:
@@ -113,7 +118,8 @@ def _restored(value: Any, planes: bytes) -> Any:
         case "date":
             return date.fromisoformat(content)
         case "array":
-            kind, shape, start, end = np.dtype(content[0]), *content[1:]
+            code, shape, start, end = content
+            kind = np.dtype(code)
             laid = np.frombuffer(planes[start:end], np.uint8).reshape(kind.itemsize, -1)
             return np.frombuffer(laid.T.tobytes(), kind).reshape(shape)
     given = {name: _restored(item, planes) for name, item in content.items()}

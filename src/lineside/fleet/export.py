@@ -30,7 +30,7 @@ def export(
 ) -> Exported:
     """Write the real, or the `simulated`, reviewed findings into a sub-folder for each asset."""
     query = (
-        sa.select(findings.c["id", "item", "side", "record"], reviews.c["label", "note", "fault"])
+        sa.select(*findings.c["id", "item", "side", "record"], *reviews.c["label", "note", "fault"])
         .add_columns(*inputs.c["asset", "checksum", "options", "files"])
         .join_from(reviews, findings)
         .join(inputs, inputs.c.id == reviews.c.input_id)

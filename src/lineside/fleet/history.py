@@ -14,7 +14,7 @@ from lineside.fleet.arrival import in_utc
 from lineside.fleet.blobs import drop_evidence
 from lineside.fleet.database import Database, update_rows
 from lineside.fleet.export import Exported, export
-from lineside.fleet.ranking import rank, rules_for
+from lineside.fleet.ranking import rank, rules_for, stored_rules
 from lineside.fleet.rules import Rules
 from lineside.fleet.schema import findings, inputs, replacements, reviews, units
 from lineside.fleet.views import Point, Replacement, Stored, Unit, WorkList
@@ -194,7 +194,7 @@ class History:
         """Confirm a finding, or correct it to `label`, and keep a copy of its files for `export`.
 
         `fault` says whether the label is a fault. By default it is, unless it is a usual word for
-        healthy or the label of this method's ``no_fault`` findings.
+        healthy or the label of this model's ``no_fault`` findings. False with no label gives that.
         """
         _check_text(note, label or "")
         with self.database.writing() as connection:
@@ -202,11 +202,7 @@ class History:
             row = connection.execute(query.where(_is(findings.c.id, finding_id))).first()
             if row is None:
                 raise UsageError(f"There is no finding {finding_id}.")
-            plain = {"no_fault": "healthy", "fault": "fault"}.get(row.verdict)
-            label = (label or "").strip() or row.label or plain
-            if not label:
-                raise UsageError("This finding names no state to confirm. Give the true label.")
-            fault = _is_fault(connection, row, label) if fault is None else fault
+            label, fault = _truth(connection, row, (label or "").strip(), fault)
             said = {"time": datetime.now(UTC), "fault": fault, "label": label, "note": note}
             connection.execute(reviews.delete().filter_by(finding_id=row.id))
             connection.execute(
@@ -258,7 +254,7 @@ class History:
         """Change rules for one asset or for all, and rank the units afresh."""
         scope = {"asset": load_asset(asset).name if asset else ""}
         with self.database.writing() as connection:
-            stored = dict(connection.execute(sa.select(schema.rules)).all())
+            stored = stored_rules(connection)
             rules = Rules.resolve(rules_for(connection, asset).model_dump(), settings)
             own = stored.get(scope["asset"], {}) | rules.model_dump(include=set(settings))
             connection.execute(schema.rules.delete().filter_by(**scope))
@@ -301,9 +297,15 @@ def _check_text(*texts: str) -> None:
         raise UsageError(f"A note or a label holds at most {MAX_NOTE_LENGTH} characters.")
 
 
-def _is_fault(connection: sa.Connection, row: Any, label: str) -> bool:
-    if label == row.label and row.verdict in ("fault", "no_fault"):
-        return row.verdict == "fault"
+def _truth(connection: sa.Connection, row: Any, label: str, fault: bool | None) -> tuple[str, bool]:
+    """A review's label and whether that is a fault, from as much as the reviewer said."""
+    found = {"fault": True, "no_fault": False}.get(row.verdict)
+    if found is not None and fault in (None, found) and label in ("", row.label):
+        return row.label or ("fault" if found else "healthy"), found
+    if not label and fault is not False:
+        raise UsageError("This finding names no fault to confirm. Give the true label.")
+    if label and fault is not None:
+        return label, fault
     usual = (
         sa.select(findings.c.label)
         .join(inputs)
@@ -311,4 +313,5 @@ def _is_fault(connection: sa.Connection, row: Any, label: str) -> bool:
         .where(inputs.c.asset == row.asset, inputs.c.model == row.model)
         .order_by(*_NEWEST)
     )
-    return label.lower() not in _HEALTHY and label != connection.scalar(usual.limit(1))
+    healthy = connection.scalar(usual.limit(1)) or "healthy"
+    return label or healthy, label.lower() not in ("", healthy.lower(), *_HEALTHY)

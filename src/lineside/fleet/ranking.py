@@ -57,9 +57,14 @@ def level_at(now: datetime) -> sa.ColumnElement[int]:
     return sa.case((silent, sa.literal_column(str(LEVELS["check"]))), else_=units.c.level)
 
 
+def stored_rules(connection: sa.Connection) -> dict[str | None, dict[str, Any]]:
+    """The rules that were changed, by asset."""
+    return {row.asset: row.settings for row in connection.execute(sa.select(schema.rules))}
+
+
 def rules_for(connection: sa.Connection, asset: str | None) -> Rules:
     """The rules in force for `asset`, or for any that has none of its own."""
-    stored = dict(connection.execute(sa.select(schema.rules)).all())
+    stored = stored_rules(connection)
     return Rules.resolve(stored.get("", {}), stored.get(asset, {}))
 
 

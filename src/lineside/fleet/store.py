@@ -125,7 +125,7 @@ def _identity(arrival: Arrival, finding: Finding) -> str:
 
 def _draft(finding: Finding, key: str) -> Draft:
     record, bulk = codec.split(replace(finding, source=""))  # so that a renamed file is no change
-    unit = None
+    unit: dict[str, Any] | None = None
     if finding.unit or finding.verdict == "fault":
         unit = {"asset": finding.asset, "site": finding.site or None, "name": finding.unit or None}
         unit |= {"simulated": finding.simulated}
@@ -161,10 +161,9 @@ def _earlier(connection: sa.Connection, arrival: Arrival, refused: bool, repeate
         return Earlier({row.id for row in versions if row.checksum}, set())
 
     # The same content is the same recording if it has the same name or the same description.
-    if refused:
-        tied = named & about if not repeated else sa.false()
-    else:
-        tied = about if repeated else named | about
+    tied: Any = about if repeated else named | about
+    if refused:  # dead sensors all write the same content
+        tied = sa.false() if repeated else named & about
     same = set(connection.scalars(newest.where(inputs.c.checksum == arrival.checksum, tied)))
     others = [row for row in versions if row.checksum != arrival.checksum]
     beginnings = arrival.beginnings({row.size for row in others if row.size <= arrival.size})

@@ -3,8 +3,9 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,11 +34,15 @@ _RETRY_S = 30
 
 
 class _Sighting(NamedTuple):
-    """An input, known by `key`. Its `stamp` changes with anything that could change its finding."""
+    """An input, known by `key`. Its `stamp` changes with anything that could change its finding.
+
+    A file that is taken while it still grows has an empty one.
+    """
 
     key: str
     stamp: str
     item: Case | Rejected
+    path: Path
 
 
 class _Wait(NamedTuple):
@@ -55,8 +60,19 @@ class Follower:
         self.waiting: dict[str, _Wait] = {}
         # Files that failed for want of a setting or a library, which a restart may have brought.
         self.postponed: dict[str, str] = {}
+        self.n_set_aside = 0
+        self.looking_s = 0.0
 
-    def look(self) -> list[_Sighting]:
+    def step(self) -> int:
+        """Take in what is ready, and return how many inputs that was."""
+        start = time.monotonic()
+        ready = self._look()
+        self.looking_s = time.monotonic() - start
+        if ready:
+            self._take(ready)
+        return len(ready)
+
+    def _look(self) -> list[_Sighting]:
         """The inputs that are ready, and not in the history as they now stand."""
         sightings = self._sightings()
         with self.history.database.reading() as connection:
@@ -68,7 +84,7 @@ class Follower:
             wait = self.waiting.get(seen.key, _Wait(seen.stamp, now, now))
             if wait.stamp != seen.stamp:
                 wait = _Wait(seen.stamp, now, wait.since)
-            is_text = case_of(seen.item).data.suffix.lower() in _TEXT
+            is_text = seen.path.suffix.lower() in _TEXT
             if now - wait.unchanged_since >= self.settings.settle_s:
                 ready.append(seen)
             elif is_text and now - wait.since >= self.settings.growing_s:
@@ -78,8 +94,8 @@ class Follower:
         self.waiting = waiting
         return ready
 
-    def take(self, ready: Sequence[_Sighting]) -> None:
-        """Diagnose what `look` found. What cannot be used is stored too, with the reason."""
+    def _take(self, ready: Sequence[_Sighting]) -> None:
+        """Diagnose what is ready. What cannot be used is stored too, with the reason."""
         left = dict(enumerate(ready))
         try:
             self._ingest(left)
@@ -90,25 +106,27 @@ class Follower:
                 except UsageError as error:
                     message = Message("{cause}", cause=str(error))
                     aside = Rejected(case_of(seen.item), InputError("bad_option", message))
-                    self._ingest({position: _Sighting(seen.key, "postponed", aside)})
+                    self._ingest({position: seen._replace(stamp="postponed", item=aside)})
                     self.postponed[seen.key] = seen.stamp
 
     def _sightings(self) -> list[_Sighting]:
-        folder, sightings, rows = self.folder, [], Counter[str]()
+        folder, sightings, rows = self.folder, [], Counter[Path]()
         if not folder.path.is_dir():
             raise LinesideError(f"The folder {folder.path.name} cannot be reached.")
         listed = gather(folder.asset, folder.path, folder.options, name_pattern=folder.name_pattern)
         for item in listed:
             case = case_of(item)
-            if not case.data.is_file():  # an empty folder, or a manifest's row ahead of its file
-                continue
-            rows[path := str(case.data.absolute())] += 1
+            files = files_of(case)
+            if not (path := files["file"].absolute()).is_file():
+                continue  # an empty folder, or a manifest's row ahead of its file
+            rows[path] += 1
             problem = item.error.reason if isinstance(item, Rejected) else None
             values = {name: value for name, value in case.options if not isinstance(value, Path)}
             about = spelt(case.time), case.unit, case.site, case.simulated, dict(case.columns)
-            states = {role: _state(file) for role, file in files_of(case).items()}
+            states = {role: _state(file) for role, file in files.items()}
             stamp = key_of(states, values, about, problem, self.judge)
-            sightings.append(_Sighting(key_of(folder.asset.name, path, rows[path]), stamp, item))
+            key = key_of(folder.asset.name, path, rows[path])
+            sightings.append(_Sighting(key, stamp, item, path))
         return sightings
 
     def _ingest(self, left: dict[int, _Sighting]) -> None:
@@ -116,7 +134,7 @@ class Follower:
         positions, sightings = list(left), list(left.values())
 
         def mark(connection: sa.Connection, index: int) -> None:
-            key, stamp, _ = sightings[index]
+            key, stamp, *_ = sightings[index]
             connection.execute(watched.delete().filter_by(key=key))
             connection.execute(watched.insert(), {"key": key, "stamp": stamp})
             del left[positions[index]]
@@ -138,40 +156,38 @@ class Follower:
                 counts[finding.verdict] += 1
                 if finding.verdict == "cannot_assess":
                     logger.warning("Set aside %s: %s", finding.source, finding.advice)
+        self.n_set_aside += counts["cannot_assess"]
         summary = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
         logger.info("%s %s: %s", time.strftime("%Y-%m-%d %H:%M:%S"), self.folder.path.name, summary)
 
 
 def watch(
     history: History, folders: Sequence[Folder], settings: WatchSettings, *, once: bool = False
-) -> None:
+) -> int:
     """Follow the folders until interrupted or, with `once`, until their files are taken in.
 
     Unless `once`, a folder, database or webhook that fails is reported and tried again.
+    Returns how many findings were ``cannot_assess``.
     """
     followers = [Follower(history, folder, settings) for folder in folders]
-    started, retry_at = time.monotonic(), dict.fromkeys([*followers, None], 0.0)
+    steps: list[Callable[[], object]] = [follower.step for follower in followers]
+    if settings.webhook:
+        steps.append(partial(history.announce, settings.webhook))
+    retry_at = dict.fromkeys(steps, 0.0)
+    deadline = time.monotonic() + settings.settle_s + settings.growing_s
     while True:
-        looking_s = 0.0
-        for follower in (one for one, due in retry_at.items() if time.monotonic() >= due):
+        for step in (step for step in steps if time.monotonic() >= retry_at[step]):
             try:
-                if follower:
-                    before = time.monotonic()
-                    ready = follower.look()
-                    looking_s += time.monotonic() - before
-                    if ready:
-                        follower.take(ready)
-                elif settings.webhook:
-                    history.announce(settings.webhook)
+                step()
             except (LinesideError, OSError) as error:
                 if once:
                     raise
                 logger.error("%s Trying again in %d s.", error, _RETRY_S)
-                retry_at[follower] = time.monotonic() + _RETRY_S
-        deadline = started + settings.settle_s + settings.growing_s
+                retry_at[step] = time.monotonic() + _RETRY_S
         waits = [wait for follower in followers for wait in follower.waiting.values()]
         if once and not any(wait.unchanged_since < deadline for wait in waits):
-            return
+            return sum(follower.n_set_aside for follower in followers)
+        looking_s = sum(follower.looking_s for follower in followers)
         time.sleep(max(settings.poll_s, _REST_FOR_EACH_LOOK * looking_s))
 
 
@@ -185,11 +201,10 @@ def _state(path: Path) -> tuple[int, int] | None:
 
 def _whole_lines(seen: _Sighting, scratch: Path) -> Case | Rejected:
     """The input as a copy that ends with a line, for half a number would be a false reading."""
-    path = case_of(seen.item).data
-    copy = scratch / seen.key / path.name
+    copy = scratch / seen.key / seen.path.name
     copy.parent.mkdir()
-    with suppress(OSError), path.open("rb") as file:
+    with suppress(OSError), seen.path.open("rb") as file:
         with copy.open("wb") as whole:
-            whole.writelines(takewhile(lambda line: line.endswith(b"\n"), file))
+            whole.writelines(takewhile(lambda line: line[-1:] == b"\n", file))
         return changed(seen.item, data=copy)
     return seen.item
