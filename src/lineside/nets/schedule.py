@@ -1,6 +1,6 @@
 """How a network is to be trained, and how that went."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
 
@@ -15,7 +15,7 @@ class Schedule:
     Attributes
     ----------
     cosine
-        Warm up over the first tenth of the steps, then let the rate fall along a cosine.
+        Warm up over a tenth of the steps, at least 20, then let the rate fall along a cosine.
     patience
         Stop after this many epochs without a lower validation loss.
     clip
@@ -49,6 +49,10 @@ class History:
         """How long ago the validation loss was lowest; 0 without validation."""
         losses = self.validation_loss
         return len(losses) - 1 - int(np.argmin(losses)) if losses else 0
+
+    def then(self, later: "History") -> "History":
+        """This training and a `later` one, as one."""
+        return History(*(a + b for a, b in zip(astuple(self), astuple(later), strict=True)))
 
     def curves(self, prefix: str = "") -> tuple[Curves, ...]:
         """The curves as evidence, named `prefix` + ``loss`` and `prefix` + ``accuracy``."""

@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 CHECKPOINT_EVERY_S = 10.0
 _PROGRESS_EVERY_S = 5.0
+_LEAST_WARM_UP = 20  # steps: until then, Adam moves every weight by the full rate
 _WORK_PER_WRITE = 20  # a large network is saved less often, so that saving costs 5% at most
 
 
@@ -113,8 +114,9 @@ class Training:
     def _rate(self) -> float:
         if not self.schedule.cosine:
             return self.schedule.learning_rate
-        done = (self.step + 0.5) / (self.schedule.epochs * self.n_batches)
-        return self.schedule.learning_rate * min(10 * done, math.cos(done * math.pi / 2) ** 2)
+        done, total = self.step + 0.5, self.schedule.epochs * self.n_batches
+        rising = done / max(total / 10, _LEAST_WARM_UP)
+        return self.schedule.learning_rate * min(rising, math.cos(done / total * math.pi / 2) ** 2)
 
     def _score(self, data: tuple[Inputs, Inputs], rows: Array) -> tuple[Tensor, float]:
         """A batch's mean loss, and how many of its classes were named rightly."""

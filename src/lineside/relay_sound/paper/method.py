@@ -1,0 +1,233 @@
+"""``--method paper``: I-Swin on the fused image. Its comparisons differ in network or image."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from lineside.asset import Case
+from lineside.dsp.noise import noisy_copies
+from lineside.errors import UsageError
+from lineside.evidence import Evidence, Image, Measurement
+from lineside.finding import SEVERITY_INSPECT, Assessment
+from lineside.learn.calibration import softmax
+from lineside.learn.sounds import SoundClassifier
+from lineside.learn.splits import random_test_set
+from lineside.message import Message
+from lineside.nets import History, Network, Schedule
+from lineside.nets.batches import in_order, several
+from lineside.nets.devices import require_torch
+from lineside.options import Options
+from lineside.recording import Array
+from lineside.relay_sound.cases import Traits
+from lineside.relay_sound.classifier import ClipClassifier, Lessons
+from lineside.relay_sound.clips import Heard
+from lineside.relay_sound.described import Described
+from lineside.relay_sound.paper.colours import COLOURS
+from lineside.relay_sound.paper.images import IMAGES
+from lineside.relay_sound.paper.settings import PaperSettings
+
+_VALIDATION_SHARE = 1 / 9  # the paper deals 8 : 1 : 1
+CLICK_S = 0.1  # the impacts and the first ringing; more would squeeze them into a few columns
+_LEAST_RATE_SHARE = 0.95
+_BATCH = 16
+
+
+class ISwinMethod(Described, ClipClassifier):
+    """Classifies the `image` of each click with the network called `architecture`.
+
+    A network gives any sound some class, so the default method is kept beside it as a `guard`.
+    That only says whether a sound is familiar, and has no part in naming it.
+    """
+
+    name = "paper"
+    version = 1
+    Settings: ClassVar[type[Options]] = PaperSettings
+    saveable = True
+    units_to_score = 10
+    architecture: ClassVar[str] = "i-swin"
+    image: ClassVar[str] = "fusion"
+
+    network: Network
+    guard: SoundClassifier
+    _history: tuple[Evidence, ...] = ()
+
+    def configure(self, options: Any) -> None:
+        require_torch()  # before the images are made
+        super().configure(options)
+
+    def adapt_to_traits(self, traits: Sequence[Traits]) -> None:
+        chosen = self.settings.clip_s
+        super().adapt_to_traits(traits)
+        if not chosen and self.settings.cut == "clicks":
+            clip_s = min(self.settings.clip_s, CLICK_S)
+            self.settings = self.settings.model_copy(update={"clip_s": clip_s})
+
+    def preparation(self) -> Hashable:
+        settings = self.settings
+        cutting = settings.rate_hz, settings.cut, settings.clip_s
+        return self.image, settings.image_size, cutting, self.noises
+
+    def describe(self, clips: Array) -> Array:
+        """Each clip's ``image``, and the features of its ``sound`` for the guard."""
+        side, sound = self.settings.image_size, super().describe(clips)
+        rows = np.empty(len(clips), [("image", np.uint8, (side, side)), ("sound", sound.dtype)])
+        rows["sound"] = sound
+        for some in in_order(clips, _BATCH):
+            rows["image"][some] = IMAGES[self.image](clips[some], self.settings.rate_hz, side)
+        return rows
+
+    def augment(self, case: Case, prepared: Heard) -> Heard:
+        """The paper trains on clean clicks. With ``--noise``, each is also heard twice in it."""
+        if not self.noises:
+            return prepared
+        rate = self.settings.rate_hz
+        noisy = noisy_copies(self.clips(case.data).rows, rate, self.noises.at(rate))[:, -2:]
+        noisy /= np.abs(noisy).max(axis=-1, keepdims=True)
+        return replace(prepared, copies=np.array([self.describe(copies) for copies in noisy]))
+
+    def learn(self, lessons: Lessons) -> None:
+        rows, y, groups, copies = lessons
+        versions = rows[:, None] if copies is None else np.column_stack([rows, copies])
+        held = random_test_set(y, share=_VALIDATION_SHARE, seed=self.seed)
+        images = versions["image"].reshape(-1, *rows["image"].shape[1:])
+        self._train(images, *(one.repeat(versions.shape[1]) for one in (y, held)))
+        self.guard = SoundClassifier.fit(
+            rows["sound"],
+            versions["sound"][:, 1:],
+            y,
+            groups,
+            length=self.length,
+            sample_rate=self.settings.rate_hz,
+            seed=self.seed,
+        )
+
+    def predict(self, heard: Heard) -> tuple[Array, Array]:
+        logits = self._run(heard.rows["image"])[0]
+        return softmax(logits.astype(float)), self.guard.predict(heard.rows["sound"])[1]
+
+    def assess(self, prepared: Sequence[Heard]) -> list[Assessment]:
+        rate = self.settings.rate_hz
+        return [
+            _too_narrow(found, heard.sample_rate, rate)
+            if heard.sample_rate < _LEAST_RATE_SHARE * rate and found.verdict != "cannot_assess"
+            else found
+            for heard, found in zip(prepared, super().assess(prepared), strict=True)
+        ]
+
+    def show(self, clip: Array, row: Array) -> tuple[Evidence, ...]:
+        """The three images of the clip and, from I-Swin, its saliency map."""
+        titles = {
+            "mfcc": Message("MFCC image (time to the right, first coefficient at the bottom)"),
+            "cwt": Message("Wavelet image (time to the right, frequency upwards)"),
+            "fusion": Message("The two images fused"),
+        }
+        size = self.settings.rate_hz, self.settings.image_size
+        pictures = [
+            Image(f"{name}_image", title, COLOURS[IMAGES[name](clip[None], *size)[0]])
+            for name, title in titles.items()
+        ]
+        if self.architecture == "i-swin":
+            title = Message("Saliency: the weight that I-Swin gives each point of its image")
+            pictures.append(Image("saliency", title, self._run(row["image"][None])[1][0]))
+        return tuple(pictures)
+
+    def history(self) -> tuple[Evidence, ...]:
+        return self._history
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"network": self.network.state(), "guard": self.guard.state()}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        self.network = Network.restore(state["network"], lambda: self._build("random"), self.device)
+        self.guard = SoundClassifier.restore(state["guard"])
+
+    def _train(self, images: Array, y: Array, held: Array) -> None:
+        """Train the whole network, and then its late part on what the early part makes."""
+        from lineside.nets.weights import from_arrays, to_arrays
+        from lineside.relay_sound.paper.networks import smoothed_cross_entropy
+
+        settings, epochs = self.settings, self.settings.epochs
+        if epochs is None:
+            epochs = 20 if settings.weights == "random" else 2
+        if not epochs + settings.late_epochs:
+            raise UsageError("--set epochs and late_epochs cannot both be 0.")
+        schedule = Schedule(
+            epochs=epochs,
+            batch_size=settings.batch_size,
+            learning_rate=settings.learning_rate,
+            weight_decay=0.05,
+            cosine=True,
+            clip=1.0,
+            cpu_bfloat16=True,
+        )
+
+        def train(network: Network, inputs: Array, schedule: Schedule, part: str) -> History:
+            return network.fit(
+                inputs[~held],
+                y[~held],
+                schedule,
+                validation=(inputs[held], y[held]),
+                loss=smoothed_cross_entropy,
+                title=f"{self.name}, {part}",
+            )
+
+        self.network = self._network(lambda: self._build(settings.weights))
+        whole = history = train(self.network, images, schedule, "all layers")
+        if settings.late_epochs:
+            early = self._network(lambda: self.network.module.early)
+            stored = [
+                early.predict(images[some], coarse=True).astype(np.float16)
+                for some in in_order(images, _BATCH)
+            ]
+            schedule = replace(
+                schedule,
+                epochs=settings.late_epochs,
+                batch_size=2 * settings.batch_size,
+                learning_rate=3 * settings.learning_rate,
+            )
+            late = self._network(lambda: self.network.module.late)
+            before = to_arrays(late.module)
+            history = whole.then(train(late, np.concatenate(stored), schedule, "last stage"))
+            if history.epochs_since_best >= settings.late_epochs:
+                from_arrays(late.module, before)
+        self._history = (*self._costs(images, whole), *history.curves())
+
+    def _build(self, weights: str) -> Any:
+        from lineside.relay_sound.paper.networks import NETWORKS
+
+        return NETWORKS[self.architecture](len(self.classes), self.settings.image_size, weights)
+
+    def _network(self, build: Any) -> Network:
+        return Network(build, seed=self.seed, device=self.device)
+
+    def _run(self, images: Array) -> tuple[Array, ...]:
+        return several(self.network.predict(images, batch_size=_BATCH, coarse=True))
+
+    def _costs(self, images: Array, whole: History) -> list[Measurement]:
+        millions, billions = self.network.n_parameters() / 1e6, self.network.flops(images) / 1e9
+        epoch_s = float(np.mean(whole.seconds)) if whole.seconds else None
+        return [
+            Measurement("parameters_m", Message("parameters"), millions, "M"),
+            Measurement("gflops", Message("FLOPs"), billions, "G"),
+            Measurement("epoch_s", Message("epoch"), epoch_s, "s"),
+        ]
+
+
+def _too_narrow(found: Assessment, recorded_hz: float, trained_hz: float) -> Assessment:
+    """Without its highest frequencies every coefficient of a click changes, as with a fault."""
+    return replace(
+        found,
+        verdict="unknown",
+        reason="low_sample_rate",
+        label=None,
+        severity=SEVERITY_INSPECT,
+        summary=Message("It lacks high frequencies that this network learnt to rely on."),
+        advice=Message(
+            "Record at {trained:g} Hz or more, or train with --set rate_hz={recorded:g}.",
+            trained=trained_hz,
+            recorded=recorded_hz,
+        ),
+    )

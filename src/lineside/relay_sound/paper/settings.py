@@ -1,0 +1,59 @@
+"""What ``--set`` may change in the paper's method and in its comparisons."""
+
+from pathlib import PureWindowsPath
+from typing import Annotated
+
+from pydantic import Field, field_serializer
+
+from lineside.relay_sound.clips import ClipSettings
+
+Epochs = Annotated[int, Field(ge=0, le=10_000)]
+
+
+class PaperSettings(ClipSettings):
+    """The images and the training.
+
+    Attributes
+    ----------
+    image_size
+        The side of the images in pixels. Time goes with its square.
+    weights
+        ``pretrained``, ``random``, or a local safetensors file or a folder of them.
+    epochs
+        Passes that train the whole network. By default 2, or 20 from random weights.
+    late_epochs
+        Passes that follow and train only the last stage, on the stored output of the others.
+    learning_rate, batch_size
+        For the whole network. The last stage gets three times the rate and twice the batch.
+    """
+
+    image_size: Annotated[int, Field(ge=32, le=512, multiple_of=16)] = 224
+    weights: str = "pretrained"
+    epochs: Epochs | None = None
+    late_epochs: Epochs = 6
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 3e-4
+    batch_size: Annotated[int, Field(ge=2, le=4096)] = 8
+
+    @field_serializer("weights")
+    def _without_folder(self, weights: str) -> str:
+        return PureWindowsPath(weights).name
+
+
+class ConvolutionSettings(PaperSettings):
+    """Small networks take larger steps."""
+
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 1e-3
+
+
+class VitSettings(PaperSettings):
+    """Large ones take smaller steps, and fewer."""
+
+    epochs: Epochs | None = 1
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 5e-5
+
+
+class GruSettings(PaperSettings):
+    """There are no pretrained weights, so it takes longer."""
+
+    epochs: Epochs | None = 20
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 3e-3
