@@ -42,8 +42,9 @@ def find_clicks(samples: Array, sample_rate: float) -> Clicks:
     size = 4 * hop
     bands = np.digitize(np.fft.rfftfreq(size, 1 / sample_rate), _EDGES_HZ)
     filters = (bands == np.arange(1, min(bands[-1], len(_EDGES_HZ) - 1) + 1)[:, None]).astype("f4")
-    # Mirrored, so that a click at the very start has a frame centred on it.
-    power = band_power(np.pad(samples, (size // 2, 0), "reflect"), size, hop, filters)
+    # Two frames are put in front, so that frame i is centred on sample i * hop.
+    power = band_power(samples, size, hop, filters)
+    power = np.concatenate([power[:, :1], power[:, :1], power], axis=1)
     level = (power / _background(power)).mean(axis=0)
     before = np.convolve(np.pad(level, (10, 0), constant_values=1), np.full(7, 1 / 7), "valid")
     sudden = level > _SUDDEN * before[: len(level)]
@@ -62,7 +63,8 @@ def find_clicks(samples: Array, sample_rate: float) -> Clicks:
     starts.sort()
     energies = np.array([power[:, start : start + _HOLD].sum(axis=1) for start in starts])
     return Clicks(
-        np.array([_sharpen(samples, start * hop, 2 * hop) for start in starts]) / sample_rate,
+        np.array([_sharpen(samples, max(start, 2) * hop, 2 * hop) for start in starts])
+        / sample_rate,
         10 * np.log10(energies.reshape(len(starts), len(power)) + 1e-20),
         10 * np.log10(np.maximum(level, 0.1)),
     )
@@ -73,12 +75,17 @@ def _background(power: Array) -> Array:
     span = min(8, power.shape[1])
     means = power[:, : power.shape[1] // span * span].reshape(len(power), -1, span).mean(axis=2)
     quiet = np.sort(means, axis=1)[:, means.shape[1] // 5]
+    if power.shape[1] < 4 * _HOLD:  # a clip that is cut to one click may ring to its very end
+        quiet = np.minimum(quiet, 1.5 * power[:, :4].mean(axis=1))
     return np.maximum(quiet, 1e-5 * power.max() + 1e-20)[:, None]
 
 
 def _fades(level: Array) -> bool:
     """Whether what follows a rise dies away, as a tone or a motor that starts does not."""
-    return len(level) > 4 and np.median(level[len(level) // 2 :]) < _FADED * level[:5].max()
+    return (
+        len(level) > 4
+        and np.median(level[len(level) // 2 :]) < _FADED * level[: len(level) // 4].max()
+    )
 
 
 def _sharpen(samples: Array, centre: int, reach: int) -> int:
@@ -89,15 +96,22 @@ def _sharpen(samples: Array, centre: int, reach: int) -> int:
 
 
 def impact_times(samples: Array, sample_rate: float) -> Array:
-    """When each impact within one click falls, in seconds, at least 1 ms apart.
+    """When each impact within one click falls, in seconds, more than 0.5 ms apart.
 
-    An impact is a leap of the high frequencies above the ringing of those before it.
+    Ringing can be predicted from the samples before it, and an impact cannot. So an impact is a
+    peak in the error of a linear prediction.
     """
+    order = round(0.002 * sample_rate)
+    lags = np.fft.irfft(np.abs(np.fft.rfft(samples.astype(float), 2 * len(samples))) ** 2)
+    lags[0] = lags[0] * (1 + 1e-4) + 1e-20
+    steps = np.arange(order)
+    weights = np.linalg.solve(lags[np.abs(steps[:, None] - steps)], lags[1 : order + 1])
+    error = np.convolve(samples, np.r_[1, -weights])[: len(samples)] ** 2
     step = max(round(0.00025 * sample_rate), 1)
-    sharp = np.diff(samples, 2) ** 2
-    level = sharp[: len(sharp) // step * step].reshape(-1, step).mean(axis=1)
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(level, (8, 2)), 11)
-    now, before = windows[:, 8:].mean(axis=1), windows[:, :7].max(axis=1)
-    least = max(now.max() / 300, 8 * np.quantile(now, 0.2))
-    leaps = np.flatnonzero((now > 2 * before) & (now > least))
-    return (leaps[np.diff(leaps, prepend=-9) >= 4] + 2) * step / sample_rate
+    level = error[: len(error) // step * step].reshape(-1, step).mean(axis=1)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(level, (40, 2)), 43)
+    # Echoes and noise cannot be predicted either, but they are steady.
+    steady = np.maximum(np.quantile(windows, 0.4, axis=1), np.quantile(level, 0.2))
+    clear = level > np.maximum(8 * steady, level.max() / 500)
+    clear &= level > 0.15 * windows[:, -12:].max(axis=1)  # else it is the last one's own echo
+    return np.flatnonzero(clear & (level >= windows[:, -5:].max(axis=1))) * step / sample_rate

@@ -80,6 +80,8 @@ def stretches(samples: Array, length: int) -> tuple[Array, Array]:
     A signal shorter than `length` is repeated.
     """
     if len(samples) <= length:
+        if len(samples) < length:  # its ends must meet, or the joints would tick
+            samples = samples - np.linspace(samples[0], samples[-1], len(samples), dtype="f4")
         return np.resize(samples, (1, length)), np.zeros(1, int)
     count = int(np.ceil(len(samples) / length - 0.25))
     starts = np.linspace(0, len(samples) - length, count).astype(int)

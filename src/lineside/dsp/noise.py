@@ -102,7 +102,7 @@ def decoys(length: int, sample_rate: float) -> Array:
         phase = 2 * np.pi * hz * time * (1 + rng.choice([0, 0, 0, 0.5]) * time / time[-1])
         orders = [k for k in range(1, rng.choice([2, 2, 2, 6])) if k * hz < sample_rate / 2]
         tone = sum(np.sin((k * phase % (2 * np.pi)).astype("f4")) / k for k in orders)
-        sounds.append(tone + rng.standard_normal(length) * 10 ** rng.uniform(-5, -1))
+        sounds.append(tone + rng.standard_normal(length) * 10 ** min(rng.uniform(-4, 0.5), 0))
     return np.array(sounds, np.float32)
 
 

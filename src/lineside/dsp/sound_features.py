@@ -69,6 +69,7 @@ def _blocks(clips: Array, sample_rate: float) -> Iterator[tuple[str, list[Array]
     # Power in 64 bands every 10 ms, and in 6 bands every millisecond.
     slow = _unit(band_power(delayed(base, 128, 1440), 512, 160, _mel(512, 64, 40.0)))
     fast = _unit(band_power(base, 64, 16, _mel(64, 6, 200.0)))
+    fine = _unit(power_spectra(framed(delayed(base, 768), 2048, 768)))
     loudness = np.sqrt(slow.mean(axis=1))
     weights = _relative(loudness, loudness.sum(axis=1))[..., None]
     # What stands out from the steady background hardly changes when more background is added.
@@ -83,12 +84,15 @@ def _blocks(clips: Array, sample_rate: float) -> Iterator[tuple[str, list[Array]
     yield "foreground_patterns", _patterns(front_level)
     yield "modulation", _modulation(swells, flutter)
     spread = np.log(_quantiles(flutter, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99) + 0.01)
-    yield "texture", [*_texture(swells), *_texture(flutter), spread, *_tonality(base)]
+    yield "texture", [*_texture(swells), *_texture(flutter), spread, *_tonality(fine)]
+    yield "lines", [np.log(fine.mean(axis=1) @ _mel(2048, 128, 30.0).T + 1e-4)]
     if base.shape[1] <= _LONGEST_CLICK_S * BASE_RATE_HZ:
         moments_ms = np.r_[0, 14, 18:58:4, np.geomspace(58, 290, 8)].astype(int)
         yield "onset", [np.log(_between(fast, moments_ms) + 1e-3)]
         decay = np.log(_between(pooled(slow, 2), np.array([0, 2, 4, 7, 11, 17])) + 1e-3)
         yield "decay", [decay - decay.mean(axis=2, keepdims=True)]
+    else:
+        yield "course", _course(pooled(front, 4))
     yield from _spectra(
         *((clips, sample_rate) if sample_rate > BASE_RATE_HZ else (base, BASE_RATE_HZ))
     )
@@ -121,6 +125,17 @@ def _foreground(power: Array, level: Array) -> list[Array]:
         level.mean(axis=2),
         level.std(axis=2),
     ]
+
+
+def _course(power: Array) -> list[Array]:
+    """The spectrum in six successive parts of the sound, wherever it lies in the clip."""
+    loudness = np.sqrt(power.mean(axis=1)) + 1e-6
+    loudness /= loudness.sum(axis=1, keepdims=True)
+    progress = 6 * np.cumsum(loudness, axis=1)[..., None] - np.arange(6) - 0.5
+    parts = np.exp(-np.minimum(2 * progress**2, 30)).astype(np.float32) * loudness[..., None]
+    level = np.log(power + 0.03) @ (parts / parts.sum(axis=1, keepdims=True))
+    mean = level.mean(axis=2, keepdims=True)
+    return [mean, level - mean]
 
 
 def _patterns(level: Array) -> list[Array]:
@@ -170,9 +185,8 @@ def _texture(envelopes: Array) -> list[Array]:
     return features
 
 
-def _tonality(base: Array) -> list[Array]:
+def _tonality(power: Array) -> list[Array]:
     """How peaky the fine spectrum is in each band, and how harmonic at each pitch."""
-    power = _unit(power_spectra(framed(delayed(base, 768), 2048, 768)))
     level, steady = np.log(power + 1e-4), power.mean(axis=1)
     bands = _mel(2048, 12, 40.0).T
     bands = bands / bands.sum(axis=0)

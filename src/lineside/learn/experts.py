@@ -13,9 +13,9 @@ from lineside.learn.novelty import squared_distances
 from lineside.recording import Array
 
 _LANDMARKS = 400
-_SHRINKAGE = 0.5
-_WIDTH = 2.0
-_RIDGE = 1e-3
+_SHRINKAGE = 0.3
+_WIDTH = 1.5
+_RIDGE = 4e-4
 _PULL_TO_EVEN = 0.01
 
 
@@ -120,12 +120,18 @@ def balanced(y: Array) -> Array:
 
 
 def choose_landmarks(y: Array, rng: np.random.Generator) -> Array:
-    """A bounded, random choice of rows, in which the classes take turns."""
-    order = rng.permutation(len(y))
-    turn = np.empty(len(y), int)
-    for label in np.unique(y):
-        turn[order[y[order] == label]] = np.arange(np.count_nonzero(y == label))
-    return np.argsort(turn, kind="stable")[: max(_LANDMARKS, 8 * (y.max() + 1))]
+    """A bounded, random choice of rows, with as many of each class as can be."""
+    return take_turns(y, max(_LANDMARKS, 8 * (y.max() + 1)), rng)
+
+
+def take_turns(kinds: Array, count: int, rng: np.random.Generator) -> Array:
+    """The positions of at most `count` random rows, to which their `kinds` contribute in turn."""
+    order = rng.permutation(len(kinds))
+    turn = np.empty(len(kinds), int)
+    for kind in np.unique(kinds):
+        own = order[kinds[order] == kind]
+        turn[own] = np.arange(len(own))
+    return np.argsort(turn, kind="stable")[:count]
 
 
 def weigh_experts(scores: Array, y: Array, n_units: int) -> Array:

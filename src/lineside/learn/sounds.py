@@ -51,7 +51,7 @@ class DecoyGuard:
             for name in _DECOY_BLOCKS
         }
         held_out = np.mean([scores[:, 1] for _, scores, _ in fits.values()], axis=0) + 0.5
-        limit = np.clip(np.quantile(held_out[y == 0], 0.98), 0.5, 0.7)
+        limit = np.clip(np.quantile(held_out[y == 0], 0.98), 0.5, 0.6)
         return cls({name: fit[0] for name, fit in fits.items()}, float(limit))
 
     def __call__(self, rows: Array) -> Array:

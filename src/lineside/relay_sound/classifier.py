@@ -8,13 +8,13 @@ import numpy as np
 
 from lineside.asset import Example
 from lineside.evidence import Evidence
-from lineside.finding import SEVERITY_INSPECT, Assessment
+from lineside.finding import Assessment
 from lineside.learn.calibration import softmax
 from lineside.message import Message
 from lineside.recording import Array
 from lineside.relay_sound.clips import ClipMethod, Heard
 from lineside.relay_sound.exhibits import with_evidence
-from lineside.relay_sound.verdicts import NO_CLICK, too_many
+from lineside.relay_sound.verdicts import NO_CLICK, doubted, odd_few, too_many, with_rate_checked
 from lineside.workflow.classifier import Labelled
 
 _SURE_OF_A_FEW = 0.7
@@ -89,9 +89,10 @@ class ClipClassifier(ClipMethod, Labelled):
         labels = np.array(self.classes)[odds.argmax(axis=1)]
         suspect = (labels != self.healthy) | (novelty > 1)
         if heard.clickless and found.candidates[0].label not in self.clickless:
-            found = replace(found, **NO_CLICK)
+            found = doubted(found, NO_CLICK)
         elif found.verdict == "no_fault" and too_many(suspect):
             found = _intermittent(found, pooled(suspect), suspect)
+        found = with_rate_checked(found, heard, self.settings)
         if heard.take is None:
             return found
         telling = int(odds[:, self.classes.index(found.candidates[0].label)].argmax())
@@ -107,20 +108,12 @@ class ClipClassifier(ClipMethod, Labelled):
 
 def _intermittent(most: Assessment, few: Assessment, suspect: Array) -> Assessment:
     """Most clips sound healthy, and a few do not."""
-    counts = {"count": int(suspect.sum()), "total": len(suspect)}
     if few.verdict == "fault" and (few.confidence or 0) >= _SURE_OF_A_FEW and suspect.sum() > 2:
         summary = Message(
             "{count} of its {total} sounds resemble the training examples of {label}.",
             label=few.label,
-            **counts,
+            count=int(suspect.sum()),
+            total=len(suspect),
         )
         return replace(few, reason="intermittent", summary=summary, calibrated=False)
-    return replace(
-        most,
-        verdict="unknown",
-        reason="intermittent",
-        label=None,
-        severity=SEVERITY_INSPECT,
-        summary=Message("{count} of its {total} sounds are not like healthy ones.", **counts),
-        advice=Message("Listen to them. If they are the relay's own, have it inspected."),
-    )
+    return doubted(most, odd_few(suspect))

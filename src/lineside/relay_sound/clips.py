@@ -125,7 +125,9 @@ class ClipMethod(Learner):
 
     def prepare(self, case: Case) -> Heard:
         heard = self.clips(case.data)
-        return replace(heard, rows=self.describe(heard.rows))
+        unused = Message("--reference is not used with a model.")
+        warnings = (unused,) if case.options.reference else ()
+        return replace(heard, rows=self.describe(heard.rows), warnings=warnings)
 
     def without_bulk(self, prepared: Heard) -> Heard:
         return replace(prepared, take=None, evidence=())

@@ -1,46 +1,32 @@
 """The default method: several descriptions of each click, and a kernel classifier on each."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lineside.asset import Case
-from lineside.dsp.sound_features import sound_features
-from lineside.learn.sounds import SoundClassifier, noisy_features
+from lineside.finding import Assessment
+from lineside.learn.sounds import SoundClassifier
 from lineside.recording import Array
 from lineside.relay_sound.classifier import ClipClassifier, Lessons
-from lineside.relay_sound.clips import ClipMethod, Heard
-from lineside.workflow.noise import Noises
-from lineside.workflow.noise_options import NoisyTrainOptions
-
-
-class Described(ClipMethod):
-    """Describes clips by `sound_features`, and trains on them in noise as well."""
-
-    noises: Noises | None = None
-
-    def configure(self, options: Any) -> None:
-        super().configure(options)
-        if isinstance(options, NoisyTrainOptions) and options.noise:
-            self.noises = Noises.read(options.noise)
-
-    def preparation(self) -> Hashable:
-        return super().preparation(), self.noises
-
-    def describe(self, clips: Array) -> Array:
-        return sound_features(clips, self.settings.rate_hz)
-
-    def augment(self, case: Case, prepared: Heard) -> Heard:
-        rate = self.settings.rate_hz
-        noises = self.noises.at(rate) if self.noises else ()
-        return replace(prepared, copies=noisy_features(self.clips(case.data).rows, rate, noises))
+from lineside.relay_sound.clips import Heard
+from lineside.relay_sound.described import Described
 
 
 class SoundKernels(Described, ClipClassifier):
-    """See `SoundClassifier`."""
+    """See `SoundClassifier`. With nothing learnt, it falls back on the ``--reference``."""
 
     name, version, saveable = "sound-kernels", 1, True
     model: SoundClassifier
+
+    def prepare(self, case: Case) -> Any:
+        if self.settings.rate_hz:
+            return super().prepare(case)
+        from lineside.relay_sound import reference
+
+        return reference.compared(case) if case.options.reference else reference.measured(case)
+
+    def assess(self, prepared: Sequence[Any]) -> list[Assessment]:
+        return super().assess(prepared) if self.settings.rate_hz else list(prepared)
 
     def learn(self, lessons: Lessons) -> None:
         rows, y, groups, copies = lessons

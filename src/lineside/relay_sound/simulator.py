@@ -9,12 +9,11 @@ import numpy as np
 from scipy import fft
 
 from lineside.dsp.frames import excerpt, resample
+from lineside.dsp.rooms import ECHO_S, in_room
 from lineside.io.recordings import write_sound
 from lineside.recording import Array, Recording
 from lineside.relay_sound.mechanism import CLICK_S, FAULTS, TYPES, Relay
 from lineside.relay_sound.options import RelaySoundSimulateOptions
-
-_ECHO_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -23,10 +22,8 @@ class Room:
 
     Attributes
     ----------
-    reverberation_s, echo_db
-        The time in which echoes fall by 60 dB, and their energy against the direct sound's.
-    colour_db
-        The microphone's response, at even steps of pitch from 100 Hz to 16 kHz.
+    reverberation_s, echo_db, colour_db
+        As for `in_room`.
     background_db, neighbour_db
         The power of hum and hiss, and the clicks of another relay, against this one's clicks.
     automatic_gain, overdrive, aac
@@ -63,7 +60,7 @@ class Room:
         """A recording of `clicks`, one after another, and the second at which each begins."""
         pace_s = rng.uniform(0.55, 0.8)
         times_s = np.cumsum(pace_s * rng.uniform(0.9, 1.1, len(clicks))) - pace_s / 2
-        length = round((times_s[-1] + CLICK_S + _ECHO_S) * rate)
+        length = round((times_s[-1] + CLICK_S + ECHO_S) * rate)
         level = np.sqrt(np.mean(clicks**2))
         samples = self._placed(clicks / level, times_s, length, rate, rng)
         if self.neighbour_db is not None:
@@ -87,15 +84,15 @@ class Room:
         self, clicks: Array, times_s: Array, length: int, rate: int, rng: np.random.Generator
     ) -> Array:
         """The clicks at their times, as the microphone hears them from one place in the room."""
-        age = np.arange(round(_ECHO_S * rate)) / rate
-        echoes = rng.standard_normal(len(age)) * 10 ** (-3 * age / self.reverberation_s)
-        echoes[age < 0.003] = 0
-        echoes *= 10 ** (self.echo_db / 20) / np.linalg.norm(echoes)
-        echoes[0] = 1
-        size = clicks.shape[1] + len(echoes)
-        corners = np.geomspace(100, 16_000, len(self.colour_db))
-        colour = 10 ** (np.interp(fft.rfftfreq(size, 1 / rate), corners, self.colour_db) / 20)
-        heard = fft.irfft(fft.rfft(clicks, size) * fft.rfft(echoes, size) * colour, size)
+        heard = in_room(
+            clicks,
+            rate,
+            rng,
+            reverberation_s=self.reverberation_s,
+            echo_db=self.echo_db,
+            colour_db=self.colour_db,
+        )
+        size = heard.shape[1]
         samples = np.zeros(length + size, np.float32)
         for click, start in zip(heard, np.round(times_s * rate).astype(int), strict=True):
             samples[start : start + size] += click

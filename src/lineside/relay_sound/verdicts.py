@@ -1,19 +1,53 @@
 """Rules that every way of judging a relay shares."""
 
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
-from lineside.finding import SEVERITY_INSPECT
+from lineside.finding import SEVERITY_INSPECT, Assessment
 from lineside.message import Message
 from lineside.recording import Array
+from lineside.relay_sound.clips import ClipSettings, Heard
 
-NO_CLICK: dict[str, Any] = {
-    "verdict": "unknown",
-    "reason": "no_click",
-    "label": None,
-    "severity": SEVERITY_INSPECT,
-    "summary": Message("No click was heard."),
-    "advice": Message("Record it again from closer by. If the relay is silent, have it inspected."),
-}
+_ENOUGH_HZ = 16_000
+
+
+class Doubt(NamedTuple):
+    """Why a verdict is ``unknown``."""
+
+    reason: str
+    summary: Message
+    advice: Message
+
+
+NO_CLICK = Doubt(
+    "no_click",
+    Message("No click was heard."),
+    Message("Record it again from closer by. If the relay is silent, have it inspected."),
+)
+NOISE = Doubt(
+    "unfamiliar",
+    Message("This sounds like plain noise or a tone."),
+    Message("Check that the right thing was recorded. If so, have it inspected."),
+)
+
+
+def odd_few(suspect: Array) -> Doubt:
+    """Most clips sound healthy, and the `suspect` ones do not."""
+    return Doubt(
+        "intermittent",
+        Message(
+            "{count} of its {total} sounds are not like healthy ones.",
+            count=int(suspect.sum()),
+            total=len(suspect),
+        ),
+        Message("Listen to them. If they are the relay's own, have it inspected."),
+    )
+
+
+def doubted(found: Assessment, doubt: Doubt) -> Assessment:
+    """`found` as ``unknown``, with its candidates and evidence."""
+    severity = max(found.severity or 0, SEVERITY_INSPECT)
+    return replace(found, verdict="unknown", label=None, severity=severity, **doubt._asdict())
 
 
 def too_many(suspect: Array) -> bool:
@@ -22,3 +56,16 @@ def too_many(suspect: Array) -> bool:
     One is forgiven among eight or more, and one in fifty among many.
     """
     return bool(suspect.sum() > (max(1, len(suspect) // 50) if len(suspect) >= 8 else 0))
+
+
+def with_rate_checked(found: Assessment, heard: Heard, settings: ClipSettings) -> Assessment:
+    """A recording without most of the band that was learnt sounds dull, as some faults do."""
+    needed_hz = min(settings.rate_hz or 0, _ENOUGH_HZ)
+    if heard.sample_rate >= 0.9 * needed_hz:
+        return found
+    summary = Message(
+        "At {rate:g} samples a second it lacks frequencies that the model listens to.",
+        rate=heard.sample_rate,
+    )
+    advice = Message("Record it at {needed} samples a second or more.", needed=needed_hz)
+    return doubted(found, Doubt("low_rate", summary, advice))

@@ -1,0 +1,193 @@
+"""Learn from healthy sounds alone: how far another departs from them, and where."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from lineside.dsp.frames import band_power, delayed, pooled
+from lineside.dsp.mel import mel_edges, mel_filters
+from lineside.dsp.sound_features import reach_of, top_of
+from lineside.learn.experts import take_turns
+from lineside.learn.novelty import squared_distances
+from lineside.learn.sounds import DecoyGuard
+from lineside.learn.splits import group_folds
+from lineside.recording import Array
+
+_MOST_CLIPS = 300
+_SHRINKAGE = 2.0
+# Resembling an altered copy counts for less than resembling a sound that was really heard.
+_COPY_PENALTY = 1.4
+_TELLING_BLOCKS = 3
+_MARGIN, _LEAST_LIMIT = 1.15, 1.8
+_BANDS, _MOST_FRAMES, _NEIGHBOURS = 32, 100, 8
+
+
+def severity_of(departure: float) -> float:
+    """From 0, through 0.5 at the limit, towards 0.79: a departure alone is never urgent."""
+    return departure / 2 if departure <= 1 else 0.79 - 0.29 / departure
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """Healthy rows of one block, scaled so that 1 is the usual distance of a new one from them."""
+
+    centre: Array
+    axes: Array
+    rows: Array
+    penalties: Array
+
+    @classmethod
+    def fit(cls, X: Array) -> Self:
+        """From ``(n_clips, n_versions, n_features)``; version 0 is unaltered. Not yet scaled."""
+        n_clips, n_versions, n_features = X.shape
+        flat = X.reshape(-1, n_features)
+        centre, spread = flat.mean(axis=0), flat.std(axis=0)
+        spread += 0.1 * spread.mean() + 1e-3
+        scores = (flat - centre) / spread
+        scatter = scores.T @ scores
+        scatter = scatter / (scatter.diagonal().mean() + 1e-9) + _SHRINKAGE * np.eye(n_features)
+        axes = (np.linalg.inv(np.linalg.cholesky(scatter)).T / spread[:, None]).astype(np.float32)
+        penalties = np.tile([1, *[_COPY_PENALTY] * (n_versions - 1)], n_clips).astype(np.float32)
+        return cls(centre, axes, (flat - centre) @ axes, penalties)
+
+    @classmethod
+    def calibrated(cls, X: Array, folds: Array, n_retaken: int) -> tuple[Self, Array]:
+        """Fit and scale. Also returns each clip's distance by a fit without its fold."""
+        whole, apart = cls.fit(X), np.ones(len(X))
+        for fold in np.unique(folds) if len(X) > 3 else ():
+            apart[folds == fold] = cls.fit(X[folds != fold])(X[folds == fold, 0])
+        # However alike the recordings are, the next is made with the microphone a little moved.
+        versions = whole.rows.reshape(X.shape)
+        moved = np.median(np.sum((versions[:, -n_retaken:] - versions[:, :1]) ** 2, axis=2))
+        usual = max(np.median(apart), moved, 1e-9)
+        unit = np.float32(np.sqrt(usual))
+        return replace(whole, axes=whole.axes / unit, rows=whole.rows / unit), apart / usual
+
+    def __call__(self, X: Array) -> Array:
+        """Each row's squared distance from the nearest healthy one."""
+        distances = squared_distances((X - self.centre) @ self.axes, self.rows)
+        return (distances * self.penalties).min(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class HealthySounds:
+    """A sound departs if, in a few blocks of features, it lies far from every healthy one.
+
+    The `limit` is set by how far the healthy units lie from each other.
+    """
+
+    blocks: dict[str, Neighbours]
+    limit: float
+    guard: DecoyGuard
+
+    @classmethod
+    def fit(
+        cls,
+        rows: Array,
+        copies: Array,
+        groups: Array,
+        *,
+        length: int,
+        sample_rate: float,
+        n_retaken: int = 1,
+    ) -> Self:
+        """Learn from healthy clips, given as for `SoundClassifier.fit`.
+
+        The last `n_retaken` copies differ from their clip as a second recording of it would.
+        """
+        kept = spread_over(groups, _MOST_CLIPS)
+        versions = np.column_stack([rows[kept], copies[kept]])
+        units = np.unique(groups[kept], return_inverse=True)[1]
+        # Of one unit alone, the clips are held out instead.
+        folds = group_folds(np.zeros(len(kept)), units if units.max() else np.arange(len(kept)))
+        fits = {
+            name: Neighbours.calibrated(versions[name], folds, n_retaken)
+            for name in rows.dtype.names
+        }
+        held_out = _joined(np.array([apart for _, apart in fits.values()]))
+        middle, upper, highest = np.quantile(held_out, [0.5, 0.75, 0.95])
+        # A few odd clips among the healthy ones must not make the model deaf.
+        usual = float(min(highest, middle * (upper / middle) ** 2.5))
+        return cls(
+            {name: block for name, (block, _) in fits.items()},
+            max(_MARGIN * usual, _LEAST_LIMIT),
+            DecoyGuard.fit(versions, folds, length, sample_rate),
+        )
+
+    def departure(self, rows: Array) -> Array:
+        """For each row of `sound_features`, a number that is above 1 if it is not healthy."""
+        reach = reach_of(rows)
+        distances = [
+            np.where(reach >= top_of(name), block(rows[name]), 0)
+            for name, block in self.blocks.items()
+        ]
+        return _joined(np.array(distances)) / self.limit
+
+    def state(self) -> dict[str, Any]:
+        """Arrays and JSON values, for a model file."""
+        blocks = {name: vars(block) for name, block in self.blocks.items()}
+        return {"blocks": blocks, "limit": self.limit, "guard": self.guard.state()}
+
+    @classmethod
+    def restore(cls, state: Mapping[str, Any]) -> Self:
+        """Take back what `state` returned."""
+        blocks = {name: Neighbours(**block) for name, block in state["blocks"].items()}
+        return cls(blocks, state["limit"], DecoyGuard.restore(state["guard"]))
+
+
+def spread_over(groups: Array, count: int) -> Array:
+    """The positions of at most `count` rows, to which the groups contribute in turn."""
+    return take_turns(groups, count, np.random.default_rng(0))
+
+
+def _joined(distances: Array) -> Array:
+    """A fault may show in only a few blocks, and one alone may be chance."""
+    return np.sort(distances, axis=0)[-_TELLING_BLOCKS:].mean(axis=0)
+
+
+class Difference(NamedTuple):
+    """Where a sound leaves the range of the healthy ones most like it.
+
+    `excess_db` has the shape ``(n_bands, n_frames)``. The rest locate its largest part.
+    """
+
+    excess_db: Array
+    bands_hz: Array
+    band_hz: float
+    moment_s: float
+    size_db: float
+
+
+def level_maps(clips: Array, sample_rate: float) -> Array:
+    """Decibels in mel bands against each clip's mean, ``(n_clips, n_bands, n_frames)``."""
+    size = round(0.004 * sample_rate) * 4
+    filters = mel_filters(sample_rate, size, _BANDS, 60.0, 0.46 * sample_rate)
+    power = band_power(delayed(clips, size // 2), size, size // 4, filters)
+    power = pooled(power, -(-power.shape[-1] // _MOST_FRAMES), axis=-1)
+    return 10 * np.log10(power / (power.mean(axis=(1, 2), keepdims=True) + 1e-20) + 1e-3)
+
+
+def difference(clip: Array, sample_rate: float, healthy: Array, *, locked: bool) -> Difference:
+    """Compare a clip with the `level_maps` of `healthy` ones.
+
+    Clicks are `locked` to their start and compared moment by moment. Of other sounds, a band's
+    loudest moment is compared with the healthy one's loudest, and so on down.
+    """
+    own = level_maps(clip[None], sample_rate)[0]
+    order = np.broadcast_to(np.arange(own.shape[1]), own.shape) if locked else own.argsort()
+    own, healthy = np.take_along_axis(own, order, 1), healthy if locked else np.sort(healthy)
+    nearest = healthy[np.argsort(np.abs(healthy - own).mean(axis=(1, 2)))[:_NEIGHBOURS]]
+    low, high = nearest.min(axis=0), nearest.max(axis=0)
+    heard = (own > -25) & (low > -25)
+    shift = np.median((own - nearest.mean(axis=0))[heard]) if heard.any() else 0.0
+    # Raising the floor keeps the shift from showing where there is nothing to hear.
+    own, low, high = (np.maximum(v, -25 + abs(shift)) for v in (own - shift, low, high))
+    excess = np.empty_like(own)
+    np.put_along_axis(excess, order, own - np.clip(own, low, high), 1)
+    smooth = sum(np.roll(np.abs(excess), step, axis=1) for step in (-1, 0, 0, 1))
+    band, frame = np.unravel_index(np.argmax(smooth), excess.shape)
+    bands_hz = mel_edges(_BANDS, 60.0, 0.46 * sample_rate)[1:-1]
+    moment_s = frame / excess.shape[1] * len(clip) / sample_rate
+    return Difference(excess, bands_hz, bands_hz[band], float(moment_s), float(excess[band, frame]))

@@ -1,0 +1,46 @@
+"""The features that the default methods share, and that a user's own estimator is given."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lineside.asset import Case
+from lineside.dsp.sound_features import sound_features
+from lineside.learn.sounds import noisy_features
+from lineside.recording import Array
+from lineside.relay_sound.clips import ClipMethod, Heard
+from lineside.workflow.classifier import Features
+from lineside.workflow.noise import Noises
+from lineside.workflow.noise_options import NoisyTrainOptions
+
+
+class Described(ClipMethod):
+    """Describes clips by `sound_features`, and trains on them in noise as well."""
+
+    noises: Noises | None = None
+
+    def configure(self, options: Any) -> None:
+        super().configure(options)
+        if isinstance(options, NoisyTrainOptions) and options.noise:
+            self.noises = Noises.read(options.noise)
+
+    def preparation(self) -> Hashable:
+        return super().preparation(), self.noises
+
+    def describe(self, clips: Array) -> Array:
+        return sound_features(clips, self.settings.rate_hz)
+
+    def augment(self, case: Case, prepared: Heard) -> Heard:
+        rate = self.settings.rate_hz
+        noises = self.noises.at(rate) if self.noises else ()
+        return replace(prepared, copies=noisy_features(self.clips(case.data).rows, rate, noises))
+
+
+class PlainFeatures(ClipMethod):
+    """All the blocks side by side, a row for each clip."""
+
+    def prepare(self, case: Case) -> Any:
+        rows = sound_features(self.clips(case.data).rows, self.settings.rate_hz)
+        return Features(np.hstack([rows[name] for name in rows.dtype.names]))

@@ -1,0 +1,100 @@
+"""Without a model: compare a relay with its own earlier recordings, or only measure its clicks."""
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lineside.asset import Case
+from lineside.errors import InputError, LinesideError
+from lineside.finding import Assessment
+from lineside.message import Message
+from lineside.relay_sound.asset import ASSET
+from lineside.relay_sound.clips import CLICK_S, ClipMethod, ClipSettings
+from lineside.relay_sound.exhibits import with_evidence
+from lineside.relay_sound.healthy import HealthyOnly
+from lineside.relay_sound.verdicts import NO_CLICK, doubted
+from lineside.workflow.dataset import Dataset
+from lineside.workflow.gather import Rejected, gather
+from lineside.workflow.model import Model
+from lineside.workflow.noise_options import NoisyTrainOptions
+from lineside.workflow.train import train
+
+
+def measured(case: Case) -> Assessment:
+    """The clicks and their timing, with no verdict: there is nothing to compare them with."""
+    settings = ClipSettings(rate_hz=16_000, cut="clicks", clip_s=CLICK_S)
+    heard = ClipMethod(settings).clips(case.data)
+    found = Assessment(
+        verdict="unknown",
+        reason="no_model",
+        summary=Message("Its clicks were measured, but there is nothing to compare them with."),
+        advice=Message("Give --model, or earlier recordings of this relay with --reference."),
+    )
+    if heard.clickless:
+        found = doubted(found, NO_CLICK)
+    count = len(heard.rows)
+    return with_evidence(found, heard, settings, np.zeros(count, bool), [None] * count, 0)
+
+
+def compared(case: Case) -> Assessment:
+    """Judge `case` by a healthy-only model of its own past among the ``--reference``."""
+    model = _model_of(_earlier(case))
+    plain = replace(case, options=case.options.model_copy(update={"reference": None}))
+    (found,) = model.learner.assess([model.learner.prepare(plain)])
+    assert model.evaluation is not None
+    unused = [
+        Message("The reference {name} was left out: {cause}", name=one.source, cause=one.message)
+        for one in model.evaluation.skipped
+    ]
+    found = replace(found, warnings=(*found.warnings, *unused))
+    return model.qualify(found, simulated=case.simulated)
+
+
+class _Reference(NamedTuple):
+    """A recording as a key to what was learnt from it, until the file changes."""
+
+    path: Path
+    options: Any
+    simulated: bool
+    changed: int
+
+
+def _earlier(case: Case) -> tuple[_Reference, ...]:
+    gathered = gather(ASSET, case.options.reference, {})
+    listed = [item for item in gathered if isinstance(item, Case)]
+    if not listed and isinstance(first := gathered[0], Rejected):
+        raise _unusable(first.error.message)
+    units = {one.unit for one in listed if one.unit}
+    if len(units) > 1 and not case.unit:
+        raise _unusable(Message("It holds several relays. Say which this is with --unit."))
+    earlier = tuple(
+        _Reference(one.data.resolve(), one.options, one.simulated, one.data.stat().st_mtime_ns)
+        for one in listed
+        if not (units and case.unit and one.unit != case.unit)
+        and not (one.time and case.time and one.time.timestamp() >= case.time.timestamp())
+        and one.data.is_file()
+        and not any(file.exists() and one.data.samefile(file) for file in case.files[:1])
+    )
+    if not earlier:
+        raise _unusable(Message("It holds no earlier recording of this relay."))
+    return earlier
+
+
+@lru_cache(maxsize=4)
+def _model_of(references: tuple[_Reference, ...]) -> Model:
+    # Without a unit, each recording is held out in turn to see how much they differ.
+    cases = [
+        Case(source=one.path.name, data=one.path, options=one.options, simulated=one.simulated)
+        for one in references
+    ]
+    try:
+        return train(Dataset(ASSET, cases, jobs=1), HealthyOnly(), NoisyTrainOptions())
+    except LinesideError as error:
+        raise _unusable(Message("{cause}", cause=" ".join(str(error).split()))) from None
+
+
+def _unusable(cause: Message) -> InputError:
+    return InputError("bad_reference", Message("--reference cannot be used. {cause}", cause=cause))
