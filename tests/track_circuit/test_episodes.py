@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from lineside.track_circuit.channels import MONITORED, SIX
+from lineside.track_circuit.parts import scaled
 from lineside.track_circuit.states import weather
 
 every_set = pytest.mark.parametrize("channels", [SIX, MONITORED, ("M1", "M6")], ids=len)
@@ -160,3 +161,27 @@ def test_a_timed_reference_may_hold_trains(site):
     ]
     site.reference = site.write("history.csv", stretches, step_s=1)
     assert [f.label for f in site.diagnose([site.read(1), site.read(1, ("F8", 2))])] == ["F1", "F8"]
+
+
+@pytest.mark.parametrize(("start", "year"), [(0, 1970), (1_800_000_000, 2027)])
+def test_time_may_be_a_count_of_seconds(site, start, year):
+    stretches = [site.read(60), site.train(), site.read(20), site.read(60, ("F3", 0.7))]
+    first, second = site.diagnose(stretches, time=start + np.arange(180))
+    assert (second.label, second.time.year) == ("F3", year)
+    assert second.time - first.time == timedelta(seconds=120)
+
+
+def test_a_train_within_a_brief_fault_is_not_part_of_it(site):
+    fault = "F3", 0.6
+    brief = [site.read(100, fault), site.train(fault), site.read(100, fault)]
+    found = course(site, [site.read(400), *brief, site.read(400)])
+    assert found == [(1, "F1"), (401, "F3"), (641, "F1")]
+
+
+@every_set
+def test_a_day_of_warming_cable_and_a_downpour_is_one_episode(site, channels):
+    day = np.linspace(0, 2 * np.pi, 2000)
+    ballast = 1 / (0.1 + 0.5 * np.exp(-(((day - 3) / 0.5) ** 2)))
+    parts = scaled(site.installed.parts, {"cable_r": 1 + 0.05 * np.sin(day)}) | {"ballast": ballast}
+    values = site.installed.read(parts, 0.01, site.rng)
+    assert course(site, values, step_s=43, channels=channels) == [(1, "F1")]

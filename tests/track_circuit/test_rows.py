@@ -16,7 +16,9 @@ def test_clear_faults_are_named_and_sized(site):
     assert [(f.item, f.verdict, f.label) for f in findings] == [
         (row, "fault", label) for row, label in enumerate(CLEAR, start=1)
     ]
-    sizes = [site.value(finding, "fault_size") for finding in findings]
+    sizes = [
+        site.value(f, "ballast_ohm_km" if f.label == "F12" else "fault_size") for f in findings
+    ]
     assert sizes == pytest.approx(list(CLEAR.values()), rel=0.35)
     assert "low sending voltage" in str(findings[1].summary)
 

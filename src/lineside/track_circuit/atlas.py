@@ -31,6 +31,7 @@ from lineside.track_circuit.states import (
 # the rate of false alarms. F5 and F20 move no voltage by more than a meter's error.
 _ODDS = {HEALTHY: 9.0, "F5": 0.2, "F20": 0.2, TRAIN: 0.5, POOR_SHUNT: 0.1, BROKEN_RAIL: 0.3}
 _UNUSUAL = 0.015  # The odds of a size beyond the usual ones, on each side.
+_DOWNPOUR = 0.06  # The same for healthy ballast that is wetter than usual.
 _SEASONAL = 0.05
 # Pooling more readings than this gains nothing, because slow changes then outweigh the noise.
 MOST_POOLED = 30
@@ -53,7 +54,8 @@ def _sizes(state: State, n_cells: int, widest: float) -> _Axis:
             n = math.ceil(span / widest)
             beyond = np.linspace(side, state.place(state.possible[side]), n + 1)[1:]
             edges.insert(len(edges) * side, beyond if side else beyond[::-1])
-            odds.insert(len(odds) * side, np.full(n, _UNUSUAL / n))
+            unusual = _DOWNPOUR if state == STATES[HEALTHY] and not side else _UNUSUAL
+            odds.insert(len(odds) * side, np.full(n, unusual / n))
     low, high = (places := np.concatenate(edges))[:-1], places[1:]
     return _Axis(state.size(np.array([(low + high) / 2, low, high])), np.concatenate(odds))
 

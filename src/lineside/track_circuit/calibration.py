@@ -24,6 +24,7 @@ _EACH_END = (
 # The parts that each unknown multiplies, and its standard deviation.
 _DOUBTS = {
     "source_v": 0.03,
+    "cable_r": 0.03,
     "cable_r network_r": 0.06,
     "cable_l network_l": 0.06,
     "cable_c network_c": 0.03,
@@ -39,13 +40,13 @@ _DOUBTS = {
 N_PARTS = len(_DOUBTS)
 _GAINS = dict.fromkeys(NAMES, 0.02) | {"small_track": 0.3, "small_track_out": 1.0}
 
-# Ways in which a healthy section wanders: its source, its cable's temperature, every part, and
-# every meter. Each row marks the unknowns that move.
+# Ways in which a healthy section wanders: its source, the temperature of its outdoor cable or of
+# the whole, every part, and every meter. Each row marks the unknowns that move.
 _ALONE = np.eye(N_PARTS + len(NAMES))
-_WAYS = np.array([_ALONE[0], _ALONE[1], _ALONE[2:N_PARTS].sum(0), _ALONE[N_PARTS:].sum(0)])
-_ALWAYS = np.array([0.002, 0.004, 0.0005, 0.001])
-_SEASONS = np.array([0.025, 0.04, 0.004, 0.006])
-_MOST = np.array([0.03, 0.08, 0.015])
+_WAYS = np.array([*_ALONE[:3], _ALONE[3:N_PARTS].sum(0), _ALONE[N_PARTS:].sum(0)])
+_ALWAYS = np.array([0.002, 0.004, 0.003, 0.0005, 0.001])
+_SEASONS = np.array([0.025, 0.04, 0.03, 0.004, 0.006])
+_MOST = np.array([0.03, 0.08, 0.08, 0.015])
 _MOST_NOISE = 0.03
 NUDGE = 1e-4
 
@@ -167,13 +168,16 @@ def calibrate(prior: Calibration, reference: Array) -> Calibration:
 
 def _usable(prior: Calibration, reference: Array) -> tuple[Array, Array]:
     """The logs of the whole readings on a clear track, and their channels."""
-    counts = np.isfinite(reference).sum(axis=0)
-    channels = np.flatnonzero(counts > counts.max() / 2)
-    logs = prior.logs(reference)[:, channels]
-    whole = np.isfinite(logs).all(axis=1)
-    if whole.sum() < len(logs) / 4:
-        logs = np.where(np.isfinite(logs), logs, np.nanmedian(logs, axis=0))
-    logs = logs[np.isfinite(logs).all(axis=1)]
+    known = np.isfinite(reference)
+    counts, whole, kept = known.sum(axis=0), np.ones(len(known), bool), []
+    for channel in np.argsort(-counts, kind="stable"):
+        if (
+            counts[channel] > counts.max() / 2
+            and np.sum(whole & known[:, channel]) > counts.max() / 10
+        ):
+            whole &= known[:, channel]
+            kept.append(channel)
+    logs = prior.logs(reference[whole])[:, (channels := np.sort(kept))]
     below = (np.quantile(logs, 0.75, axis=0) - logs).max(axis=1)
     return logs[below <= max(0.8, below.min())], channels
 

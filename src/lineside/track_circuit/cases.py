@@ -45,7 +45,7 @@ class _Input:
 
     def __iter__(self) -> Iterator[Case]:
         case, description = self.case, self.description
-        if self._is_recording(case.data):
+        if isinstance(case.data, Recording) or self._is_recording(case.data):
             yield self._recording()
             return
         table = read_export(case.data, description)
@@ -57,9 +57,9 @@ class _Input:
         # Rows keep the table's order. Episodes are in order of time within each section.
         yield from found if logs[0].times else sorted(found, key=lambda one: one.item or 0)
 
-    def _is_recording(self, data: Path | Recording) -> bool:
-        named = bool(self.options.channels) and data is self.case.data
-        return named or isinstance(data, Recording) or holds_waveforms(data, self.description)
+    def _is_recording(self, path: Path) -> bool:
+        named = bool(self.options.channels) and path is self.case.data
+        return named or holds_waveforms(path, self.description)
 
     def _recording(self) -> Case:
         case, section = self.case, self.description.section(self.case.unit)
@@ -97,9 +97,7 @@ class _Input:
                 item=int(log.rows[index]),
                 time=log.times.at(index) if log.times else case.time,
             )
-            for index, (values, measured) in enumerate(
-                zip(log.values, np.isfinite(log.values).any(axis=1), strict=True)
-            )
+            for index, (values, measured) in enumerate(zip(log.values, log.measured, strict=True))
         ]
 
     def _episodes(

@@ -76,7 +76,7 @@ UNITS = {
 # The other columns of a table of readings.
 ROLES = {
     "unit": "section section_name section_id track_section 区段 区段名称 区段名 轨道区段 unit",
-    "time": "time timestamp datetime date_time 时间 采集时间 记录时间 日期时间",
+    "time": "time time_s timestamp datetime date_time 时间 采集时间 记录时间 日期时间",
     "date": "date 日期",
     "channel": "channel measurement quantity parameter variable 测点 通道 参数 模拟量",
     "value": "value reading 数值 值 测量值",

@@ -14,13 +14,12 @@ from lineside.track_circuit.atlas import MOST_POOLED, Atlas
 from lineside.track_circuit.channels import INDEX
 from lineside.track_circuit.drift import DAY_S, Drift, find_drift
 from lineside.track_circuit.export import Log
+from lineside.track_circuit.following import WORST, follow
 from lineside.track_circuit.passages import Passage, Trace
 from lineside.track_circuit.pieces import cut
 from lineside.track_circuit.section import CLEAR_V
 from lineside.track_circuit.states import POOR_SHUNT, STATES, TRAIN
 
-_SWITCH = 7.0  # What a change of state must gain in log probability.
-_WORST = -40.0
 _NOT_A_TRAIN = 2.0
 _SMALL_TRACK = [INDEX["small_track"], INDEX["small_track_out"]]
 _NEXT_SECTION_S = 180  # After this section, a train shunts the small track from the next.
@@ -69,7 +68,7 @@ def episodes_of(log: Log, atlas: Atlas) -> tuple[list[Episode], list[Message]]:
     """The episodes of a log that has times, in their order; and warnings."""
     assert log.times is not None
     instants = log.times.instants
-    usable = np.flatnonzero(~np.isnat(instants) & np.isfinite(log.values).any(axis=1))
+    usable = np.flatnonzero(~np.isnat(instants) & log.measured)
     warnings = []
     if lost := len(instants) - len(usable):
         warnings.append(Message("{count} rows have no time or no value.", count=lost))
@@ -124,25 +123,25 @@ class _Timeline:
         # With the trains taken out, a shunt is no likelier than a broken rail.
         scores.log_p[:, self.atlas.shunts] -= _NOT_A_TRAIN
         scores.log_p[:] -= np.logaddexp.reduce(scores.log_p, axis=1, keepdims=True)
-        fits = _with_two_more_states(scores.log_p, scores.misfit, volts < CLEAR_V)
-        states, unknown = _likeliest_path(fits), len(self.atlas.labels)
+        states, excused = follow(scores, volts < CLEAR_V, pieces.steps)
         changes = np.flatnonzero(np.diff(states)) + 1
         # A fault that grows may change its name on the way, and is still one episode.
-        events = pieces.sudden[changes] | (states[changes] == 0) | (states[changes - 1] == 0)
+        events = (pieces.steps[changes] > 0) | (states[changes] == 0) | (states[changes - 1] == 0)
         forced = np.flatnonzero(np.isin(pieces.starts, breaks))
         episodes = []
         for first, stop in pairwise(np.unique([0, *changes[events], *forced, len(states)])):
             own = np.arange(first, stop)
-            gap = np.nansum((means[own] - self.atlas.healthy(5)) ** 2, axis=1)
-            full = pieces.counts[own] >= min(pieces.counts[own].max(), MOST_POOLED)
-            state = states[own[np.where(full, gap, -1).argmax()]]
-            alike = states[own] == state
-            telling = own[np.where(full & alike, -np.nan_to_num(volts[own]), -np.inf).argmax()]
-            log_p = np.maximum(scores.log_p[own[alike]], _WORST).mean(axis=0)
+            judged = own if excused[own].all() else own[~excused[own]]
+            full = judged[pieces.counts[judged] >= min(pieces.counts[judged].max(), MOST_POOLED)]
+            gaps = np.nansum((means[full] - self.atlas.healthy(5)) ** 2, axis=1)
+            state = states[full[gaps.argmax()]]
+            full, alike = full[states[full] == state], judged[states[judged] == state]
+            telling = full[np.nan_to_num(volts[full]).argmin()]
+            log_p = np.maximum(scores.log_p[alike], WORST).mean(axis=0)
             positions = clear[pieces.starts[first] :][: pieces.counts[own].sum()]
             episode = self._episode(positions, means[telling], log_p, np.fmin.reduce(volts[own]))
             trains = np.searchsorted(self.trains, positions[[0, -1]])
-            pooled, explained = int(pieces.counts[telling]), state != unknown
+            pooled, explained = int(pieces.counts[telling]), state != len(self.atlas.labels)
             episodes.append(
                 replace(episode, pooled=pooled, explained=explained, trains=int(np.ptp(trains)))
             )
@@ -183,25 +182,3 @@ class _Timeline:
             (seconds[shown] - seconds[positions[0]]) / 60,
             self.trace.receiver[shown],
         )
-
-
-def _with_two_more_states(log_p: Array, misfit: Array, low: Array) -> Array:
-    """Each piece's fit to each state, then to none of them, and to healthy but under the limit."""
-    known = np.maximum(log_p - np.maximum(misfit, 0)[:, None] / 2, _WORST)
-    under = known[:, 0] - ~low
-    known[low, 0] -= 3 * _SWITCH
-    return np.column_stack([known, np.minimum(misfit / 2, 0), under])
-
-
-def _likeliest_path(fits: Array) -> Array:
-    """Viterbi's path through `fits`, shape ``(n_pieces, n_states)``. Any change costs alike."""
-    totals, total = np.empty_like(fits), np.zeros(fits.shape[1])
-    for index, fit in enumerate(fits):
-        totals[index] = total = np.maximum(total - total.max(), -_SWITCH) + fit
-    best, path = totals.argmax(axis=1), np.empty(len(fits), int)
-    state = best[-1]
-    for index in range(len(fits) - 1, -1, -1):
-        if totals[index, state] < totals[index, best[index]] - _SWITCH:
-            state = best[index]
-        path[index] = state
-    return path

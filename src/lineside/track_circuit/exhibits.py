@@ -23,7 +23,6 @@ _SIZES = {
     "factor": (Message("Estimated value of the part, over its healthy value"), ""),
     "ohm": (Message("Estimated resistance of the fault"), "Ω"),
     "loss": (Message("Estimated share of its capacitance that is lost"), ""),
-    "ohm_km": (Message("Estimated ballast resistance"), "Ω·km"),
 }
 
 
@@ -50,9 +49,9 @@ def margin(receiver_v: float, under_train: bool) -> Iterator[Evidence]:
 
 def estimates(section: Section, label: str, estimate: Estimate) -> Iterator[Evidence]:
     """How large the fault is, where it is, and the ballast."""
-    title, unit = _SIZES["ohm_km"]
-    yield Measurement("ballast_ohm_km", title, estimate.ballast, unit)
-    if label != "F1":
+    title = Message("Estimated ballast resistance")
+    yield Measurement("ballast_ohm_km", title, estimate.ballast, "Ω·km")
+    if STATES[label].measure in _SIZES:
         title, unit = _SIZES[STATES[label].measure]
         yield Measurement("fault_size", title, estimate.size, unit)
     if not estimate.places:

@@ -52,6 +52,11 @@ class Log:
             times=self.times and Times(self.times.clock[chosen], self.times.offset[chosen]),
         )
 
+    @property
+    def measured(self) -> Array:
+        """Which readings have any value."""
+        return np.asarray(np.isfinite(self.values).any(axis=1))
+
     def cells(self, readings: Array | int) -> dict[str, str]:
         """The other columns' filled cells: one reading's, or the commonest among several."""
         rows = self.rows[readings] - 1
@@ -200,7 +205,20 @@ class _Layout:
         ):
             return self.table.times(date, clock_column=time)
         column = time or date
+        if column and self.table.holds_numbers(column) and (counted := self._counted(column)):
+            return counted
         return self.table.times(column) if column and self._texts(column) != [""] else None
+
+    def _counted(self, column: str) -> Times | None:
+        """Unix time, or seconds from a start that is taken to be 1970. Other numbers are dates."""
+        numbers = self.table.numbers(column, text_is_gap=True)
+        first = np.nanmin(numbers)
+        unix = 1e9 < first < 4e9 or 1e12 < first < 4e12
+        if not (unix or first < 30_000 or column.endswith("_s")):
+            return None
+        micros = np.round(numbers * (1e3 if first > 1e12 else 1e6))
+        clock = np.where(np.abs(micros) < 1e16, micros, np.nan).astype("datetime64[us]")
+        return Times(clock, np.full(len(clock), 0 if unix else "NaT", "timedelta64[us]"))
 
     def _twice(self, first: str, second: str, channel: str) -> InputError:
         message = Message(

@@ -92,7 +92,8 @@ class _Case:
         self.estimates = {label: atlas.estimate(logs, pooled, label) for label in near}
         self.estimate = self.estimates[self.label]
         self.expected = atlas.belief.values(atlas.healthy(self.estimate.ballast))
-        if self.label not in (TRAIN, POOR_SHUNT) and np.isnan(values[_AT_RECEIVER]).all():
+        further_off = np.isnan(values[_AT_RECEIVER]).all() and self.label not in (TRAIN, POOR_SHUNT)
+        if further_off or math.isnan(self.receiver_v):
             # A fault may lie between the last meter and the receiver.
             self.receiver_v = float(self.belief.values(self.estimate.logs)[INDEX["receiver"]])
 

@@ -16,7 +16,8 @@ _STANDING_S, _PASSING_S = 3600, 600
 _FASTEST_M_S = 200  # Twice any train's speed.
 _GAP_S = 5  # No train follows another so closely: the voltage came back under the same one.
 _EDGE_S = 2.5  # A reading this near a dip's end may be partly of the clear track.
-_DENSE_S = 10
+_DENSE_S, _BRIEF_S = 10, 180
+_TRAIN_ODDS = 12.0  # A fault that passes like a train must fit this much better, in nats.
 _LEAST_DIP = 0.15
 # These sweep as a train runs towards the sending end.
 _SWEEPING = [INDEX[name] for name in ("M2", "M3", "small_track", "small_track_out")]
@@ -78,12 +79,15 @@ class Trace:
         # Readings that are far apart differ by their weather.
         depth = float(np.clip(6 * np.median(np.abs(np.diff(level))), _LEAST_DIP, 0.7))
         free, found = np.ones(len(level), bool), []
-        for longest_s in _STANDING_S, _PASSING_S:
+        # Standing trains, then any dip, then trains within the dips that were something else.
+        for longest_s, any_dip in (_STANDING_S, False), (_PASSING_S, True), (_PASSING_S, False):
             window = min(max(round(longest_s / step), 3), 2 * len(level)) | 1
-            low = level < grey_closing(level, window + 2) - depth
-            for start, stop in self._joined(free & (low | (self.occupied == 1))):
+            low = (level < grey_closing(level, window + 2) - depth) | (self.occupied == 1)
+            if longest_s == _PASSING_S and not any_dip:
+                low &= level < np.log(SHUNTED_V)
+            for start, stop in self._joined(free & low):
                 passage = self._judge(start, stop, level, depth, step)
-                if passage and (passage.kind == "train" or longest_s == _PASSING_S):
+                if passage and (any_dip or passage.kind == "train"):
                     free[start:stop] = False
                     found.append(passage)
         return sorted(found)
@@ -103,7 +107,7 @@ class Trace:
         edge = np.minimum(time - time[0], time[-1] - time) < _EDGE_S * (step <= _DENSE_S) - step / 2
         inside = start + np.flatnonzero(~edge & np.isfinite(self.receiver[start:stop]))
         if not len(inside):
-            inside = start + level[start:stop].argmin(keepdims=True)
+            inside = start + level[start:stop].argmin(axis=0, keepdims=True)
         worst = int(inside[level[inside].argmax()])
         shunted, unfinished = self.receiver[worst] <= SHUNTED_V, stop == len(level)
         told = self.occupied[inside]
@@ -121,13 +125,15 @@ class Trace:
         moves = self._moves(inside, whole)
         if moves is False or (not moves and seconds - step > _PASSING_S):
             return None
-        change = self.logs[inside[level[inside].argmin()]] - self.logs[before if start else after]
+        clear = before if start else after
+        change = self.logs[inside[level[inside].argmin()]] - self.logs[clear]
         # The rails themselves have lost their voltage, and the transmitter has not.
         rails = not (np.any(change[_FAR_END] > np.nanmin(change[_FAR_END], initial=0) / 2))
         if not rails or change[INDEX["M1"]] < -_LEAST_DIP:
             return None
-        likely = shunted or (seconds <= _PASSING_S / 2 and step <= _DENSE_S and whole)
-        if not (shunted and moves) and not self._fits_a_shunt(inside, likely):
+        brief = seconds <= _BRIEF_S and step <= _DENSE_S and whole
+        odds = _TRAIN_ODDS if shunted else _TRAIN_ODDS / 2 if brief else 0
+        if not (shunted and moves) and not self._fits_a_shunt(inside, clear, odds):
             return None
         if shunted:
             return Passage(
@@ -146,12 +152,12 @@ class Trace:
             return True
         return False if whole else None
 
-    def _fits_a_shunt(self, inside: Array, likely: bool) -> bool:
-        """Whether no fault explains the dip better, or much better where a train is `likely`."""
-        scores = self.atlas.score(self.logs[inside[:: len(inside) // 12 + 1]])
+    def _fits_a_shunt(self, inside: Array, clear: int, log_odds: float) -> bool:
+        """Whether a shunt explains the dip as well as any fault, given `log_odds` in its favour."""
+        scores = self.atlas.score(self.logs[[clear, *inside[:: len(inside) // 12 + 1]]])
+        # A train on a section that has a fault already fits no single state, or the wrong one.
+        if log_odds == _TRAIN_ODDS and scores.log_p[0, 0] < -2:
+            return True
         shunt = np.logaddexp(*scores.log_p[:, self.atlas.shunts].T)
-        behind = scores.log_p.max(axis=1) - shunt
-        # A train on a section that has a fault already fits no single state.
-        return bool(
-            np.mean((behind < (6 if likely else 0.5)) | (likely & (scores.misfit > 0))) > 0.5
-        )
+        fits = scores.log_p.max(axis=1) - shunt < log_odds + 0.5
+        return bool(np.mean((fits | ((scores.misfit > 0) & (log_odds > 0)))[1:]) > 0.5)

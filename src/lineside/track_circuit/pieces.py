@@ -15,11 +15,14 @@ _MAD = 0.954  # The median size of the difference of two standard Gaussians.
 
 
 class Pieces(NamedTuple):
-    """Where each piece starts, how many readings it has, and whether a sudden step precedes it."""
+    """Where each piece starts, how many readings it has, and the sudden step before it.
+
+    A step is a squared distance in standard deviations, and is zero where there was none.
+    """
 
     starts: Array
     counts: Array
-    sudden: Array
+    steps: Array
 
     def means(self, values: Array) -> Array:
         """Each piece's mean along the first axis, without NaN where it has any number."""
@@ -39,16 +42,19 @@ def cut(logs: Array, atlas: Atlas, breaks: Array) -> Pieces:
 
     white = _whitened(logs, atlas)
     n, sums = len(white), np.vstack([np.zeros(white.shape[1]), np.cumsum(white, axis=0)])
-    at, found_by = np.arange(1, n), np.zeros(n - 1, int)
+    at, cuts, sudden = np.arange(1, n), np.zeros(n - 1, bool), np.zeros(n - 1)
     for window in _WINDOWS if n > 1 else ():
         first, last = np.maximum(at - window, 0), np.minimum(at + window, n)
         before = (sums[at] - sums[first]) / (at - first)[:, None]
         after = (sums[last] - sums[at]) / (last - at)[:, None]
         step = np.sum((after - before) ** 2, axis=1) / (1 / (at - first) + 1 / (last - at))
         peaks = step == maximum_filter1d(step, 2 * window - 1)
-        near_a_cut = maximum_filter1d(found_by, 2 * window - 1) > 0
-        found_by[peaks & ~near_a_cut & (step > chance_limit(white.shape[1], z=4.2))] = window
-    edges = sorted({0, *at[found_by > 0].tolist(), *breaks.tolist(), n})
+        near_a_cut = maximum_filter1d(cuts, 2 * window - 1)
+        found = peaks & ~near_a_cut & (step > chance_limit(white.shape[1], z=4.2))
+        cuts |= found
+        if window <= _SUDDEN:
+            sudden[found] = step[found]
+    edges = sorted({0, *at[cuts].tolist(), *breaks.tolist(), n})
     starts = np.array(
         [
             start
@@ -56,8 +62,7 @@ def cut(logs: Array, atlas: Atlas, breaks: Array) -> Pieces:
             for start in range(first, max(stop - MOST_POOLED, first) + 1, MOST_POOLED)
         ]
     )
-    windows = np.append(0, found_by)[starts]
-    return Pieces(starts, np.diff(starts, append=n), (windows > 0) & (windows <= _SUDDEN))
+    return Pieces(starts, np.diff(starts, append=n), np.append(0, sudden)[starts])
 
 
 def _whitened(logs: Array, atlas: Atlas) -> Array:

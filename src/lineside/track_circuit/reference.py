@@ -63,7 +63,7 @@ def vetted(section: Section, log: Log, accept: bool) -> tuple[Array, list[Messag
     InputError
         If it holds faults, or is not of this section.
     """
-    log = log[np.isfinite(log.values).any(axis=1)]
+    log = log[log.measured]
     if not len(log.rows):
         raise no_reference(log.unit)
     chosen = np.random.default_rng(0).permutation(len(log.rows))[:_MOST_ROWS]
