@@ -14,7 +14,31 @@ from lineside.workflow.verbs import Verbs
 
 
 def add_commands(app: typer.Typer) -> None:
-    """Add `update`."""
+    """Add `stream` and `update`."""
+
+    @app.command()
+    @flags.with_options(ASSET.options)
+    def stream(
+        inputs: flags.Inputs,
+        model: Annotated[
+            Path, typer.Option("--model", metavar="MODEL", help="Trained with --method paper.")
+        ],
+        name_pattern: flags.NamePattern = None,
+        settings: flags.Settings = None,
+        as_json: flags.Json = False,
+        csv: flags.Csv = None,
+        report: flags.Report = None,
+        **options: Any,
+    ) -> None:
+        """Judge visits in time order, each with its unit's past, and warn of defects early."""
+        from lineside.cli.show import show_findings
+        from lineside.io.output import check_outputs
+        from lineside.power_equipment.paper.stream import followed
+
+        check_outputs([csv, report], [model])
+        verbs = Verbs(ASSET, [csv, report], progress=True)
+        findings = followed(verbs, inputs, options, model, name_pattern, settings)
+        show_findings(findings, as_json=as_json, csv=csv, report=report)
 
     @app.command()
     @flags.with_options(ASSET.options)

@@ -7,10 +7,11 @@ from lineside.power_equipment.asset import ASSET
 from lineside.workflow.verbs import File, Verbs
 
 if TYPE_CHECKING:
+    from lineside.finding import Finding
     from lineside.workflow.gather import Inputs
     from lineside.workflow.model import Model, ModelOrPath
 
-__all__ = ["diagnose", "evaluate", "reproduce", "simulate", "train", "update"]
+__all__ = ["diagnose", "evaluate", "reproduce", "simulate", "stream", "train", "update"]
 
 _verbs = Verbs(ASSET)
 diagnose = _verbs.diagnose
@@ -18,6 +19,29 @@ simulate = _verbs.simulate
 train = _verbs.train
 evaluate = _verbs.evaluate
 reproduce = _verbs.reproduce
+
+
+def stream(
+    inputs: "Inputs",
+    *,
+    model: "ModelOrPath",
+    name_pattern: str | None = None,
+    settings: File | None = None,
+    **options: Any,
+) -> "list[Finding]":
+    """Judge visits in time order by a ``paper`` model, each with what came before it.
+
+    The arguments are those of `diagnose`. Every input needs a unit and a time. Its label, if it has
+    one, counts as confirmed once it has been judged. `model` itself is left as it was.
+
+    Returns
+    -------
+    list of Finding
+        In time order. An early warning has the reason ``early_warning``.
+    """
+    from lineside.power_equipment.paper.stream import followed
+
+    return list(followed(_verbs, inputs, options, model, name_pattern, settings))
 
 
 def update(

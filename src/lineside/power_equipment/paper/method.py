@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from torch import nn
 
 _AFTER_TRAINING = Schedule(epochs=3, learning_rate=3e-4, cosine=True)
-_UPDATE = Schedule(epochs=40, learning_rate=5e-3, weight_decay=0.05, cosine=True)
+_UPDATE = Schedule(epochs=1, learning_rate=5e-3, weight_decay=0.05, cosine=True)
+_UPDATE_CASES = 10_000
 _FAMILIAR = "looks", "spectrum"
 
 
@@ -206,7 +207,8 @@ class Paper(TwoStages, Updatable):
         new.loop.counts = np.pad(new.loop.counts, ((0, 0), (0, len(labels))))
         read = self._with_readings(confirmed)
         new._know([*self.kept, *read])
-        new._close_loop(read, rehearsed, _UPDATE)
+        epochs = max(_UPDATE_CASES // (len(read) + len(rehearsed)), 5)
+        new._close_loop(read, rehearsed, replace(_UPDATE, epochs=epochs))
         return new
 
     def to_arrays(self, prepared: Visit | Reading) -> dict[str, Any]:
