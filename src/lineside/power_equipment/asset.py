@@ -16,6 +16,7 @@ ASSET = Asset(
     cases="lineside.power_equipment.cases:cases",
     simulator="lineside.power_equipment.simulator:simulate",
     distortion="lineside.power_equipment.distortion:distortion",
+    healthy_method="lineside.power_equipment.healthy:HealthyOnly",
     methods={
         "default": "lineside.power_equipment.default:PhotoAndSound",
         "default-photo": "lineside.power_equipment.default:PhotoAlone",

@@ -16,7 +16,7 @@ from lineside.learn.calibration import softmax, temper
 from lineside.learn.instances import InstanceClassifier
 from lineside.message import Message
 from lineside.power_equipment.advice import advice_for
-from lineside.power_equipment.observations import Observation, Observer, with_physics
+from lineside.power_equipment.observations import UNLEARNT, Observation, Observer, with_physics
 from lineside.power_equipment.senses import Hearing, Opinion, Sight
 from lineside.recording import Array
 from lineside.workflow.classifier import Labelled, judge
@@ -99,7 +99,7 @@ class PhotoAndSound(Observer, Labelled):
         if observed.rows is not None and self.hearing:
             opinions["sound"] = self.hearing.opinion(observed.rows)
         if not opinions:
-            return observed.physics or _UNLEARNT
+            return observed.physics or UNLEARNT
         weights = _weights(opinions)
         supports = {name: weights[name] * opinions[name].support for name in opinions}
         probabilities = softmax(self.prior + sum(supports.values()))
@@ -120,11 +120,13 @@ class PhotoAndSound(Observer, Labelled):
             novelty=novelty,
             calibrated=whole and self.temperature is not None,
         )
+        # Each input's part in raising the likeliest class above the average one.
+        lifts = {name: max(float(one[best] - one.mean()), 0) for name, one in supports.items()}
         found = replace(
             found,
             advice=advice_for(self.classes[best]) if found.verdict == "fault" else found.advice,
             warnings=tuple(_IGNORED[name] for name in weights if weights[name] < 0.5),
-            evidence=(*found.evidence, *_shares(supports, best), *self._heat(observed, found)),
+            evidence=(*found.evidence, *shares_of(lifts), *self._heat(observed, found)),
         )
         return with_physics(found, observed)
 
@@ -152,14 +154,6 @@ class SoundAlone(PhotoAndSound):
     name, takes = "default-sound", ("sound",)
 
 
-_UNLEARNT = Assessment(
-    verdict="cannot_assess",
-    reason="missing_input",
-    summary=Message("Not assessed, so its condition is not known."),
-    advice=Message("This method needs the other input."),
-)
-
-
 def _weights(opinions: Mapping[str, Opinion]) -> dict[str, float]:
     """How much each input counts. The less strange one always counts fully."""
     least = max(min(one.strangeness for one in opinions.values()), 1)
@@ -169,11 +163,10 @@ def _weights(opinions: Mapping[str, Opinion]) -> dict[str, float]:
     }
 
 
-def _shares(supports: Mapping[str, Array], best: int) -> list[Measurement]:
-    """Each input's part in raising the likeliest class above the average one."""
-    lifts = {name: max(float(one[best] - one.mean()), 0) for name, one in supports.items()}
-    total = sum(lifts.values())
-    shares = {name: lift / total if total else 1 / len(lifts) for name, lift in lifts.items()}
+def shares_of(amounts: Mapping[str, float]) -> list[Measurement]:
+    """How much each input counted, in proportion to its amount."""
+    total = sum(amounts.values())
+    shares = {name: one / total if total else 1 / len(amounts) for name, one in amounts.items()}
     return [
         Measurement(f"{name}_share", title, 100 * shares.get(name, 0), "%")
         for name, title in _SHARES.items()

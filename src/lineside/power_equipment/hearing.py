@@ -33,11 +33,17 @@ def joined(blocks: dict[str, Array]) -> Array:
     return rows
 
 
+def hums(rows: Array) -> bool:
+    """Whether more than a few of these sounds hum."""
+    return bool(np.mean(rows["hum"][:, -1] > np.log10(0.15)) > 0.1)
+
+
 def _hum(hum: Hum) -> Array:
-    """Levels by harmonic number, which mean the same at 50 Hz as at 60."""
+    """Levels by harmonic number, which mean the same at 50 Hz as at 60, and last the whole."""
     power = np.maximum(hum.power - 3 * hum.floor, 0)
     shares = np.array([power[ODD][:4].sum(), power[HIGH].sum(), power[3:].sum(), *power[2:8]])
-    return np.log10(shares / (power[1:].sum() + 0.05) + 3e-3)
+    whole = hum.clear[1:].sum() + 0.03
+    return np.log10(np.append(shares / (power[1:].sum() + 0.05) + 3e-3, whole))
 
 
 def _bursts(bursts: Bursts) -> Array:

@@ -24,6 +24,12 @@ from lineside.power_equipment.views import Backbone, View
 from lineside.recording import Array
 
 INPUTS = ("photo", "sound")
+UNLEARNT = Assessment(
+    verdict="cannot_assess",
+    reason="missing_input",
+    summary=Message("Not assessed, so its condition is not known."),
+    advice=Message("This method needs the other input."),
+)
 
 _HIGHEST_RATE_HZ = 32_000
 _MOST_CLIPS_LEARNT = 8
@@ -80,6 +86,8 @@ class Observer(Updatable):
     inputs
         Which of the two it looks at: once fitted, those that it has learnt. Until it is
         configured for training it looks at neither, and a sound is judged by physics alone.
+    saved
+        The backbone of the model file that it came from.
     """
 
     Settings: ClassVar[type[Options]] = ObserverSettings
@@ -90,7 +98,7 @@ class Observer(Updatable):
     inputs: tuple[str, ...] = ()
     _training = False
     _distortion = 0.0
-    _saved: Backbone | None = None
+    saved: Backbone | None = None
 
     def configure(self, options: Any) -> None:
         super().configure(options)
@@ -105,12 +113,12 @@ class Observer(Updatable):
             self.settings = self.settings.model_copy(update={"rate_hz": rate})
 
     def preparation(self) -> Hashable:
-        return self.inputs, self.settings, self._distortion, self._saved
+        return self.inputs, self.settings, self._distortion, self.saved
 
     @property
     def backbone(self) -> Backbone:
         """The one in the model file, or else the one that the settings name."""
-        return replace(self._saved or Backbone(self.settings.weights), device=self.device)
+        return replace(self.saved or Backbone(self.settings.weights), device=self.device)
 
     def prepare(self, case: Case) -> Observation:
         pair: Pair = case.data
@@ -123,7 +131,7 @@ class Observer(Updatable):
             rows = hear(self._clips(pair), self.settings.rate_hz)
         if not views and rows is None:
             if self._training:
-                raise InputError("missing_input", Message("This method needs the other input."))
+                raise InputError(UNLEARNT.reason, UNLEARNT.advice)
             return Observation(physics=by_physics(pair))
         heard = pair.sound is not None and not self._training
         physics = by_physics(replace(pair, photo=None)) if heard else None
@@ -182,7 +190,7 @@ class Observer(Updatable):
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
         self.learnt(state["inputs"])
-        self._saved = state["backbone"] and Backbone.restore(state["backbone"])
+        self.saved = state["backbone"] and Backbone.restore(state["backbone"])
 
     def _clips(self, pair: Pair) -> Array:
         assert pair.sound is not None

@@ -7,14 +7,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from lineside.learn.calibration import softmax, temper
+from lineside.learn.discriminant import Discriminant
 from lineside.learn.instances import InstanceClassifier
 from lineside.learn.sounds import SoundClassifier
 from lineside.learn.splits import group_folds
 from lineside.power_equipment.familiar import FamiliarParts
+from lineside.power_equipment.hearing import hums
 from lineside.power_equipment.observations import Observation
 from lineside.recording import Array
 
 _SHARPNESS = 0.5
+_NOISE = 1.5
+_UNITS_TO_CHOOSE = 15
 # How many units' worth of trust, and of doubt, a classifier gets before its record is counted.
 _TRUST, _DOUBT = 1.0, 0.05
 
@@ -98,9 +102,16 @@ class Sight:
 
 @dataclass(frozen=True, eq=False)
 class Hearing:
-    """Judges sounds. `classes` are the positions of those that it has heard."""
+    """Judges sounds.
+
+    Sounds with no hum, as from a discharge detector, differ mostly by their recorder, and with few
+    units the general `classifier` learns that. So unless it does clearly better on them, a `simple`
+    one names the class by the pulses alone, and the general one says how familiar the sound is.
+    `classes` are the positions of the classes that were heard.
+    """
 
     classifier: SoundClassifier
+    simple: Discriminant | None
     classes: Array
     record: Array
 
@@ -129,25 +140,61 @@ class Hearing:
             sample_rate=rate_hz,
             seed=seed,
         )
-        held_out = classifier.held_out @ np.eye(n_classes)[classes]
-        return cls(classifier, classes, _record(held_out, y, groups, n_classes))
+        simple, held_out = None, classifier.held_out
+        assert held_out is not None
+        if len(set(groups)) >= _UNITS_TO_CHOOSE and not hums(versions[:, 0]):
+            rival, its = _discriminant(versions, own, groups, seed)
+            if not _clearly_better(held_out, its, own, groups):
+                simple, held_out = rival, its
+        record = _record(held_out @ np.eye(n_classes)[classes], y, groups, n_classes)
+        return cls(classifier, simple, classes, record)
 
     def opinion(self, rows: Array) -> Opinion:
         """On the seconds of one sound."""
         probabilities, novelty = self.classifier.predict(rows)
+        if self.simple:
+            probabilities = softmax(self.simple.scores(rows["pulses"]))
         pooled = np.zeros(len(self.record))
         pooled[self.classes] = softmax(np.log(probabilities + 1e-9).mean(axis=0))
         usual = float(np.median(novelty))
-        return Opinion(_support(pooled, self.record), usual, usual)
+        # A new unit may rattle in a way of its own and still be judged; plain noise may not.
+        strangeness = max(usual / 2, _NOISE * float(np.median(self.classifier.guard(rows))))
+        return Opinion(_support(pooled, self.record), strangeness, usual)
 
     def state(self) -> dict[str, Any]:
         """Arrays and JSON values, for a model file."""
-        return vars(self) | {"classifier": self.classifier.state()}
+        simple = self.simple and vars(self.simple)
+        return vars(self) | {"classifier": self.classifier.state(), "simple": simple}
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:
         """Take back what `state` returned."""
-        return cls(SoundClassifier.restore(state["classifier"]), state["classes"], state["record"])
+        classifier = SoundClassifier.restore(state["classifier"])
+        simple = state["simple"] and Discriminant(**state["simple"])
+        return cls(**{**state, "classifier": classifier, "simple": simple})
+
+
+def _discriminant(
+    versions: Array, y: Array, groups: Array, seed: int
+) -> tuple[Discriminant, Array]:
+    """A discriminant on the pulses, and its probabilities for held-out units."""
+    X, n_classes = versions["pulses"], y.max() + 1
+
+    def fitted(chosen: Array) -> Discriminant:
+        each = y[chosen].repeat(X.shape[1])
+        return Discriminant.fit(X[chosen].reshape(len(each), -1), each, n_classes)
+
+    folds, scores = group_folds(y, groups, seed=seed), np.zeros((len(y), n_classes))
+    for fold in np.unique(folds):
+        scores[folds == fold] = fitted(folds != fold).scores(X[folds == fold, 0])
+    return fitted(folds >= 0), softmax(scores)
+
+
+def _clearly_better(one: Array, other: Array, y: Array, groups: Array) -> bool:
+    """Whether held-out probabilities lead others in accuracy by two standard errors, over units."""
+    _, unit, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    leads = np.bincount(unit, 1.0 * (one.argmax(axis=1) == y) - (other.argmax(axis=1) == y)) / sizes
+    return bool(leads.mean() >= 2 * leads.std() / np.sqrt(len(leads)))
 
 
 def _record(held_out: Array, y: Array, groups: Array, n_classes: int) -> Array:

@@ -1,0 +1,146 @@
+"""A model of healthy units alone, which flags a photo or a sound that departs from them."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lineside.asset import Example
+from lineside.errors import UsageError
+from lineside.evidence import Evidence, Measurement
+from lineside.finding import SEVERITY_INSPECT, Assessment, Candidate
+from lineside.learn.healthy_sounds import HealthySounds, severity_of
+from lineside.message import Message
+from lineside.power_equipment.default import PhotoAndSound, shares_of
+from lineside.power_equipment.familiar import FamiliarParts
+from lineside.power_equipment.observations import UNLEARNT, Observation, Observer, with_physics
+
+ABNORMAL = "abnormal"
+
+_FEWEST = 3
+_DEPARTURES = {
+    "photo": Message("The photo's departure from the healthy ones (abnormal above 1)"),
+    "sound": Message("The sound's departure from the healthy ones (abnormal above 1)"),
+}
+_SUMMARIES = {
+    "photo": Message("A part of the photo is unlike anything in the healthy photos."),
+    "sound": Message("The sound departs from the healthy recordings."),
+}
+
+
+class HealthyOnly(Observer):
+    """Stands in for the default when there are no faults to learn."""
+
+    name, version, supervised = "healthy-photo-and-sound", 1, False
+    photos: FamiliarParts | None = None
+    sounds: HealthySounds | None = None
+
+    def fit(self, examples: Sequence[Example], healthy: str | None) -> None:
+        self.healthy = healthy or "healthy"
+        self._fit(examples)
+        self.keep([example._replace(label=self.healthy) for example in examples])
+
+    def revised(self, confirmed: Sequence[Example], rehearsed: Sequence[Example]) -> Any:
+        """With the first confirmed fault, the model becomes a classifier."""
+        if all(example.label == self.healthy for example in confirmed):
+            new = copy(self)
+            new._fit([*rehearsed, *confirmed])
+            return new
+        classifier = PhotoAndSound(self.settings, self.seed)
+        classifier.device, classifier.saved = self.device, self.saved
+        classifier.fit([*rehearsed, *confirmed], self.healthy)
+        return classifier
+
+    def assess(self, prepared: Sequence[Observation]) -> list[Assessment]:
+        return [self._assess(observed) for observed in prepared]
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {
+            "healthy": self.healthy,
+            "photos": self.photos and vars(self.photos),
+            "sounds": self.sounds and self.sounds.state(),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        self.healthy = state["healthy"]
+        self.photos = state["photos"] and FamiliarParts(**state["photos"])
+        self.sounds = state["sounds"] and HealthySounds.restore(state["sounds"])
+
+    def _fit(self, examples: Sequence[Example]) -> None:
+        seen = [one for one in examples if one.prepared.views]
+        heard = [one for one in examples if one.prepared.versions is not None]
+        self.photos = self.sounds = None
+        if len(seen) >= _FEWEST:
+            bags = np.array([one.prepared.views[0].parts for one in seen])
+            groups = np.array([one.group for one in seen])
+            self.photos = FamiliarParts.fit(bags, groups, np.ones(len(seen), bool))
+        if len(heard) >= _FEWEST:
+            each = [one.prepared.versions for one in heard]
+            groups = np.repeat([one.group for one in heard], list(map(len, each)))
+            versions, rate = np.concatenate(each), self.settings.rate_hz
+            self.sounds = HealthySounds.fit(
+                versions[:, 0], versions[:, 1:], groups, length=rate, sample_rate=rate
+            )
+        if not (self.photos or self.sounds):
+            raise UsageError("Give at least three healthy photos, or three healthy sounds.")
+        self.learnt(["photo"] * bool(self.photos) + ["sound"] * bool(self.sounds))
+
+    def _assess(self, observed: Observation) -> Assessment:
+        departures: dict[str, float] = {}
+        ruined: set[str] = set()
+        shown: tuple[Evidence, ...] = ()
+        if observed.views and self.photos:
+            whole, departures["photo"] = self.photos.novelty(observed.views[0].parts)
+            ruined |= {"photo"} if whole > 1 else set()
+            title = Message("The photo, red where it is unfamiliar")
+            shown = observed.views[0].heat_map(self.photos.heat, title)
+        if observed.rows is not None and self.sounds:
+            departures["sound"] = float(np.quantile(self.sounds.departure(observed.rows), 0.7))
+            ruined |= {"sound"} if np.median(self.sounds.guard(observed.rows)) > 1 else set()
+        if not departures:
+            return observed.physics or UNLEARNT
+        counted = {name: v for name, v in departures.items() if name not in ruined} or departures
+        worst = max(counted, key=lambda name: counted[name])
+        odds = counted[worst] ** 4
+        candidates = (
+            Candidate(self.healthy or "", 1 / (1 + odds)),
+            Candidate(ABNORMAL, odds / (1 + odds)),
+        )
+        measured = [Measurement(f"{k}_departure", _DEPARTURES[k], v) for k, v in departures.items()]
+        found = Assessment(
+            verdict="no_fault",
+            reason="like_healthy",
+            summary=Message("It resembles the healthy examples."),
+            advice=Message("No action is needed."),
+            label=self.healthy,
+            candidates=candidates if odds < 1 else candidates[::-1],
+            severity=severity_of(counted[worst]),
+            evidence=(*measured, *shares_of({k: v**4 for k, v in counted.items()}), *shown),
+        )
+        if odds >= 1 and worst not in ruined:
+            found = replace(
+                found,
+                verdict="fault",
+                reason="departure",
+                label=ABNORMAL,
+                summary=_SUMMARIES[worst],
+                advice=Message(
+                    "Check that it was recorded in the same way. If so, have it inspected."
+                ),
+            )
+        elif ruined:
+            found = replace(
+                found,
+                verdict="unknown",
+                reason="unfamiliar",
+                label=None,
+                severity=SEVERITY_INSPECT,
+                summary=Message("This is unlike anything that the model was trained on."),
+                advice=Message(
+                    "Check that the right thing was recorded. If so, have it inspected."
+                ),
+            )
+        return with_physics(found, observed)
