@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from lineside.errors import InputError, UsageError
 from lineside.evidence import Evidence
 from lineside.message import Message
 from lineside.nets import History, Schedule
+from lineside.power_equipment.cases import Pair
 from lineside.power_equipment.distortion import distorted, seeded_by
 from lineside.power_equipment.paper.inputs import BAND_SHARE, Visit, reduced, stacked
 from lineside.power_equipment.paper.settings import HIGHEST_RATE_HZ, NetworkSettings
@@ -67,7 +68,7 @@ class PairNetwork(Labelled):
         return "paper", self.settings.rate, self.settings.distortion, self.settings.inputs
 
     def prepare(self, case: Case) -> Visit:
-        pair, rate = case.data, self.settings.rate
+        pair, rate = cast(Pair, case.data), self.settings.rate
         warnings = []
         if pair.photo is not None and self.settings.inputs == "sound":
             pair = replace(pair, photo=None)
@@ -75,7 +76,7 @@ class PairNetwork(Labelled):
         if pair.sound is not None and self.settings.inputs == "photo":
             pair = replace(pair, sound=None)
             warnings.append(Message("The sound was not used: this model judges photos alone."))
-        if pair.sound is not None and pair.sample_rate < 2 * BAND_SHARE * rate:
+        if pair.sound is not None and (pair.sample_rate or 0) < 2 * BAND_SHARE * rate:
             pair = replace(pair, sound=None)
             warnings.append(
                 Message(
@@ -92,8 +93,8 @@ class PairNetwork(Labelled):
         if not (level := self.settings.distortion):
             return prepared
         # These draws are not those that spoil the test cases, which take one seed and not two.
-        rng = seeded_by(case.data, 0, 1)
-        spoilt = (distorted(case.data, level, rng) for _ in range(_SPOILT_COPIES))
+        rng = seeded_by(pair := cast(Pair, case.data), 0, 1)
+        spoilt = (distorted(pair, level, rng) for _ in range(_SPOILT_COPIES))
         return replace(prepared, copies=tuple(self.prepare(replace(case, data=p)) for p in spoilt))
 
     def name_classes(self, examples: Sequence[Example], healthy: str | None) -> tuple[Array, Array]:
@@ -110,7 +111,7 @@ class PairNetwork(Labelled):
         """The inputs, targets and schedule for training on `examples`. It sets `uses`."""
         visits = [one for e in examples for one in (e.prepared, *e.prepared.copies)]
         inputs = stacked(visits)
-        photos, sounds = inputs[-1].any(axis=0).tolist()
+        photos, sounds = (bool(present.any()) for present in inputs[-1].T)
         self.uses = photos, sounds
         if not all(self.uses):
             self._set(inputs="photo" if photos else "sound")

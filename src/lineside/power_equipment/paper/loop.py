@@ -177,7 +177,7 @@ class Loop:
     def _alike(self, one: Trace, other: Trace) -> bool:
         """Eq. 22, averaged over the inputs that both visits have."""
         settings = self.settings
-        shared = np.count_nonzero(one.direction.any(axis=1) & other.direction.any(axis=1))
+        shared = int(np.sum(one.direction.any(axis=1) & other.direction.any(axis=1)))
         cosine = np.vdot(one.direction, other.direction) / max(shared, 1)
         closeness = math.exp(-abs(one.day - other.day) / settings.time_scale_days)
         similarity = (1 - settings.time_weight) * cosine + settings.time_weight * closeness

@@ -99,7 +99,10 @@ class TwoStages(PairNetwork):
         _, frames, present = inputs = stacked(visits)
         scores, maps, weights, places, looks = self.first.predict(inputs, batch_size=64)
         arrays = zip(scores, maps, weights, present, looks, frames.mean(axis=1), strict=True)
-        readings = [Reading(*own, v.unit, v.day) for own, v in zip(arrays, visits, strict=True)]
+        readings = [
+            replace(Reading(*own), unit=v.unit, day=v.day)
+            for own, v in zip(arrays, visits, strict=True)
+        ]
         return readings, places
 
     def _read(self, cases: Sequence[Visit | Reading]) -> list[Reading]:

@@ -61,7 +61,9 @@ def followed(
         raise UsageError("stream needs a model that was trained with --method paper.")
     gathered = verbs.gather(inputs, options, name_pattern, settings)
     placed = [
-        Rejected(item, InputError("missing_option", _UNPLACED)) if _unplaced(item) else item
+        Rejected(case_of(item), InputError("missing_option", _UNPLACED))
+        if _unplaced(item)
+        else item
         for item in gathered
     ]
     if all(map(_unplaced, gathered)):

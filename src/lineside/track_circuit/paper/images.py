@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
@@ -66,9 +66,9 @@ def voltages_of(reading: object) -> Voltages:
     carrier_hz = next((one.carrier_hz for one in reading.signals if one.carrier_hz), None)
     if not (carrier_hz and (waveform := reading.waveform)):
         return Voltages(values)
-    rate = waveform.sample_rate
-    rows = [waveform.channels.index(name) for name in SIX]
-    signals = waveform.samples[rows, : round(_LONGEST_S * rate)]
+    rate = cast(float, waveform.sample_rate)
+    rows = np.array([waveform.channels.index(name) for name in SIX])
+    signals = waveform.samples[:, : round(_LONGEST_S * rate)][rows]
     return Voltages(values, wavelet_image(signals, rate, carrier_hz))
 
 
