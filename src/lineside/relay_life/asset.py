@@ -26,8 +26,8 @@ ASSET = Asset(
     train_options=LifeTrainOptions,
     evaluate_options=LifeEvaluateOptions,
     dataset="lineside.relay_life.dataset:LifeData",
-    trainer="lineside.relay_life.train:train",
-    evaluator="lineside.relay_life.evaluate:evaluate",
+    trainer="lineside.relay_life.training:train",
+    evaluator="lineside.relay_life.scoring:evaluate",
     demo={"relays": {"units": 10, "every": 2000, "working_pct": 100, "seed": 1}},
     demo_training={"relays": {"units": 24, "every": 2000, "seed": 2}},
 )

@@ -12,7 +12,9 @@ from lineside.relay_life.default.members import (
     ByWear,
     Kernel,
     Member,
+    Pace,
     Perceptrons,
+    Prior,
     Survival,
     Task,
     Trees,
@@ -21,7 +23,7 @@ from lineside.relay_life.default.trends import Channels, Trends
 
 View: TypeAlias = Callable[[Trends, Channels], Array]
 
-_RESAMPLES = 50
+_FEW, _MANY = 3, 16
 
 
 def _flat(parts: Iterable[Array], channels: slice = slice(None)) -> Array:
@@ -42,12 +44,7 @@ def _stages(trends: Trends) -> list[Array]:
     """The level at the start and now, and the changes over shares of the unit's own history."""
     shares = trends.shares
     late = shares[:, [-2, -1, -1]] - shares[:, [-4, -3, 0]]
-    return [shares[:, [0, -1]], late, np.diff(shares[:, :5], axis=1)]
-
-
-def _rates(trends: Trends, channels: Channels) -> Array:
-    levels, late, _ = _stages(trends)
-    return _flat([levels, late / (trends.age[:, None, None] + 0.02)])
+    return [shares[:, [0, -1]], late]
 
 
 def _departures(trends: Trends, channels: Channels) -> Array:
@@ -56,9 +53,24 @@ def _departures(trends: Trends, channels: Channels) -> Array:
     return _flat([level, steps, since, first], _indices(channels, 4))
 
 
+def _everything(trends: Trends, channels: Channels) -> Array:
+    """The course of each feature in broad strokes, and that of the main indices in detail."""
+    start, middle, late = (trends.share(*ends) for ends in ((0, 3), (2, 4), (4, 8)))
+    broad = _flat([start, late, late - middle], _own(channels))
+    return np.hstack([broad, _flat(_changes(trends), _indices(channels, 4))])
+
+
 def _features(trends: Trends, channels: Channels) -> Array:
-    levels, late, _ = _stages(trends)
-    return _flat([levels, late[:, ::2]], slice(channels.n_indices, None))
+    levels, late = _stages(trends)
+    return _flat([levels, late[:, ::2]], _own(channels))
+
+
+def _own(channels: Channels) -> slice:
+    return slice(channels.n_indices, None)
+
+
+def _since_start(trends: Trends, channels: Channels) -> Array:
+    return _flat([trends.share(5, 8) - trends.share(0, 3)], _own(channels))
 
 
 def _present(trends: Trends, channels: Channels) -> Array:
@@ -67,23 +79,24 @@ def _present(trends: Trends, channels: Channels) -> Array:
 
 # Each member's kind and view, and the fewest units with which it is tried.
 _Recipe: TypeAlias = Mapping[str, tuple[type[Member], View, int]]
-_SIMPLEST: _Recipe = {"survival": (Survival, lambda t, c: t.now[:, c.steady], 1)}
+_SIMPLEST: _Recipe = {"survival": (Survival, lambda t, c: t.now[:, :0], 1)}
 RECIPES: Mapping[str, _Recipe] = {
     "history": {
         **_SIMPLEST,
-        "main_index_by_wear": (ByWear, lambda t, c: _flat(_stages(t)[:2], slice(1)), 3),
-        "features_by_wear": (ByWear, _features, 3),
-        "few_changes_by_age": (ByAge, lambda t, c: _flat(_changes(t), _indices(c, 4)), 8),
-        "changes_by_age": (ByAge, lambda t, c: _flat(_changes(t), _indices(c, 8)), 8),
-        "stages_by_age": (ByAge, lambda t, c: _flat(_stages(t), _indices(c, 6)), 8),
-        "kernel": (Kernel, _departures, 3),
-        "perceptrons": (Perceptrons, _departures, 16),
-        "trees": (Trees, _rates, 16),
+        "pace_of_change": (Pace, _since_start, _FEW),
+        "pace_of_level": (Pace, lambda t, c: _flat([t.share(0, 2), t.share(6, 8)], _own(c)), _FEW),
+        "features_by_wear": (ByWear, _features, _MANY),
+        "all_by_wear": (ByWear, _everything, _MANY),
+        "all_by_age": (ByAge, _everything, _MANY),
+        "kernel": (Kernel, _departures, _MANY),
+        "perceptrons": (Perceptrons, _departures, _MANY),
+        "trees": (Trees, lambda t, c: _flat(_stages(t)), _MANY),
     },
     "row": {
         **_SIMPLEST,
-        "row_by_wear": (ByWear, _present, 3),
-        "row_kernel": (Kernel, _present, 3),
+        "row_pace": (Pace, _present, _FEW),
+        "row_by_wear": (ByWear, _present, _MANY),
+        "row_kernel": (Kernel, _present, _MANY),
     },
 }
 
@@ -93,6 +106,7 @@ class Blend:
     """The members of one recipe that earned a weight."""
 
     recipe: str
+    prior: Member
     members: Mapping[str, Member]
     weights: Mapping[str, float]
 
@@ -102,40 +116,52 @@ class Blend:
     ) -> tuple["Blend", Array]:
         """Fit and weigh the members, and return the blend with its held-out predictions.
 
-        A `quick` blend has only the members that need the fewest units.
+        A `quick` blend leaves out the slow members.
         """
-        n_units = min(task.n_failed, 3 if quick else task.n_failed) if rows.now.size else 1
-        members, held_out = {}, []
+        n_units = task.n_failed if rows.now.size else 1
+        prior, members, held_out = Prior(), {}, []
+        expected = prior.fit(rows.now[:, channels.steady], task)
         for name, (kind, view, fewest) in RECIPES[recipe].items():
-            if n_units >= fewest:
+            if n_units >= fewest and not (quick and kind in (ByAge, Perceptrons, Trees)):
                 members[name] = kind()
-                held_out.append(members[name].fit(view(rows, channels), task))
+                held_out.append(
+                    members[name].fit(_inputs(kind, view(rows, channels), expected), task)
+                )
         predictions = np.clip(np.column_stack(held_out), 0, task.cap)
         weights = _weigh(predictions, task)
         kept = {name: float(w) for name, w in zip(members, weights, strict=True) if w}
-        return cls(recipe, {name: members[name] for name in kept}, kept), predictions @ weights
+        return cls(
+            recipe, prior, {name: members[name] for name in kept}, kept
+        ), predictions @ weights
 
     def predict(self, rows: Trends, channels: Channels, cap: float) -> Array:
         """The remaining life at each row, in usual lives."""
         total = np.zeros(len(rows.age))
+        expected = self.prior.predict(rows.now[:, channels.steady], rows.age)
         for name, member in self.members.items():
-            inputs = RECIPES[self.recipe][name][1](rows, channels)
+            kind, view, _ = RECIPES[self.recipe][name]
+            inputs = _inputs(kind, view(rows, channels), expected)
             total += self.weights[name] * np.clip(member.predict(inputs, rows.age), 0, cap)
         return total
 
     def state(self) -> dict[str, Any]:
         """What was learnt."""
-        return {name: [self.weights[name], one.learnt] for name, one in self.members.items()}
+        members = {name: member.learnt for name, member in self.members.items()}
+        return {"prior": self.prior.learnt, "members": members, "weights": dict(self.weights)}
 
     @classmethod
     def restored(cls, recipe: str, state: Mapping[str, Any]) -> "Blend":
         """The blend whose `state` this is."""
-        members = {name: RECIPES[recipe][name][0](learnt) for name, (_, learnt) in state.items()}
-        return cls(recipe, members, {name: weight for name, (weight, _) in state.items()})
+        members = {name: RECIPES[recipe][name][0](one) for name, one in state["members"].items()}
+        return cls(recipe, Prior(state["prior"]), members, state["weights"])
+
+
+def _inputs(kind: type[Member], seen: Array, prior: Array) -> Array:
+    return np.column_stack([prior, seen]) if kind in (Survival, Pace) else seen
 
 
 def _weigh(predictions: Array, task: Task) -> Array:
-    """Weights that sum to 1, averaged over resamples of the units so that none is a fluke.
+    """Weights that sum to 1, drawn towards equal shares among the good members.
 
     The first and simplest member stands alone unless the blend beats it by a standard error.
     """
@@ -145,14 +171,12 @@ def _weigh(predictions: Array, task: Task) -> Array:
     if len(simplest) == 1:
         return simplest
     errors, n_units = predictions - task.target[:, None], task.group.max() + 1
-    random, weights = np.random.default_rng(task.seed), np.zeros(len(simplest))
-    for _ in range(_RESAMPLES):
-        drawn = np.sqrt(random.exponential(size=n_units))[task.group, None] * errors
-        triangle = np.linalg.qr(drawn / (np.linalg.norm(drawn[:, 0]) + 1e-12), mode="r")
-        system = np.vstack([triangle, np.ones(len(simplest))])
-        some, _ = nnls(system, np.eye(len(system))[-1])
-        weights += some / some.sum()
-    weights[weights < 0.03 * _RESAMPLES] = 0
+    products = errors.T @ errors + 1e-12 * np.eye(len(simplest))
+    products /= products.diagonal().min()
+    products += 3 / np.sqrt(n_units) * np.diag(products.diagonal() ** 2)
+    system = np.vstack([np.linalg.cholesky(products).T, np.ones(len(simplest))])
+    weights, _ = nnls(system, np.eye(len(system))[-1])
+    weights[weights < 0.04 * weights.sum()] = 0
     weights /= weights.sum()
     gains = np.bincount(task.group, errors[:, 0] ** 2 - (errors @ weights) ** 2)
     return weights if gains.mean() > gains.std(ddof=1) / np.sqrt(n_units) else simplest

@@ -14,9 +14,12 @@ import numpy as np
 
 from lineside.recording import Array
 
-_AGES = np.array([0, 0.05, 0.12, 0.22, 0.35, 0.5, 0.7, 1, 1.5])
+_AGES = np.array([0, 0.02, 0.05, 0.1, 0.16, 0.24, 0.35, 0.5, 0.7, 1, 1.4])
+_STRETCH = 0.1
+_USED = np.array([0, 0.04, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1])
+_LEFT = np.geomspace(1e-3, 8, 120)
 _WEAR = np.linspace(0, 1, 7)
-_EARLY = 0.05  # Added to an age before taking its logarithm.
+_KERNEL_PENALTIES = 10.0 ** np.arange(-7, 0, 0.5)
 
 
 class Task(NamedTuple):
@@ -64,6 +67,17 @@ class Member:
         self.learnt |= {"mean": X.mean(axis=0), "scale": X.std(axis=0) + 1e-6}
         return self._scaled(X)
 
+    def _learn_wear(self, X: Array, task: Task) -> Array:
+        """Fit a line from `X` to the share of life used, and return its held-out values."""
+        used, penalties = task.age / np.exp(task.log_life), 10.0 ** np.arange(-3, 1.1, 0.5)
+        held_out, coefficients = ridge(self._learn_scale(X), used, task.fold, penalties)
+        best = _best(held_out - used[:, None])
+        self.learnt["wear"] = coefficients[:, best]
+        return held_out[:, best]
+
+    def _wear(self, X: Array) -> Array:
+        return _linear(self._scaled(X), self.learnt["wear"])
+
     def _scaled(self, X: Array) -> Array:
         return (X - self.learnt["mean"]) / self.learnt["scale"]
 
@@ -103,8 +117,8 @@ def _best(errors: Array, weight: Array | float = 1.0) -> int:
     return int(np.argmin(np.sum(weight * errors.T**2, axis=1)))
 
 
-class Survival(Member):
-    """A log-normal life, longer or shorter by the unit's fixed conditions, given that it lasted."""
+class Prior(Member):
+    """The logarithm of the whole life, not of what remains, from a unit's fixed conditions."""
 
     def fit(self, X: Array, task: Task) -> Array:
         _, first, unit = np.unique(task.unit, return_index=True, return_inverse=True)
@@ -113,19 +127,28 @@ class Survival(Member):
         penalties = 10.0 ** np.arange(3 if len(lives) < X.shape[1] + 4 else -2.5, 3.1, 0.5)
         held_out, coefficients = ridge(X, lives, task.fold[first], penalties)
         best = _best(held_out - lives[:, None])
-        squares = np.sum((held_out[:, best] - lives) ** 2)
-        self.learnt |= {
-            "coefficients": coefficients[:, best],
-            "spread": math.sqrt((squares + 0.01) / (len(lives) + 1)),
-        }
-        return self._given_age(held_out[unit, best], task.age)
+        self.learnt["coefficients"] = coefficients[:, best]
+        return held_out[unit, best]
 
     def predict(self, X: Array, age: Array) -> Array:
-        X = np.clip(self._scaled(X), -4, 4)
-        return self._given_age(_linear(X, self.learnt["coefficients"]), age)
+        return _linear(np.clip(self._scaled(X), -4, 4), self.learnt["coefficients"])
 
-    def _given_age(self, centre: Array, age: Array) -> Array:
-        spread, beyond = self.learnt["spread"], np.vectorize(math.erfc, otypes=[float])
+
+def _prior_spread(prior: Array, task: Task) -> float:
+    errors = (task.log_life - prior)[np.unique(task.unit, return_index=True)[1]]
+    return math.sqrt((errors @ errors + 0.01) / (len(errors) + 1))
+
+
+class Survival(Member):
+    """A log-normal life around the prior, its one input, given that the unit has lasted so far."""
+
+    def fit(self, X: Array, task: Task) -> Array:
+        self.learnt["spread"] = _prior_spread(X[:, 0], task)
+        return self.predict(X, task.age)
+
+    def predict(self, X: Array, age: Array) -> Array:
+        centre, spread = X[:, 0], self.learnt["spread"]
+        beyond = np.vectorize(math.erfc, otypes=[float])
         z = np.clip((np.log(np.maximum(age, 1e-9)) - centre) / spread, None, 20)
         ratio = beyond((z - spread) / math.sqrt(2)) / beyond(z / math.sqrt(2))
         return np.exp(centre + spread**2 / 2) * ratio - np.minimum(
@@ -133,111 +156,170 @@ class Survival(Member):
         )
 
 
-class ByAge(Member):
-    """At each of several ages, a linear model of how long units that look like this one live."""
+class Pace(Member):
+    """Reads the share of life used off the inputs, and asks what life would explain it.
 
-    _knots = _AGES
-    _penalties = 10.0 ** np.arange(-3, 1.6, 0.5)
-
-    def _stage(self, X: Array, age: Array) -> Array:
-        return age
+    The first input is the prior. With few parameters, it carries on to lives longer or shorter
+    than any in training.
+    """
 
     def fit(self, X: Array, task: Task) -> Array:
-        stages = np.clip(self._stage(X, task.age), self._knots[0], self._knots[-1])
-        # Every stage needs rows of several units, so a thin one draws on its neighbours.
-        places = np.interp(stages, self._knots, np.arange(len(self._knots)))
-        distances = np.abs(places - np.arange(len(self._knots))[:, None])
-        nearest = np.sort([distances[:, mask].min(axis=1) for mask in task.held_out()], axis=0)
-        enough = np.maximum(nearest[:3].max(axis=0), np.quantile(distances, 1 / 12, axis=1))
-        widths = np.maximum(1.25, enough + 0.25)
-        X = np.column_stack([X, np.log(task.age + _EARLY)])
-        held_out = np.zeros((len(X), len(self._penalties)))
-        shares, fitted = self._shares(stages), []
-        for knot, width in enumerate(widths):
-            near = np.abs(places - knot) < width
-            own, weight = X[near], 1 - np.abs(places[near] - knot) / width
-            mean, scale = own.mean(axis=0), own.std(axis=0) + 1e-3 * X.std(axis=0) + 1e-9
-            stretch = np.append(np.ones(X.shape[1] - 1), 10)  # Age is hardly penalised.
-            own = np.clip((own - mean) / scale, -4, 4) * stretch
-            some, slopes = ridge(own, task.log_life[near], task.fold[near], self._penalties, weight)
-            held_out[near] += shares[near, knot, None] * some
-            fitted.append((mean, scale, slopes * np.append(stretch, 1)[:, None]))
-        held_out = _remaining(held_out, task.age[:, None])
-        best = _best(np.minimum(held_out, task.cap) - task.target[:, None])
-        means, scales, slopes = map(np.array, zip(*fitted, strict=True))
-        self.learnt |= {"means": means, "scales": scales, "slopes": slopes[..., best]}
-        return held_out[:, best]
+        used = task.age / np.exp(task.log_life)
+        wear = self._learn_wear(X[:, 1:], task)
+        shares = _shares(used, _USED)
+        means, spreads = _moments(shares, wear[:, None])
+        self.learnt |= {
+            "curve": means[:, 0],
+            "scatter": np.sqrt(spreads[:, 0]),
+            "spread": max(_prior_spread(X[:, 0], task), 0.1),
+            "cap": min(task.cap, 1e3),
+        }
+        return self._posterior_mean(X[:, :1], wear, task.age)
 
     def predict(self, X: Array, age: Array) -> Array:
-        shares = self._shares(self._stage(X, age))
-        X, log_life = np.column_stack([X, np.log(age + _EARLY)]), np.zeros(len(age))
-        for share, mean, scale, slopes in zip(
-            shares.T, *(self.learnt[key] for key in ("means", "scales", "slopes")), strict=True
-        ):
-            near = share > 0
-            log_life[near] += share[near] * _linear(
-                np.clip((X[near] - mean) / scale, -4, 4), slopes
-            )
-        return _remaining(log_life, age)
+        return self._posterior_mean(X[:, :1], self._wear(X[:, 1:]), age)
 
-    def _shares(self, stages: Array) -> Array:
-        return np.column_stack(
-            [np.interp(stages, self._knots, e) for e in np.eye(len(self._knots))]
-        )
+    def _posterior_mean(self, prior: Array, wear: Array, age: Array) -> Array:
+        lives = age[:, None] + _LEFT
+        used = age[:, None] / lives
+        curve, scatter = (np.interp(used, _USED, self.learnt[key]) for key in ("curve", "scatter"))
+        chances = _student((wear[:, None] - curve) / scatter, 8) / scatter * _LEFT / lives
+        chances *= _student((np.log(lives) - prior) / self.learnt["spread"], 20)
+        return chances @ np.minimum(_LEFT, self.learnt["cap"]) / chances.sum(axis=1)
 
 
-class ByWear(ByAge):
-    """The same at each of several degrees of wear: the share of life that seems used."""
-
-    _knots = _WEAR
-
-    def _stage(self, X: Array, age: Array) -> Array:
-        return _linear(self._scaled(X), self.learnt["wear"])
-
-    def fit(self, X: Array, task: Task) -> Array:
-        used, penalties = task.age / np.exp(task.log_life), 10.0 ** np.arange(-2, 1.1, 0.5)
-        held_out, coefficients = ridge(self._learn_scale(X), used, task.fold, penalties)
-        self.learnt["wear"] = coefficients[:, _best(held_out - used[:, None])]
-        return super().fit(X, task)
+def _student(z: Array, degrees: int) -> Array:
+    """Student's density, up to a factor."""
+    return (1 + z**2 / degrees) ** (-(degrees + 1) / 2) + 1e-150
 
 
-def _remaining(log_life: Array, age: Array) -> Array:
-    return np.maximum(np.exp(np.minimum(log_life, 3)) - age, 0)
+def _shares(stages: Array, knots: Array) -> Array:
+    """How much each row belongs to each knot, shape ``(n_rows, n_knots)``."""
+    return np.column_stack([np.interp(stages, knots, one) for one in np.eye(len(knots))])
+
+
+def _moments(shares: Array, values: Array) -> tuple[Array, Array]:
+    """The mean and variance of each column of `values` at each knot."""
+    bends = np.diff(np.eye(shares.shape[1]), axis=0)
+    means = np.linalg.solve(shares.T @ shares + 0.1 * bends.T @ bends, shares.T @ values)
+    weights = (shares + 1e-6) / (shares + 1e-6).sum(axis=0)
+    return means, weights.T @ (values - shares @ means) ** 2 + 1e-6 * values.var(axis=0) + 1e-12
 
 
 class Kernel(Member):
     """Kernel ridge regression on a few hundred of the training rows."""
 
     def fit(self, X: Array, task: Task) -> Array:
-        X = self._learn_scale(np.column_stack([X, task.age]))
-        centres = np.random.default_rng(task.seed).permutation(len(X))[:300]
-        self.learnt["centres"] = X[centres].astype(np.float32)
-        similar = self._similarity(X)
-        sizes, axes = np.linalg.eigh(similar[centres])
-        whitening = axes[:, sizes > 1e-6] / np.sqrt(sizes[sizes > 1e-6])
-        penalties = 10.0 ** np.arange(-7, -0.9, 0.5)
-        held_out, slopes = ridge(similar @ whitening, task.target, task.fold, penalties)
+        self._learn_scale(np.column_stack([X, task.age]))
+        X = self._inputs(X, task.age)
+        centres, held_out, slopes = _kernel_ridge(X, task.target, task.fold, 300, task.seed)
         best = _best(np.clip(held_out, 0, task.cap) - task.target[:, None])
-        self.learnt["slopes"] = np.append(whitening @ slopes[:-1, best], slopes[-1, best])
+        self.learnt |= {"centres": centres, "slopes": slopes[:, best]}
         return held_out[:, best]
 
     def predict(self, X: Array, age: Array) -> Array:
-        X = self._scaled(np.column_stack([X, age]))
-        return _linear(self._similarity(X), self.learnt["slopes"])
+        similar = _similarity(self._inputs(X, age), self.learnt["centres"])
+        return _linear(similar, self.learnt["slopes"])
 
-    def _similarity(self, X: Array) -> Array:
-        weight = np.append(np.ones(X.shape[1] - 1), 2) * math.sqrt(0.3 / (X.shape[1] + 3))
-        X, centres = X * weight, self.learnt["centres"] * weight
-        return np.exp(2 * X @ centres.T - (X**2).sum(axis=1)[:, None] - (centres**2).sum(axis=1))
+    def _inputs(self, X: Array, age: Array) -> Array:
+        return self._scaled(np.column_stack([X, age])) * _weights(X.shape[1], 0.3, 2)
+
+
+class ByAge(Member):
+    """A kernel model at each of several ages, of how a unit differs from others of that age."""
+
+    _knots = _AGES
+    _age_weight = 0.0
+
+    def _learn_stage(self, X: Array, task: Task) -> Array:
+        return task.age
+
+    def _stage(self, X: Array, age: Array) -> Array:
+        return age
+
+    def fit(self, X: Array, task: Task) -> Array:
+        shares = _shares(self._learn_stage(X, task), self._knots)
+        both = np.column_stack([X, task.age, task.target])
+        means, spreads = _moments(shares, both)
+        left = both - shares @ means
+        self.learnt |= {"means": means, "spreads": spreads}
+
+        # Every stage needs rows of several units, so a thin one draws on its neighbours.
+        steps = np.arange(len(self._knots))
+        distances = np.abs(shares @ steps - steps[:, None])
+        nearest = np.sort([distances[:, mask].min(axis=1) for mask in task.held_out()], axis=0)
+        enough = np.maximum(nearest[:3].max(axis=0), np.quantile(distances, 0.08, axis=1))
+        weights = 1 - distances / np.maximum(1.5, enough + 0.25)[:, None]
+        X, models = self._inputs(X, task.age, shares), []
+        held_out = np.tile(shares @ means[:, -1:], len(_KERNEL_PENALTIES))
+        for share, weight in zip(shares.T, weights, strict=True):
+            near = weight > 0
+            centres, some, slopes = _kernel_ridge(
+                X[near], left[near, -1], task.fold[near], 150, task.seed, weight[near]
+            )
+            held_out[near] += share[near, None] * some
+            models.append((centres, slopes))
+        best = _best(np.clip(held_out, 0, task.cap) - task.target[:, None])
+        self.learnt["models"] = [(centres, slopes[:, best]) for centres, slopes in models]
+        return held_out[:, best]
+
+    def predict(self, X: Array, age: Array) -> Array:
+        shares = _shares(self._stage(X, age), self._knots)
+        X, total = self._inputs(X, age, shares), shares @ self.learnt["means"][:, -1]
+        for share, (centres, slopes) in zip(shares.T, self.learnt["models"], strict=True):
+            near = share > 0
+            total[near] += share[near] * _linear(_similarity(X[near], centres), slopes)
+        return total
+
+    def _inputs(self, X: Array, age: Array, shares: Array) -> Array:
+        means, spreads = (shares @ self.learnt[key][:, :-1] for key in ("means", "spreads"))
+        scores = np.clip((np.column_stack([X, age]) - means) / spreads**0.5, -4, 4)
+        return scores * _weights(X.shape[1], 0.1, self._age_weight * math.sqrt(X.shape[1]))
+
+
+class ByWear(ByAge):
+    """The same at each of several degrees of wear: the share of life that seems used."""
+
+    _knots = _WEAR
+    _age_weight = 1.0
+
+    def _stage(self, X: Array, age: Array) -> Array:
+        return self._wear(X)
+
+    def _learn_stage(self, X: Array, task: Task) -> Array:
+        return self._learn_wear(X, task)
+
+
+def _weights(n_inputs: int, sharpness: float, age_weight: float) -> Array:
+    """What to multiply standard scores by, the age's last, to give a kernel of that sharpness."""
+    weights = np.append(np.ones(n_inputs), age_weight)
+    return weights * math.sqrt(sharpness / (weights @ weights))
+
+
+def _similarity(X: Array, centres: Array) -> Array:
+    centres = centres.astype(float)
+    return np.exp(2 * X @ centres.T - (X**2).sum(axis=1)[:, None] - (centres**2).sum(axis=1))
+
+
+def _kernel_ridge(
+    X: Array, y: Array, fold: Array, n_centres: int, seed: int, weight: Array | None = None
+) -> tuple[Array, Array, Array]:
+    """Some rows as centres, and what `ridge` gives on the similarity to them (Nyström's method)."""
+    centres = X[np.random.default_rng(seed).permutation(len(X))[:n_centres]].astype(np.float32)
+    sizes, axes = np.linalg.eigh(_similarity(centres.astype(float), centres))
+    whitening = axes[:, sizes > 1e-6] / np.sqrt(sizes[sizes > 1e-6])
+    features = _similarity(X, centres) @ whitening
+    held_out, slopes = ridge(features, y, fold, _KERNEL_PENALTIES, weight)
+    return centres, held_out, np.vstack([whitening @ slopes[:-1], slopes[-1]])
 
 
 class _Bagged(Member):
     """The mean of one model for each fold."""
 
-    def _bag(self, X: Array, y: Array, task: Task, train: Callable[[Array, Array], Any]) -> Array:
-        held_out, self.learnt["models"] = np.empty(len(y)), []
+    def _bag(self, X: Array, task: Task, train: Callable[[Array], Any]) -> Array:
+        held_out, self.learnt["models"] = np.empty(len(X)), []
         for mask in task.held_out():
-            self.learnt["models"].append(model := train(X[~mask], y[~mask]))
+            self.learnt["models"].append(model := train(np.flatnonzero(~mask)))
             held_out[mask] = self._run(model, X[mask])
         return held_out
 
@@ -258,11 +340,11 @@ class Perceptrons(_Bagged):
         random = np.random.RandomState(task.seed)
         mean, scale = self.learnt["target"] = task.target.mean(), task.target.std() + 1e-9
 
-        def train(X: Array, y: Array) -> list[tuple[Array, Array]]:
+        def train(rows: Array) -> list[tuple[Array, Array]]:
             net = MLPRegressor(
                 hidden_layer_sizes=(48, 16),
                 alpha=0.1,
-                batch_size=min(128, len(X)),
+                batch_size=min(128, len(rows)),
                 random_state=random,
                 warm_start=True,
                 n_iter_no_change=100,
@@ -270,11 +352,11 @@ class Perceptrons(_Bagged):
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 for rate, epochs in (4e-3, 30), (5e-4, 6):
                     net.set_params(learning_rate_init=rate, max_iter=epochs)
-                    net.fit(X.astype(np.float32), y.astype(np.float32))
+                    net.fit(X[rows].astype(np.float32), y[rows].astype(np.float32))
             return list(zip(net.coefs_, net.intercepts_, strict=True))
 
-        X = self._learn_scale(np.column_stack([X, task.age]))
-        return mean + scale * self._bag(X, (task.target - mean) / scale, task, train)
+        X, y = self._learn_scale(np.column_stack([X, task.age])), (task.target - mean) / scale
+        return mean + scale * self._bag(X, task, train)
 
     def predict(self, X: Array, age: Array) -> Array:
         mean, scale = self.learnt["target"]
@@ -287,15 +369,19 @@ class Perceptrons(_Bagged):
 
 
 class Trees(_Bagged):
-    """Gradient-boosted trees on the root of the remaining life, which favours the end of life."""
+    """Gradient-boosted trees on levels and rates. Two fifths of the inputs are levels.
+
+    They learn the root of the remaining life, which favours the end of life. They also learn from
+    copies of the units that wear a little faster or slower, since no two paces are the same.
+    """
 
     _depth = 4
 
     def fit(self, X: Array, task: Task) -> Array:
         import xgboost
 
-        y = np.sqrt(task.target)
-        self.learnt["base"] = float(y.mean())
+        base = self.learnt["base"] = float(np.sqrt(task.target).mean())
+        random = np.random.default_rng(task.seed)
         parameters = {
             "max_depth": self._depth,
             "eta": 0.07,
@@ -308,8 +394,12 @@ class Trees(_Bagged):
             "seed": task.seed,
         }
 
-        def train(X: Array, y: Array) -> dict[str, Array]:
-            data = xgboost.QuantileDMatrix(X, y, max_bin=32, nthread=1)
+        def train(rows: Array) -> dict[str, Array]:
+            rows = np.resize(rows, max(len(rows), min(2 * len(rows), 6000)))
+            pace = np.exp(_STRETCH * random.standard_normal(len(rows)))
+            y = np.sqrt(np.minimum(pace * task.remaining[rows], task.cap)) - base
+            inputs = _with_rates(X[rows], pace * task.age[rows])
+            data = xgboost.QuantileDMatrix(inputs, y, max_bin=32, nthread=1)
             saved = json.loads(xgboost.train(parameters, data, 150).save_raw("json"))
             trees = saved["learner"]["gradient_booster"]["model"]["trees"]
             size = 2 ** (self._depth + 1)
@@ -319,10 +409,10 @@ class Trees(_Bagged):
                 for key, kind in keys.items()
             }
 
-        return self._life(self._bag(np.column_stack([X, task.age]), y - y.mean(), task, train))
+        return self._life(self._bag(_with_rates(X, task.age), task, train))
 
     def predict(self, X: Array, age: Array) -> Array:
-        return self._life(self._mean(np.column_stack([X, age])))
+        return self._life(self._mean(_with_rates(X, age)))
 
     def _life(self, root: Array) -> Array:
         return np.maximum(root + self.learnt["base"], 0) ** 2
@@ -336,3 +426,8 @@ class Trees(_Bagged):
             right = np.take_along_axis(X, column[nodes], axis=1) >= value[nodes]
             nodes = np.where(left[nodes] < 0, nodes, roots + left[nodes] + right)
         return value[nodes].sum(axis=1, dtype=float)
+
+
+def _with_rates(X: Array, age: Array) -> Array:
+    levels, changes = np.split(X, [2 * X.shape[1] // 5], axis=1)
+    return np.column_stack([levels, changes / (age[:, None] + 0.02), age])

@@ -31,6 +31,10 @@ class Trends(NamedTuple):
     first: Array
     shares: Array
 
+    def share(self, start: int, stop: int) -> Array:
+        """The mean over several of `shares`, shape ``(n_rows, n_channels)``."""
+        return np.average(self.shares[:, start:stop], axis=1, weights=np.diff(_SHARES)[start:stop])
+
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """The rows of all `parts`, in order."""
