@@ -1,5 +1,7 @@
 """How closely `relay-life features` measures simulated relays, and counts real key presses."""
 
+import logging
+
 import numpy as np
 import polars as pl
 from harness import data_folder, print_table
@@ -67,5 +69,6 @@ def key_presses() -> None:
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # each capture's polarity is announced
     simulated()
     key_presses()

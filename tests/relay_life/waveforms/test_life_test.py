@@ -86,3 +86,19 @@ def test_simulated_waveforms_become_a_table_that_trains_and_diagnoses(command, t
     assert set(model.learner.names) == {*FEATURES, "load_a"}
     findings = relay_life.diagnose(table, model=model, jobs=1)
     assert [(f.verdict, f.simulated) for f in findings] == [("fault", True)] * 4
+
+
+def test_an_oscilloscopes_channels_are_mapped_and_scaled(command, rig, tmp_path):
+    relay = rig(rate=50_000, arc=0.004, ohm=0.2, suppressor="capacitor")
+    coil_v, coil_a, volts, amperes = relay.signals().values()
+    columns = {"Time (ms)": np.arange(5000) / 50, "CH1 (V)": amperes / 10, "CH2 (mV)": 100 * volts}
+    columns |= {"CH3 (V)": coil_a, "CH4 (V)": coil_v / 100}
+    pl.DataFrame(columns).write_csv(path := tmp_path / "scope.csv", separator=";")
+    call = ["relay-life", "features", path, "--json"]
+    assert "--contact-current from: 1 'CH1'" in command(*call).err
+    call += ["--contact-current", 1, "--contact-voltage", "CH2", "--contact-v-per-unit", 10]
+    call += ["--coil-current", 3, "--coil-voltage", 4, "--coil-v-per-unit", 100]
+    assert "--contact-a-per-unit" in command(*call).err
+    ran = command(*call, "--contact-a-per-unit", 10)
+    assert (ran.status, ran.err) == (0, "")
+    relay.check(*ran.json)

@@ -103,9 +103,9 @@ def protocols(evaluation: LifeEvaluation, shuffled: float) -> Exhibit:
     columns = (Message("prediction"), Message("effective accuracy %"))
     rows = tuple((name, 100 * share) for name, share in accuracies.items())
     note = Message(
-        "Training sees labels from 100% to 30% of life, and the test asks for 15% to 0%. A network "
-        "does not go far beyond the labels that it was taught. Yet the labels themselves give the "
-        "life away: the first label less the cycles since then is never wrong."
+        "Training sees labels from 100% to 30% of life, and the test asks for 15% to 0%. The score "
+        "shows how a network happens to extrapolate to wear that it never saw. And the labels give "
+        "the life away: the first label less the cycles since then is never wrong."
     )
     return Exhibit("Beyond the paper, 1", title, (Table("protocols", title, columns, rows),), note)
 

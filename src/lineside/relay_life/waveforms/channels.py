@@ -76,7 +76,12 @@ def find_signals(
         found["contact_voltage"] = 0
     if not found.keys() & ROLES[2:]:
         raise _unclear(Message("No channel is named as the contact's voltage or current."), names)
-    return tuple(Signal(role, found[role], read[found[role]][2]) for role in ROLES if role in found)
+    sensors = options.coil_v_per_unit, 1, options.contact_v_per_unit, options.contact_a_per_unit
+    return tuple(
+        Signal(role, found[role], sensor * read[found[role]][2])
+        for role, sensor in zip(ROLES, sensors, strict=True)
+        if role in found
+    )
 
 
 def _named(names: Sequence[str], role: str, wanted: str) -> int:

@@ -30,9 +30,9 @@ def seating(current: Array) -> int | None:
         or means[-1] < means[dip] + sag[dip] / 2
     ):
         return None
-    # A parabola is fitted to the lower part of each side of the dip.
-    start = max(min(after_last(sag[:dip] < 0.6 * sag[dip]), dip - 2) * width - 4, 0)
-    stop = (dip + max(first(sag[dip:] < 0.3 * sag[dip]), 3)) * width + 4
+    # A parabola is fitted to each side of the dip, short of the bend where it starts.
+    start = max(min(after_last(sag[:dip] < 0.4 * sag[dip]), dip - 2) * width - 4, 0)
+    stop = (dip + max(first(sag[dip:] < 0.05 * sag[dip]), 3)) * width + 4
     cusp = start + corner(current[start:stop].astype(np.float64), 1)[2] + 1
     # A rounded dip has no cusp, and its lowest part stands for it.
     raised = means > means[dip] + 4 * noise

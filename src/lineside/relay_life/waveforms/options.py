@@ -33,6 +33,10 @@ def _channel(what: str) -> Any:
     )
 
 
+def _scale(unit: str, what: str) -> Any:
+    return Field(gt=0, description=f"{unit} for each 1 that is recorded of the {what}.")
+
+
 class FeatureOptions(CaseOptions):
     """What describes one file of waveforms."""
 
@@ -50,6 +54,9 @@ class FeatureOptions(CaseOptions):
     settle_ms: Annotated[
         float, Field(gt=0, le=1000, description="A contact that is still this long has settled.")
     ] = 10.0
+    coil_v_per_unit: Annotated[float, _scale("Volts", "coil's voltage")] = 1.0
+    contact_v_per_unit: Annotated[float, _scale("Volts", "contact's voltage")] = 1.0
+    contact_a_per_unit: Annotated[float, _scale("Amperes", "contact's current")] = 1.0
     contact_offset_v: Annotated[
         float, Field(description="What the contact voltage reads with its probe shorted.")
     ] = 0.0

@@ -17,7 +17,7 @@ from lineside.relay_life.waveforms.channels import Signal, find_signals
 from lineside.relay_life.waveforms.cutting import Window, cut
 from lineside.relay_life.waveforms.meter import Meter
 from lineside.relay_life.waveforms.operation import Operation
-from lineside.relay_life.waveforms.options import FEATURES, INSTANTS, FeatureOptions
+from lineside.relay_life.waveforms.options import CURRENT, FEATURES, INSTANTS, FeatureOptions
 
 logger = logging.getLogger(__name__)
 
@@ -102,6 +102,13 @@ def operations(case: Case, measured: Measured) -> Iterator[tuple[Window, Operati
     assert head.sample_rate is not None
     measured.simulated |= head.simulated
     measured.warnings += map(str, head.warnings)
+    in_volts = signals[-1].role == CURRENT and head.units[-1].casefold() in ("v", "mv", "volt")
+    if in_volts and "contact_a_per_unit" not in options.model_fields_set:
+        message = Message(
+            "The contact's current is recorded in volts, and 1 V is taken as 1 A. Give its "
+            "sensor's factor with --contact-a-per-unit, or resistance and arc energy are wrong."
+        )
+        measured.warnings.append(str(message))
     meter = Meter(options)
     for window in cut(map(in_si, chain([head], blocks)), head.sample_rate, options):
         yield window, meter.measure(window)

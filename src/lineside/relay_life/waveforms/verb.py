@@ -1,5 +1,6 @@
 """``lineside.relay_life.features``. Importing this loads nothing heavy."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,5 +62,8 @@ def features(
         settings=settings,
         jobs=jobs,
     )
+    for case, measured in test.inputs:
+        for warning in measured.warnings:
+            logging.getLogger(__name__).warning("%s: %s", case.source, warning)
     table = pl.DataFrame(list(test), infer_schema_length=None)
     return table.with_columns(pl.col(name).cast(float) for name in NUMBERS if name in table)
