@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness import best_time, print_machine, print_table
+from harness import print_machine, print_table
 
 from lineside.fleet import History
 from lineside.registry import ASSETS, load_asset
@@ -24,13 +24,15 @@ def costs(name: str, scene: str, folder: Path) -> list[object]:
     options = {**asset.demo[scene], **LARGER.get((name, scene), {})}
     data = Verbs(asset).simulate(folder / "data", **options)
     model = demo_model(asset, scene, folder, jobs=1)
-    alone = best_time(lambda: Verbs(asset).diagnose(data, model=model, jobs=1), 2)
-    times = []
+    alone, times = [], []
     for attempt in range(2):
+        start = time.process_time()
+        Verbs(asset).diagnose(data, model=model, jobs=1)
+        alone.append(time.process_time() - start)
         with History(folder / f"{attempt}.db") as history:
-            start = time.perf_counter()
+            start = time.process_time()
             stored = history.diagnose(name, data, model=model, jobs=1)
-            times.append(time.perf_counter() - start)
+            times.append(time.process_time() - start)
             with history.database.reading() as connection:
                 ask = "SELECT coalesce(sum(length(data)), 0) FROM blobs"
                 bulk = connection.exec_driver_sql(ask).scalar_one()
@@ -40,7 +42,7 @@ def costs(name: str, scene: str, folder: Path) -> list[object]:
     return [
         f"{name}, {scene}",
         f"{n / n_inputs:.0f}",
-        f"{1000 * alone / n_inputs:.0f}",
+        f"{1000 * min(alone) / n_inputs:.0f}",
         f"{1000 * min(times) / n_inputs:.0f}",
         f"{record / n / 1000:.1f}",
         f"{bulk / n / 1000:.0f}",
@@ -54,7 +56,7 @@ def main() -> None:
         for scene in load_asset(name).demo:
             with TemporaryDirectory() as scratch:
                 rows.append(costs(name, scene, Path(scratch)))
-    header = ["Input", "Findings an input", "ms an input", "With a history"]
+    header = ["Input", "Findings an input", "CPU ms an input", "With a history"]
     print_table([*header, "Record, kB a finding", "Plots and sound, kB a finding"], rows)
 
 

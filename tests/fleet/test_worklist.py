@@ -176,3 +176,10 @@ def test_a_review_without_a_label_never_contradicts_itself(history, record):
     for stored, said in (healthy, True), (odd, None):
         with pytest.raises(UsageError, match="Give the true label"):
             history.review(stored.id, fault=said)
+
+
+def test_a_weak_fault_from_an_archive_is_watched_before_it_is_missed(history, record):
+    record("u", 0.1, 0.6, days_ago=300)
+    assert listed(history) == [("u", "watch", "weak")]
+    history.set_rules({"silent_days": 1e-9})
+    assert listed(history) == [("u", "check", "silent")]

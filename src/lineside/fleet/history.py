@@ -161,7 +161,7 @@ class History:
         """Findings, newest first, without their plots and sounds.
 
         They are those of one unit, or else the real or the `simulated` ones. `unassigned` keeps
-        those that have no unit, and `reviewed` those that were confirmed or corrected.
+        those that have no unit, and `reviewed` those confirmed or corrected, by time of review.
         """
         query = sa.select(findings.c.id).where(findings.c.current).order_by(*_NEWEST)
         if unit_id is None:
@@ -173,7 +173,8 @@ class History:
         if verdict:
             query = query.where(findings.c.verdict == sa.literal(verdict, schema.Words))
         if reviewed:
-            query = query.where(findings.c.id.in_(sa.select(reviews.c.finding_id)))
+            its_own = query.where(findings.c.id == reviews.c.finding_id).order_by(None).exists()
+            query = sa.select(reviews.c.finding_id).where(its_own).order_by(reviews.c.time.desc())
         with self.database.reading() as connection:
             ids = connection.scalars(queries.paged(query, offset, limit)).all()
             return queries.stored_with(connection, ids, bulk=False)

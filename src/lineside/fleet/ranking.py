@@ -1,7 +1,7 @@
 """Keeping each unit's standing in step with its findings, reviews and replacements."""
 
 from collections.abc import Collection
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -48,7 +48,7 @@ _OPEN_FAULT = (
     .order_by(findings.c.severity.desc().nulls_last(), findings.c.time.desc())
     .limit(1)
 )
-_COUNT = sa.select(sa.func.count()).where(*_OF_UNIT, *_SINCE)
+_COUNT = sa.select(sa.func.count(), sa.func.max(findings.c.stored)).where(*_OF_UNIT, *_SINCE)
 
 
 def level_at(now: datetime) -> sa.ColumnElement[int]:
@@ -101,18 +101,21 @@ def _standing(connection: sa.Connection, rules: Rules, unit: Any, replaced: Any)
     wait = patience(rules, seen(_OF_ANY_LIFE) if replaced else latest)
     expected = unit.name is not None and not (replaced and replaced.retired and not latest)
     silent_from = _later(last_time, wait) if wait and expected else None
+    n_findings, last_stored = connection.execute(_COUNT, given).one()
+    if silent_from and standing.action == "watch":  # an old fault is news when it first comes in
+        silent_from = max(silent_from, last_stored + timedelta(days=rules.silent_days))
     level = LEVELS[standing.action]
     silent = silent_from is not None and silent_from < datetime.now(UTC)
     return {name: value for name, value in standing._asdict().items() if name != "action"} | {
         "level": level,
         "announced_level": min(unit.announced_level, max(level, silent * LEVELS["check"])),
-        "n_findings": connection.scalar(_COUNT, given),
+        "n_findings": n_findings,
         "last_time": last_time,
         "silent_from": silent_from,
     }
 
 
-def _later(time: datetime, wait: Any) -> datetime | None:
+def _later(time: datetime, wait: timedelta) -> datetime | None:
     try:
         return time + wait
     except OverflowError:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import takewhile
+from operator import methodcaller
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -155,7 +156,8 @@ class Follower:
             for _, finding in stored:
                 counts[finding.verdict] += 1
                 if finding.verdict == "cannot_assess":
-                    logger.warning("Set aside %s: %s", finding.source, finding.advice)
+                    cause = str(finding.advice).removeprefix(f"{Path(finding.source).name}: ")
+                    logger.warning("Set aside %s: %s", finding.source, cause)
         self.n_set_aside += counts["cannot_assess"]
         summary = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
         logger.info("%s %s: %s", time.strftime("%Y-%m-%d %H:%M:%S"), self.folder.path.name, summary)
@@ -205,6 +207,6 @@ def _whole_lines(seen: _Sighting, scratch: Path) -> Case | Rejected:
     copy.parent.mkdir()
     with suppress(OSError), seen.path.open("rb") as file:
         with copy.open("wb") as whole:
-            whole.writelines(takewhile(lambda line: line[-1:] == b"\n", file))
+            whole.writelines(takewhile(methodcaller("endswith", b"\n"), file))
         return changed(seen.item, data=copy)
     return seen.item

@@ -33,6 +33,7 @@ def cluster_map(
     try:
         import dask
         from distributed import Client, KilledWorker
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise UsageError("--scheduler needs Dask: pip install 'lineside[cluster]'") from None
     try:
@@ -42,7 +43,7 @@ def cluster_map(
             f"No Dask scheduler answers at {scheduler}. Check that it runs, and give its address "
             "as in tcp://host:8786."
         ) from None
-    with client:
+    with silence_logging_cmgr(logging.CRITICAL), client:  # it logs tracebacks for what it raises
         if not (n_threads := sum(client.nthreads().values())):
             logger.info("Waiting for a worker to join the cluster.")
         # The function, with its model, travels once. As a task it can be made again; data that is
