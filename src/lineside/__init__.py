@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lineside.errors import LinesideError as LinesideError
     from lineside.errors import UsageError as UsageError
     from lineside.finding import Finding as Finding
+    from lineside.fleet import History as History
     from lineside.io.recordings import read_recording as read_recording
     from lineside.message import speaking as speaking
     from lineside.recording import Recording as Recording
@@ -31,6 +32,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Evaluation": "workflow.evaluation",
     "Finding": "finding",
+    "History": "fleet",
     "InputError": "errors",
     "LinesideError": "errors",
     "Model": "workflow.model",
