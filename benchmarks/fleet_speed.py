@@ -1,9 +1,10 @@
-"""How fast a history of a million findings on 50,000 units answers.
+"""How fast the web pages of a history of a million findings on 50,000 units answer.
 
 It uses a temporary SQLite file of about 1.5 GB, or the empty database whose URL it is given.
 """
 
 import sys
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -12,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import sqlalchemy as sa
-from harness import best_time, print_machine, print_table
+from harness import best_time, print_machine, print_table, serving
 
 from lineside import bearing
 from lineside.fleet import History, store
@@ -80,32 +81,26 @@ def fill(history: History, folder: Path):
 
 def main() -> None:
     print_machine()
-    with (
-        TemporaryDirectory() as scratch,
-        History(sys.argv[1] if sys.argv[1:] else Path(scratch) / "history.db") as history,
-    ):
+    with ExitStack() as stack:
+        scratch = stack.enter_context(TemporaryDirectory())
+        url = sys.argv[1] if sys.argv[1:] else Path(scratch) / "history.db"
+        history = stack.enter_context(History(url))
         if history.findings(limit=1):
             sys.exit("That database holds a history. Give an empty one.")
         add, ids = fill(history, Path(scratch)), count(7, 4999)
 
-        def unit_page() -> None:
-            unit_id = next(ids)
-            history.unit(unit_id), history.trend(unit_id), history.replacements(unit_id)
-            assert len(history.findings(unit_id=unit_id)) == FINDINGS_A_UNIT
+        client = stack.enter_context(serving("--history", url))
+
+        def page(path: str):
+            return lambda: client.get(path.format(next(ids) % 50_000)).raise_for_status()
 
         questions = {
-            "Work list, with its counts and sites": lambda: (
-                history.worklist(),
-                history.sites(),
-            ),
-            "Last page of all units": lambda: history.worklist(action="all", offset=49_950),
-            "Search by name": lambda: history.worklist(action="all", name="042-4"),
-            "A unit, its trend and its findings": unit_page,
-            "Newest findings": history.findings,
-            "Files set aside": lambda: history.findings(verdict="cannot_assess"),
-            "Findings without a unit": lambda: history.findings(unassigned=True),
-            "Reviewed findings": lambda: history.findings(reviewed=True),
-            "Simulated findings": lambda: history.findings(simulated=True),
+            "Work list": page("/"),
+            "Last page of all units": page("/?action=all&offset=49950"),
+            "Search by name": page("/?action=all&name=042-4"),
+            "A unit, its trend and its findings": page("/units/{}"),
+            "Newest findings": page("/findings"),
+            "Files set aside": page("/findings?show=set_aside"),
             "Storing one more, with plots and sound": lambda: add(3, [0], bulk=True),
         }
         rows = [[name, f"{1000 * best_time(ask, 5):.0f}"] for name, ask in questions.items()]

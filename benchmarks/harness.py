@@ -2,10 +2,13 @@
 
 import os
 import platform
+import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -39,3 +42,18 @@ def print_table(header: list[str], rows: list[list[object]]) -> None:
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
+
+
+@contextmanager
+def serving(*arguments: object) -> Iterator[Any]:
+    """Run `lineside serve` on a free port, and give an HTTP client of it."""
+    import httpx
+
+    command = [sys.executable, "-m", "lineside", "serve", "--port", "0", *map(str, arguments)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stderr.readline().split()[-1]
+            with httpx.Client(base_url=url, timeout=600, trust_env=False) as client:
+                yield client
+        finally:
+            server.terminate()
