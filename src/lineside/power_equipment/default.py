@@ -134,8 +134,7 @@ class PhotoAndSound(Observer, Labelled):
         if not (observed.views and self.sight):
             return ()
         if found.reason == "unfamiliar":
-            title = Message("The photo, red where it is unfamiliar")
-            return observed.views[0].heat_map(self.sight.familiar.heat, title)
+            return self.sight.familiar.heat_map(observed.views[0])
         label = next(label for label, _ in found.candidates if label != self.healthy)
         title = Message("The photo, red where it looks most like {label}", label=label)
         heat = partial(self.sight.heat, label=self.classes.index(label))

@@ -1,23 +1,25 @@
-"""How far the parts of a photo lie from anything in the training photos."""
+"""How far the regions of a photo lie from anything in the training photos."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from lineside.evidence import Image
+from lineside.message import Message
+from lineside.power_equipment.views import N_REGIONS, View
 from lineside.recording import Array
 
-_MOST_PHOTOS = 250
+_MOST_PHOTOS = 150
 _MOST_TRIED = 60
-_DIMENSIONS = 192
-_ODDEST = 2
-# Each limit is this many times the distance that few training units exceed.
-_WHOLE_MARGIN, _SPOT_MARGIN = 1.6, 1.15
+# Each limit is this many times the distance that few training photos exceed.
+_WHOLE_MARGIN, _SPOT_MARGIN = 1.6, 1.05
+_SPOT_AT_MOST = 1.4
 
 
 @dataclass(frozen=True, eq=False)
-class FamiliarParts:
-    """A stock of the training photos' parts, in fewer dimensions.
+class FamiliarRegions:
+    """A stock of the training photos' regions, as directions from their `centre`.
 
     Attributes
     ----------
@@ -26,7 +28,6 @@ class FamiliarParts:
     """
 
     centre: Array
-    projection: Array
     stock: Array
     limits: Array
 
@@ -37,50 +38,47 @@ class FamiliarParts:
         Parameters
         ----------
         bags, groups
-            The parts of each photo, shape ``(n_photos, n_parts, n_features)``, and its unit.
+            The `View.parts` of each photo, and its unit.
         plain
             Which photos have no odd spot, as far as is known. At least one does.
         """
-        rng = np.random.default_rng(0)
+        bags, order = bags[:, :N_REGIONS], np.random.default_rng(0).permutation(len(bags))
         units = groups if len(set(groups)) > 1 else np.arange(len(groups))
-        order = rng.permutation(len(bags))
-        projection = rng.standard_normal((bags.shape[-1], _DIMENSIONS), np.float32)
         centre = bags.mean(axis=(0, 1), dtype=np.float32)
-        stock = _placed(bags[order[:_MOST_PHOTOS]], centre, projection).reshape(-1, _DIMENSIONS)
-        owners = units[order[:_MOST_PHOTOS]].repeat(bags.shape[1])
-        tried = np.r_[order[plain[order]][: _MOST_TRIED // 2], order[: _MOST_TRIED // 2]]
-        usual = []
-        for index in tried:
-            likeness = _placed(bags[index], centre, projection) @ stock.T
-            usual.append(
-                _summary(1 - likeness.max(axis=1, where=owners != units[index], initial=0))
-            )
-        whole, spot = np.transpose(usual)
-        limits = [
-            _WHOLE_MARGIN * np.quantile(whole, 0.95),
-            _SPOT_MARGIN * np.quantile(spot[plain[tried]], 0.95),
-        ]
-        return cls(centre, projection, stock, np.maximum(limits, 0.05))
-
-    def distances(self, parts: Array) -> Array:
-        """From each of `parts`, shape ``(..., n_features)``, to the nearest in stock."""
-        return 1 - (_placed(parts, self.centre, self.projection) @ self.stock.T).max(axis=-1)
+        stock = _directions(bags[order[:_MOST_PHOTOS]] - centre).reshape(-1, len(centre))
+        owners = units[order[:_MOST_PHOTOS]].repeat(N_REGIONS)
+        tried = np.union1d(order[plain[order]][: _MOST_TRIED // 2], order[: _MOST_TRIED // 2])
+        likeness = (_directions(bags[index] - centre) @ stock.T for index in tried)
+        distances = 1 - np.array(
+            [
+                one.max(axis=1, where=owners != unit, initial=0)
+                for one, unit in zip(likeness, units[tried], strict=True)
+            ]
+        )
+        whole = _WHOLE_MARGIN * np.quantile(np.median(distances, axis=1), 0.95)
+        middle, highest = np.quantile(distances[plain[tried]].max(axis=1), [0.5, 0.95])
+        # One odd photo among a few must not make the model blind.
+        spot = min(_SPOT_MARGIN * highest, _SPOT_AT_MOST * middle)
+        return cls(centre, stock, np.maximum([whole, spot], 0.05))
 
     def novelty(self, parts: Array) -> tuple[float, float]:
         """How unfamiliar one photo is as a whole, and at its oddest spot. The limit is 1."""
-        whole, spot = _summary(self.distances(parts)) / self.limits
-        return float(whole), float(spot)
+        distances = self._distances(parts)
+        return float(np.median(distances) / self.limits[0]), float(distances.max() / self.limits[1])
 
-    def heat(self, patches: Array) -> Array:
-        """From 0 to 1, for each patch of a photo, as it nears and passes the limit."""
-        flat = self.distances(patches.reshape(-1, patches.shape[-1]))
-        return np.interp(flat / self.limits[1], [0.8, 1.4], [0, 1]).reshape(patches.shape[:-1])
+    def heat_map(self, view: View) -> tuple[Image, ...]:
+        """The photo, reddened where its regions near and pass the limit."""
+
+        def heat(patches: Array) -> Array:
+            regions = _directions(view.parts[:N_REGIONS].astype(np.float32))
+            own = self._distances(view.parts)[(patches @ regions.T).argmax(axis=-1)]
+            return np.interp(own / self.limits[1], [0.8, 1.2], [0, 1])
+
+        return view.heat_map(heat, Message("The photo, red where it is unfamiliar"))
+
+    def _distances(self, parts: Array) -> Array:
+        return 1 - (_directions(parts[:N_REGIONS] - self.centre) @ self.stock.T).max(axis=-1)
 
 
-def _placed(parts: Array, centre: Array, projection: Array) -> Array:
-    placed = (parts - centre) @ projection
-    return placed / (np.linalg.norm(placed, axis=-1, keepdims=True) + 1e-9)
-
-
-def _summary(distances: Array) -> Array:
-    return np.array([np.median(distances), np.sort(distances)[-_ODDEST:].mean()])
+def _directions(vectors: Array) -> Array:
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)

@@ -18,6 +18,7 @@ from lineside.io.confirmed import confirmed_rows
 from lineside.io.manifests import role_of
 from lineside.io.output import check_outputs, protect, write_sheet
 from lineside.learn.splits import group_folds
+from lineside.message import Message
 from lineside.nets.devices import limited_to
 from lineside.power_equipment.updating import Updatable
 from lineside.workflow.evaluate import marks
@@ -68,6 +69,14 @@ def update(
         method.healthy = method.healthy or dataset.healthy_label(own.healthy_label)
         new, record = _guarded(method, confirmed)
 
+    if record["confirmed_accuracy_before"] < 0.5:
+        chosen.warnings.append(
+            Message(
+                "The old model agreed with only {share:.0%} of these labels. "
+                "Unless they are corrections or new states, check them.",
+                share=record["confirmed_accuracy_before"],
+            )
+        )
     simulated = [sample.case.simulated for sample in chosen.samples]
     labels = Counter(old.training["labels"]) + Counter(str(one.label) for one in confirmed)
     updated = replace(

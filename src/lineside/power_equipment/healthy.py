@@ -14,8 +14,15 @@ from lineside.finding import SEVERITY_INSPECT, Assessment, Candidate
 from lineside.learn.healthy_sounds import HealthySounds, severity_of
 from lineside.message import Message
 from lineside.power_equipment.default import PhotoAndSound, shares_of
-from lineside.power_equipment.familiar import FamiliarParts
-from lineside.power_equipment.observations import UNLEARNT, Observation, Observer, with_physics
+from lineside.power_equipment.familiar import FamiliarRegions
+from lineside.power_equipment.hearing import hums
+from lineside.power_equipment.observations import (
+    N_RETAKEN,
+    UNLEARNT,
+    Observation,
+    Observer,
+    with_physics,
+)
 
 ABNORMAL = "abnormal"
 
@@ -34,7 +41,7 @@ class HealthyOnly(Observer):
     """Stands in for the default when there are no faults to learn."""
 
     name, version, supervised = "healthy-photo-and-sound", 1, False
-    photos: FamiliarParts | None = None
+    photos: FamiliarRegions | None = None
     sounds: HealthySounds | None = None
 
     def fit(self, examples: Sequence[Example], healthy: str | None) -> None:
@@ -66,7 +73,7 @@ class HealthyOnly(Observer):
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
         self.healthy = state["healthy"]
-        self.photos = state["photos"] and FamiliarParts(**state["photos"])
+        self.photos = state["photos"] and FamiliarRegions(**state["photos"])
         self.sounds = state["sounds"] and HealthySounds.restore(state["sounds"])
 
     def _fit(self, examples: Sequence[Example]) -> None:
@@ -76,13 +83,18 @@ class HealthyOnly(Observer):
         if len(seen) >= _FEWEST:
             bags = np.array([one.prepared.views[0].parts for one in seen])
             groups = np.array([one.group for one in seen])
-            self.photos = FamiliarParts.fit(bags, groups, np.ones(len(seen), bool))
+            self.photos = FamiliarRegions.fit(bags, groups, np.ones(len(seen), bool))
         if len(heard) >= _FEWEST:
             each = [one.prepared.versions for one in heard]
             groups = np.repeat([one.group for one in heard], list(map(len, each)))
             versions, rate = np.concatenate(each), self.settings.rate_hz
             self.sounds = HealthySounds.fit(
-                versions[:, 0], versions[:, 1:], groups, length=rate, sample_rate=rate
+                versions[:, 0],
+                versions[:, 1:],
+                groups,
+                length=rate,
+                sample_rate=rate,
+                n_retaken=N_RETAKEN,
             )
         if not (self.photos or self.sounds):
             raise UsageError("Give at least three healthy photos, or three healthy sounds.")
@@ -94,12 +106,13 @@ class HealthyOnly(Observer):
         shown: tuple[Evidence, ...] = ()
         if observed.views and self.photos:
             whole, departures["photo"] = self.photos.novelty(observed.views[0].parts)
-            ruined |= {"photo"} if whole > 1 else set()
-            title = Message("The photo, red where it is unfamiliar")
-            shown = observed.views[0].heat_map(self.photos.heat, title)
+            if whole > 1:
+                ruined.add("photo")
+            shown = self.photos.heat_map(observed.views[0])
         if observed.rows is not None and self.sounds:
             departures["sound"] = float(np.quantile(self.sounds.departure(observed.rows), 0.7))
-            ruined |= {"sound"} if np.median(self.sounds.guard(observed.rows)) > 1 else set()
+            if np.median(self.sounds.guard(observed.rows)) > 1 and not hums(observed.rows):
+                ruined.add("sound")
         if not departures:
             return observed.physics or UNLEARNT
         counted = {name: v for name, v in departures.items() if name not in ruined} or departures

@@ -11,6 +11,7 @@ from pydantic import Field, field_serializer
 from lineside.asset import Case, Example
 from lineside.dsp.frames import resample, stretches
 from lineside.dsp.noise import noisy_copies
+from lineside.dsp.rooms import retaken
 from lineside.errors import InputError
 from lineside.finding import SEVERITY_INSPECT, Assessment
 from lineside.message import Message
@@ -24,6 +25,7 @@ from lineside.power_equipment.views import Backbone, View
 from lineside.recording import Array
 
 INPUTS = ("photo", "sound")
+N_RETAKEN = 2
 UNLEARNT = Assessment(
     verdict="cannot_assess",
     reason="missing_input",
@@ -66,7 +68,7 @@ class Observation:
     rows
         The features of each second of the sound, or None.
     versions
-        For training: those of some seconds, each followed by its noisy copies.
+        For training: those of some seconds, each followed by copies in noise and other places.
     physics
         The verdict on the sound with no model, and its evidence.
     """
@@ -145,9 +147,10 @@ class Observer(Updatable):
         if prepared.rows is None:
             return prepared
         chosen, rate = _spread(len(prepared.rows), _MOST_CLIPS_LEARNT), self.settings.rate_hz
-        copies = noisy_copies(self._clips(case.data)[chosen], rate)
+        clips = self._clips(case.data)[chosen]
+        copies = np.concatenate([noisy_copies(clips, rate), retaken(clips, rate)], axis=1)
         if worse:
-            copies = np.concatenate([copies, self._clips(worse)[chosen, None]], axis=1)
+            copies[:, 0] = self._clips(worse)[chosen]
         rows = hear(copies.reshape(-1, rate), rate).reshape(copies.shape[:2])
         return replace(prepared, versions=np.column_stack([prepared.rows[chosen], rows]))
 

@@ -11,9 +11,9 @@ from lineside.learn.discriminant import Discriminant
 from lineside.learn.instances import InstanceClassifier
 from lineside.learn.sounds import SoundClassifier
 from lineside.learn.splits import group_folds
-from lineside.power_equipment.familiar import FamiliarParts
+from lineside.power_equipment.familiar import FamiliarRegions
 from lineside.power_equipment.hearing import hums
-from lineside.power_equipment.observations import Observation
+from lineside.power_equipment.observations import N_RETAKEN, Observation
 from lineside.recording import Array
 
 _SHARPNESS = 0.5
@@ -44,7 +44,7 @@ class Sight:
     """Judges photos. `record` is as `_record` returns it."""
 
     head: InstanceClassifier
-    familiar: FamiliarParts
+    familiar: FamiliarRegions
     record: Array
 
     @classmethod
@@ -71,7 +71,7 @@ class Sight:
             held_out[own] = head.probabilities(bags[own])
         return cls(
             InstanceClassifier.fit(bags, y, n_classes, start),
-            FamiliarParts.fit(bags, groups, plain if plain.any() else ~plain),
+            FamiliarRegions.fit(bags, groups, plain if plain.any() else ~plain),
             _record(held_out, y, groups, n_classes),
         )
 
@@ -96,7 +96,7 @@ class Sight:
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:
         """Take back what `state` returned."""
-        head, familiar = InstanceClassifier(**state["head"]), FamiliarParts(**state["familiar"])
+        head, familiar = InstanceClassifier(**state["head"]), FamiliarRegions(**state["familiar"])
         return cls(head, familiar, state["record"])
 
 
@@ -140,26 +140,27 @@ class Hearing:
             sample_rate=rate_hz,
             seed=seed,
         )
-        simple, held_out = None, classifier.held_out
-        assert held_out is not None
+        assert classifier.held_out is not None
         if len(set(groups)) >= _UNITS_TO_CHOOSE and not hums(versions[:, 0]):
-            rival, its = _discriminant(versions, own, groups, seed)
-            if not _clearly_better(held_out, its, own, groups):
-                simple, held_out = rival, its
-        record = _record(held_out @ np.eye(n_classes)[classes], y, groups, n_classes)
-        return cls(classifier, simple, classes, record)
+            simple, held_out = _discriminant(versions, own, groups, seed)
+            if not _clearly_better(classifier.held_out, held_out, own, groups):
+                return cls(classifier, simple, classes, np.ones((n_classes, n_classes)))
+        held_out = classifier.held_out @ np.eye(n_classes)[classes]
+        return cls(classifier, None, classes, _record(held_out, y, groups, n_classes))
 
     def opinion(self, rows: Array) -> Opinion:
         """On the seconds of one sound."""
         probabilities, novelty = self.classifier.predict(rows)
-        if self.simple:
-            probabilities = softmax(self.simple.scores(rows["pulses"]))
         pooled = np.zeros(len(self.record))
         pooled[self.classes] = softmax(np.log(probabilities + 1e-9).mean(axis=0))
+        support = _support(pooled, self.record)
+        if self.simple:  # It is too small to learn units by heart, so it is taken at its word.
+            pooled = softmax(self.simple.scores(rows["pulses"]).mean(axis=0))
+            support[self.classes] = np.log(len(pooled) * pooled + 0.01)
         usual = float(np.median(novelty))
         # A new unit may rattle in a way of its own and still be judged; plain noise may not.
         strangeness = max(usual / 2, _NOISE * float(np.median(self.classifier.guard(rows))))
-        return Opinion(_support(pooled, self.record), strangeness, usual)
+        return Opinion(support, strangeness, usual)
 
     def state(self) -> dict[str, Any]:
         """Arrays and JSON values, for a model file."""
@@ -178,7 +179,8 @@ def _discriminant(
     versions: Array, y: Array, groups: Array, seed: int
 ) -> tuple[Discriminant, Array]:
     """A discriminant on the pulses, and its probabilities for held-out units."""
-    X, n_classes = versions["pulses"], y.max() + 1
+    # A room's echo would pass for a part that rings, so the copies in other places are left out.
+    X, n_classes = versions["pulses"][:, :-N_RETAKEN], y.max() + 1
 
     def fitted(chosen: Array) -> Discriminant:
         each = y[chosen].repeat(X.shape[1])
@@ -191,10 +193,13 @@ def _discriminant(
 
 
 def _clearly_better(one: Array, other: Array, y: Array, groups: Array) -> bool:
-    """Whether held-out probabilities lead others in accuracy by two standard errors, over units."""
+    """Whether held-out probabilities lead others in accuracy by three standard errors, over units.
+
+    Three, because the general classifier's weights were fitted to these same probabilities.
+    """
     _, unit, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     leads = np.bincount(unit, 1.0 * (one.argmax(axis=1) == y) - (other.argmax(axis=1) == y)) / sizes
-    return bool(leads.mean() >= 2 * leads.std() / np.sqrt(len(leads)))
+    return bool(leads.mean() >= 3 * leads.std() / np.sqrt(len(leads)))
 
 
 def _record(held_out: Array, y: Array, groups: Array, n_classes: int) -> Array:

@@ -15,7 +15,8 @@ from lineside.message import Message
 from lineside.nets import Network
 from lineside.recording import Array
 
-_N_REGIONS = 32
+N_REGIONS = 32
+
 _N_ODD = 24
 _NEIGHBOURS = 11
 _PATCH = 14
@@ -89,7 +90,7 @@ class Backbone:
         directions = tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
         likeness = directions @ directions.T
         np.fill_diagonal(likeness, 2)
-        members = np.eye(_N_REGIONS, dtype=np.float32)[_grouped(likeness)].T
+        members = np.eye(N_REGIONS, dtype=np.float32)[_grouped(likeness)].T
         regions = members @ tokens / members.sum(axis=1, keepdims=True)
         usualness = np.sort(likeness)[:, -1 - _NEIGHBOURS : -1].mean(axis=1)
         odd = tokens[np.argsort(usualness)[:_N_ODD]]
@@ -136,7 +137,7 @@ def _grouped(likeness: Array) -> Array:
     """
     centres = [int(likeness.mean(axis=1).argmax())]
     nearest = likeness[centres[0]].copy()
-    while len(centres) < _N_REGIONS:
+    while len(centres) < N_REGIONS:
         centres.append(int(nearest.argmin()))
         np.maximum(nearest, likeness[centres[-1]], out=nearest)
     return likeness[centres].argmax(axis=0)
