@@ -165,6 +165,9 @@ class Training:
         for name in ("loss", "accuracy", "validation_loss", "validation_accuracy"):
             if values := getattr(self.history, name):
                 line += f", {name.replace('_', ' ')} {values[-1]:.3g}"
+        if not self._finished():
+            spent_s = sum(self.history.seconds) + self.sums[2]
+            line += f", about {spent_s * (epochs * self.n_batches / self.step - 1):.0f} s to go"
         logger.log(level, line)
 
     def _key(self) -> str:

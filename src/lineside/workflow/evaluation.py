@@ -89,6 +89,7 @@ class Evaluation:
 
     def table(self) -> Table:
         """One row for each method."""
+        costs = {c.name: c.title for r in self.results for c in r.history if c.name in r.costs}
         columns = (
             Message("method"),
             Message("accuracy %"),
@@ -102,6 +103,7 @@ class Evaluation:
             Message("prepare s"),
             Message("train s"),
             Message("test s"),
+            *costs.values(),
         )
         rows = tuple(
             (
@@ -117,6 +119,7 @@ class Evaluation:
                 round(r.prepare_s, 2),
                 round(r.train_s, 3) if r.trained else None,
                 round(r.test_s, 3),
+                *map(r.costs.get, costs),
             )
             for r in self.results
         )

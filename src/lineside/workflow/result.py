@@ -10,12 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lineside.asset import Case
-from lineside.evidence import Curves, Evidence, Series, json_number
+from lineside.evidence import Curves, Evidence, Measurement, Series, json_number
 from lineside.finding import Assessment
 from lineside.learn.metrics import ClassScore, average_precision, class_scores, share, unit_interval
 from lineside.message import Message
 from lineside.recording import Array
 from lineside.workflow.table import Cell, Table, percent
+
+
+class Cost(Measurement):
+    """An item of a method's history, such as its size, that gets a column in the results."""
 
 
 class Prediction(NamedTuple):
@@ -82,6 +86,11 @@ class Result:
     predictions: Sequence[Prediction] = field(repr=False)
     history: tuple[Evidence, ...] = field(default=(), repr=False)
     points: Mapping[str, Array] = field(default_factory=dict, repr=False)
+
+    @property
+    def costs(self) -> dict[str, float | None]:
+        """The value of each `Cost` in `history`."""
+        return {item.name: item.value for item in self.history if isinstance(item, Cost)}
 
     @property
     def errors(self) -> int:
@@ -269,7 +278,7 @@ class Result:
     def to_row(self) -> dict[str, Any]:
         """The scores and times as one row of a sheet."""
         times = {"prepare_s": self.prepare_s, "train_s": self.train_s, "test_s": self.test_s}
-        return self.summary() | {name: json_number(seconds) for name, seconds in times.items()}
+        return self.summary() | {name: json_number(x) for name, x in (times | self.costs).items()}
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON values, without its predictions."""

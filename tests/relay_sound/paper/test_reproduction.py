@@ -13,5 +13,6 @@ def test_a_tiny_reproduction_has_the_papers_exhibits_and_values(shallow, tmp_pat
     assert {f"Table {n}" for n in range(2, 7)} | {"Figure 9", "Figure 12"} <= set(exhibits)
     assert all(exhibits.values())
     assert exhibits["Table 3"][0]["rows"][0][:2] == ["paper", 96.3]
+    assert exhibits["Beyond the paper"][0]["columns"][-3:] == ["parameters M", "GFLOPs", "epoch s"]
     assert [row[0] for row in exhibits["Table 6"][0]["rows"]] == list(tables.ABLATION)
     assert [row[0] for row in exhibits["Table 5"][0]["rows"]] == ["1", "2", "mean", "sd"]

@@ -9,7 +9,7 @@ import numpy as np
 from lineside.asset import Case
 from lineside.dsp.noise import noisy_copies
 from lineside.errors import UsageError
-from lineside.evidence import Evidence, Image, Measurement
+from lineside.evidence import Evidence, Image
 from lineside.finding import SEVERITY_INSPECT, Assessment
 from lineside.learn.calibration import softmax
 from lineside.learn.sounds import SoundClassifier
@@ -186,7 +186,7 @@ class ISwinMethod(Described, ClipClassifier):
                 schedule,
                 epochs=settings.late_epochs,
                 batch_size=2 * settings.batch_size,
-                learning_rate=3 * settings.learning_rate,
+                learning_rate=settings.late_learning_rate,
             )
             late = self._network(lambda: self.network.module.late)
             before = to_arrays(late.module)
@@ -206,13 +206,15 @@ class ISwinMethod(Described, ClipClassifier):
     def _run(self, images: Array) -> tuple[Array, ...]:
         return several(self.network.predict(images, batch_size=_BATCH, coarse=True))
 
-    def _costs(self, images: Array, whole: History) -> list[Measurement]:
+    def _costs(self, images: Array, whole: History) -> list[Evidence]:
+        from lineside.workflow.result import Cost
+
         millions, billions = self.network.n_parameters() / 1e6, self.network.flops(images) / 1e9
         epoch_s = float(np.mean(whole.seconds)) if whole.seconds else None
         return [
-            Measurement("parameters_m", Message("parameters"), millions, "M"),
-            Measurement("gflops", Message("FLOPs"), billions, "G"),
-            Measurement("epoch_s", Message("epoch"), epoch_s, "s"),
+            Cost("parameters_m", Message("parameters M"), millions),
+            Cost("gflops", Message("GFLOPs"), billions),
+            Cost("epoch_s", Message("epoch s"), epoch_s),
         ]
 
 

@@ -69,7 +69,7 @@ class Size:
 
 
 FULL = Size(47, 20, relays=45, repeats=10, settings={"image_size": 224, "epochs": 10})
-REDUCED = Size(4, 10, relays=9, repeats=3, settings={"image_size": 112})
+REDUCED = Size(3, 10, relays=6, repeats=3, settings={"image_size": 112, "epochs": 1})
 
 
 def reproduction(full: bool) -> Reproduction:

@@ -8,6 +8,7 @@ from pydantic import Field, field_serializer
 from lineside.relay_sound.clips import ClipSettings
 
 Epochs = Annotated[int, Field(ge=0, le=10_000)]
+Rate = Annotated[float, Field(gt=0, le=1)]
 
 
 class PaperSettings(ClipSettings):
@@ -23,15 +24,16 @@ class PaperSettings(ClipSettings):
         Passes that train the whole network. By default 2, or 20 from random weights.
     late_epochs
         Passes that follow and train only the last stage, on the stored output of the others.
-    learning_rate, batch_size
-        For the whole network. The last stage gets three times the rate and twice the batch.
+    batch_size
+        For the whole network. The last stage takes batches twice as large.
     """
 
     image_size: Annotated[int, Field(ge=32, le=512, multiple_of=16)] = 224
     weights: str = "pretrained"
     epochs: Epochs | None = None
     late_epochs: Epochs = 6
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 3e-4
+    learning_rate: Rate = 8e-5
+    late_learning_rate: Rate = 6e-4
     batch_size: Annotated[int, Field(ge=2, le=4096)] = 8
 
     @field_serializer("weights")
@@ -42,18 +44,21 @@ class PaperSettings(ClipSettings):
 class ConvolutionSettings(PaperSettings):
     """Small networks take larger steps."""
 
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 1e-3
+    learning_rate: Rate = 5e-4
+    late_learning_rate: Rate = 1e-3
 
 
 class VitSettings(PaperSettings):
     """Large ones take smaller steps, and fewer."""
 
     epochs: Epochs | None = 1
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 5e-5
+    learning_rate: Rate = 3e-5
+    late_learning_rate: Rate = 3e-4
 
 
 class GruSettings(PaperSettings):
-    """There are no pretrained weights, so it takes longer."""
+    """There are no pretrained weights, and its last stage is all of it."""
 
-    epochs: Epochs | None = 20
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 3e-3
+    late_epochs: Epochs = 25
+    learning_rate: Rate = 3e-3
+    late_learning_rate: Rate = 5e-3

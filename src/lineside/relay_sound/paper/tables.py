@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from lineside.evidence import Measurement
 from lineside.message import Message
 from lineside.workflow.evaluation import Evaluation, Result
 from lineside.workflow.table import Cell, Table, percent
@@ -62,8 +61,8 @@ def cost_table(evaluation: Evaluation) -> Table:
     rows = []
     for name, theirs in _COSTS.items():
         result = evaluation[name]
-        costs = [item.value for item in result.history if isinstance(item, Measurement)]
-        rows.append(_beside(name, theirs, [*costs, 1000 * result.test_s / result.n_scored]))
+        ours = [*result.costs.values(), 1000 * result.test_s / result.n_scored]
+        rows.append(_beside(name, theirs, ours))
     return Table("costs", Message("Size and time"), columns, tuple(rows))
 
 
