@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from harness import print_table
 
-from lineside.relay_life import evaluate
+from lineside import relay_life
 from lineside.relay_life.paper.methods import PaperSettings
 from lineside.relay_life.paper.reproduction import shuffled_accuracy
 from lineside.relay_life.waveforms.options import RelaySimulateOptions
@@ -21,7 +21,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for table in relays.partition_by("unit"):
             table.drop("mode", "rul").write_csv(path := Path(folder) / "relay.csv")
-            (result,) = evaluate(path, method="paper", split="paper", jobs=1).results
+            (result,) = relay_life.evaluate(path, method="paper", split="paper", jobs=1).results
             in_time.append(result.scores["effective_accuracy"])
             shuffled.append(shuffled_accuracy(table, PaperSettings(), seed=0))
     rows = [

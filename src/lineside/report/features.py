@@ -3,12 +3,16 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from lineside.report.evaluation import _drawn
+from lineside.evidence import Curves
+from lineside.report.draw import draw
 from lineside.report.page import write_page
 from lineside.workflow.reproduction import Exhibit
 
 
 def write_features(exhibits: Iterable[Exhibit], path: Path, *, simulated: bool) -> None:
     """Write the exhibits to one self-contained HTML page."""
-    sections = [(exhibit, _drawn(exhibit.evidence)) for exhibit in exhibits]
+    sections = [
+        (one, [(item, draw(item) if isinstance(item, Curves) else None) for item in one.evidence])
+        for one in exhibits
+    ]
     write_page("features.html", path, sections=sections, simulated=simulated)
