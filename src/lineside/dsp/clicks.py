@@ -102,16 +102,16 @@ def impact_times(samples: Array, sample_rate: float) -> Array:
     peak in the error of a linear prediction.
     """
     order = round(0.002 * sample_rate)
-    lags = np.fft.irfft(np.abs(np.fft.rfft(samples.astype(float), 2 * len(samples))) ** 2)
+    lags = np.correlate(np.concatenate([samples, np.zeros(order)]), samples.astype(float))
     lags[0] = lags[0] * (1 + 1e-4) + 1e-20
     steps = np.arange(order)
     weights = np.linalg.solve(lags[np.abs(steps[:, None] - steps)], lags[1 : order + 1])
-    error = np.convolve(samples, np.r_[1, -weights])[: len(samples)] ** 2
+    error = np.convolve(samples, np.append(1, -weights))[: len(samples)] ** 2
     step = max(round(0.00025 * sample_rate), 1)
     level = error[: len(error) // step * step].reshape(-1, step).mean(axis=1)
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(level, (40, 2)), 43)
     # Echoes and noise cannot be predicted either, but they are steady.
-    steady = np.maximum(np.quantile(windows, 0.4, axis=1), np.quantile(level, 0.2))
+    steady = np.maximum(np.sort(windows)[:, 17], np.sort(level)[len(level) // 5])
     clear = level > np.maximum(8 * steady, level.max() / 500)
     clear &= level > 0.15 * windows[:, -12:].max(axis=1)  # else it is the last one's own echo
     return np.flatnonzero(clear & (level >= windows[:, -5:].max(axis=1))) * step / sample_rate

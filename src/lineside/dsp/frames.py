@@ -61,9 +61,12 @@ def _hann(size: int) -> Array:
 
 def pooled(values: Array, count: int, axis: int = -2) -> Array:
     """The mean of each `count` neighbours along `axis`. Any left over are dropped."""
-    values = np.moveaxis(values, axis, 0)
+    values = values.swapaxes(axis, 0)
     end = len(values) // count * count
-    return np.moveaxis(sum(values[i:end:count] for i in range(count)) / count, 0, axis)
+    total = values[0:end:count].copy(order="K")
+    for i in range(1, count):
+        total += values[i:end:count]
+    return total.swapaxes(0, axis) / count
 
 
 def excerpt(samples: Array, start: int, length: int) -> Array:

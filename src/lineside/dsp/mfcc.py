@@ -13,7 +13,7 @@ from lineside.dsp.mel import cosines, mel_filters
 from lineside.errors import UsageError
 from lineside.recording import Array
 
-_LANES = 32
+_LANES = 64
 _LEAST_POWER = 1e-10
 
 
@@ -92,29 +92,34 @@ def _band_power(
     half, n_samples = len(order), signals.shape[1]
     n_frames = 1 + n_samples // hop
     bands = np.empty((len(signals), len(filters), n_frames), np.float32)
-    padded = np.zeros(n_samples + 2 * half + _LANES * hop, np.float32)
+    # Column c holds the samples from c * hop, so a row's neighbours are those of successive frames.
+    columns = np.zeros((hop, n_frames + _LANES + 2 * half // hop), np.float32)
     real, imag = np.empty((half, _LANES), np.float32), np.empty((half, _LANES), np.float32)
-    power = np.empty((half + 1, _LANES), np.float32)
+    power, total = np.empty((half + 1, _LANES), np.float32), np.empty(_LANES, np.float32)
     for row in range(len(signals)):
-        for i in range(n_samples):
-            padded[np.uintp(half + i)] = signals[row, i]
+        for i in range(min(hop, n_samples)):
+            samples, places = signals[row, i::hop], columns[(half + i) % hop, (half + i) // hop :]
+            for j in range(len(samples)):
+                places[j] = samples[j]
         for start in range(0, n_frames, _LANES):
             # Even samples are the real part and odd ones the imaginary part of half as many.
-            for lane in range(_LANES):
-                frame = padded[(start + lane) * hop :]
-                for i in range(half):
-                    place = np.uintp(order[i])
-                    real[place, lane] = frame[2 * i] * window[2 * i]
-                    imag[place, lane] = frame[2 * i + 1] * window[2 * i + 1]
+            for i in range(2 * half):
+                samples = columns[i % hop, start + i // hop :]
+                places = imag[order[i // 2]] if i % 2 else real[order[i // 2]]
+                weight = window[i]
+                for lane in range(len(places)):
+                    places[lane] = weight * samples[lane]
             _transform(real, imag, roots)
             _untangle(real, imag, roots, power)
             for band in range(len(filters)):
-                total = bands[row, band, start : start + _LANES]
                 total[:] = 0
                 for k in range(spans[band, 0], spans[band, 1]):
                     weight, one = filters[band, k], power[k]
                     for lane in range(len(total)):
                         total[lane] += weight * one[lane]
+                places = bands[row, band, start : start + _LANES]
+                for lane in range(len(places)):
+                    places[lane] = total[lane]
     return bands
 
 

@@ -5,10 +5,9 @@ for itself. Most listen below 7.4 kHz, so that they are the same for any rate fr
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from lineside.dsp.frames import band_power, delayed, framed, pooled, power_spectra, resample
@@ -23,6 +22,8 @@ _TOP_HZ = 7400.0
 _LINEAR_BAND_HZ = 400
 _LINEAR_FLOOR = 1e-6
 _LONGEST_CLICK_S = 0.5
+_MOMENTS_MS = np.r_[0, 14, 18:58:4, np.geomspace(58, 290, 8)].astype(int)
+_QUEFRENCIES = np.unique(np.geomspace(4, 200, 17).astype(int))
 _SAMPLES_AT_ONCE = 2**17
 
 
@@ -87,8 +88,7 @@ def _blocks(clips: Array, sample_rate: float) -> Iterator[tuple[str, list[Array]
     yield "texture", [*_texture(swells), *_texture(flutter), spread, *_tonality(fine)]
     yield "lines", [np.log(fine.mean(axis=1) @ _mel(2048, 128, 30.0).T + 1e-4)]
     if base.shape[1] <= _LONGEST_CLICK_S * BASE_RATE_HZ:
-        moments_ms = np.r_[0, 14, 18:58:4, np.geomspace(58, 290, 8)].astype(int)
-        yield "onset", [np.log(_between(fast, moments_ms) + 1e-3)]
+        yield "onset", [np.log(_between(fast, _MOMENTS_MS) + 1e-3)]
         decay = np.log(_between(pooled(slow, 2), np.array([0, 2, 4, 7, 11, 17])) + 1e-3)
         yield "decay", [decay - decay.mean(axis=2, keepdims=True)]
     else:
@@ -140,17 +140,23 @@ def _course(power: Array) -> list[Array]:
 
 def _patterns(level: Array) -> list[Array]:
     """How strongly small ripples in time and pitch occur anywhere, in a few zones of pitch."""
-    across = sliding_window_view(level, 8, axis=1)[:, ::4].swapaxes(2, 3)
-    ripples = cosines(6, 8) @ across
+    ripples = (_ripples() @ level).reshape(len(level), -1, 6, level.shape[2])
     features = []
     for scaled in (ripples, pooled(ripples, 4, axis=-1)):
-        if scaled.shape[-1] >= 6:
-            strength = np.abs(cosines(4, 6) @ framed(scaled, 6, 2).swapaxes(-1, -2))
+        if (spare := scaled.shape[-1] - 6) >= 0:
+            steps = np.stack([scaled[..., i : i + spare + 1 : 2] for i in range(6)])
+            strength = np.abs(cosines(4, 6) @ steps.reshape(6, -1)).reshape(4, *steps.shape[1:])
             features += [
-                np.log(pooled(strength.mean(axis=-1), 3, axis=1) + 0.02),
-                np.log(pooled(strength.max(axis=-1), 5, axis=1) + 0.02),
+                np.log(pooled(strength.mean(axis=-1), 3) + 0.02).swapaxes(0, 1),
+                np.log(pooled(strength.max(axis=-1), 5) + 0.02).swapaxes(0, 1),
             ]
     return features
+
+
+@cache
+def _ripples() -> Array:
+    """Six cosines across each of 15 overlapping runs of 8 bands, shape ``(90, 64)``."""
+    return np.concatenate([np.pad(cosines(6, 8), ((0, 0), (i, 56 - i))) for i in range(0, 57, 4)])
 
 
 def _modulation(swells: Array, flutter: Array) -> list[Array]:
@@ -170,7 +176,7 @@ def _modulation(swells: Array, flutter: Array) -> list[Array]:
 def _texture(envelopes: Array) -> list[Array]:
     """The moments of each band's envelope and of its slope, and how the bands move together."""
     features = []
-    above = np.triu_indices(envelopes.shape[1], 1)
+    above = ~np.tri(envelopes.shape[1], dtype=bool)
     for values in (envelopes - 1, np.diff(envelopes)):
         length = values.shape[2]
         spread = np.sqrt(np.vecdot(values, values) / length) + 1e-6
@@ -180,7 +186,7 @@ def _texture(envelopes: Array) -> list[Array]:
             np.log(spread + 1e-3),
             np.arcsinh(np.vecdot(squares, scores) / length),
             np.log(np.vecdot(squares, squares) / length + 0.1),
-            (scores @ scores.swapaxes(1, 2))[:, *above] / length,
+            (scores @ scores.swapaxes(1, 2))[:, above] / length,
         ]
     return features
 
@@ -194,8 +200,7 @@ def _tonality(power: Array) -> list[Array]:
     loudness = np.sqrt(power.mean(axis=2))
     weights = _relative(loudness, loudness.sum(axis=1))[:, None]
     cepstrum = np.abs(fft.rfft(level[..., :512]))
-    pitches = np.unique(np.geomspace(4, 200, 17).astype(int))
-    harmonic = np.log(np.maximum.reduceat(cepstrum, pitches, axis=2) + 1)
+    harmonic = np.log(np.maximum.reduceat(cepstrum, _QUEFRENCIES, axis=2) + 1)
     return [
         weights @ peaky,
         peaky.max(axis=1),

@@ -53,7 +53,7 @@ class Expert(Space):
 
     @classmethod
     def train(cls, X: Array, y: Array, folds: Array, chosen: Array) -> tuple[Self, Array, Array]:
-        """Fit by Nyström's method, with every class counting alike.
+        """Fit by Nyström's method, with the rows `balanced`.
 
         Parameters
         ----------
@@ -73,7 +73,7 @@ class Expert(Space):
 
         space = Space.fit(X)
         distances = squared_distances(placed := space(X.reshape(len(y), -1)), placed[chosen])
-        scale = np.float32(np.median(distances[chosen]) + 1e-9)
+        scale = np.float32(max(np.median(distances[chosen]), 0.1 * distances.mean(), 1e-6))
         distances /= scale
         kernel = np.exp(-distances / _WIDTH)
         root = linalg.cholesky(kernel[chosen] + 1e-3 * np.eye(len(chosen)))
@@ -81,7 +81,9 @@ class Expert(Space):
         shares = balanced(y).astype(np.float32)
         mean = shares @ kernel
         features = (kernel - mean) @ basis
-        targets = np.eye(y.max() + 1, dtype=np.float32)[y] - np.float32(1 / (y.max() + 1))
+        targets = np.eye(y.max() + 1, dtype=np.float32)[y]
+        prior = shares @ targets
+        targets -= prior
 
         roots = np.sqrt(shares)[:, None]
         grams, moments = [], []
@@ -99,10 +101,11 @@ class Expert(Space):
         for fold, (own, its) in enumerate(zip(grams, moments, strict=True)):
             held_out[folds == fold] = features[folds == fold] @ solve(gram - own, moment - its)
         weights, unit = basis @ solve(gram, moment), np.sqrt(scale)
+        lean = prior - prior.mean()
         expert = cls(
-            space.centre, space.axes / unit, placed[chosen] / unit, weights, -mean @ weights
+            space.centre, space.axes / unit, placed[chosen] / unit, weights, lean - mean @ weights
         )
-        return expert, held_out, distances
+        return expert, held_out + lean, distances
 
     def distances(self, X: Array) -> Array:
         """Squared, from each row to each landmark; 1 is usual between two landmarks."""
@@ -114,9 +117,14 @@ class Expert(Space):
 
 
 def balanced(y: Array) -> Array:
-    """Weights for rows that add up to 1, and to the same for each class."""
+    """Weights for rows that add up to 1. Rare classes are raised to an even share.
+
+    Common ones are not cut down to it: a healthy class may hold several types of equipment, each
+    of which must weigh as much as the faults that it is confused with.
+    """
     counts = np.bincount(y)
-    return 1 / counts[y] / np.count_nonzero(counts)
+    shares = np.maximum(counts / len(y), 1 / np.count_nonzero(counts)) * (counts > 0)
+    return (shares / shares.sum())[y] / counts[y]
 
 
 def choose_landmarks(y: Array, rng: np.random.Generator) -> Array:

@@ -18,6 +18,8 @@ from lineside.relay_sound.verdicts import NO_CLICK, doubted, odd_few, too_many, 
 from lineside.workflow.classifier import Labelled
 
 _SURE_OF_A_FEW = 0.7
+# In log odds, and in interquartile ranges.
+_CLEAR_ODDS, _ODD_SPREADS = 2.0, 2.2
 
 
 class Lessons(NamedTuple):
@@ -87,23 +89,41 @@ class ClipClassifier(ClipMethod, Labelled):
 
         found = pooled(slice(None))
         labels = np.array(self.classes)[odds.argmax(axis=1)]
-        suspect = (labels != self.healthy) | (novelty > 1)
+        suspect = self._suspects(odds, heard.kinds) | (novelty > 1)
         if heard.clickless and found.candidates[0].label not in self.clickless:
             found = doubted(found, NO_CLICK)
         elif found.verdict == "no_fault" and too_many(suspect):
             found = _intermittent(found, pooled(suspect), suspect)
         found = with_rate_checked(found, heard, self.settings)
-        if heard.take is None:
+        if heard.clips is None:
             return found
         telling = int(odds[:, self.classes.index(found.candidates[0].label)].argmax())
         if found.reason == "intermittent":
             telling = int(np.argmin(odds[:, self.classes.index(self.healthy or "")] - 9 * suspect))
-        clip = self.clips(heard.take).rows[telling]
+        clip = heard.clips[telling]
         found = replace(found, evidence=(*found.evidence, *self.show(clip, heard.rows[telling])))
         names = [
             None if odd else str(label) for label, odd in zip(labels, novelty > 1, strict=True)
         ]
         return with_evidence(found, heard, self.settings, suspect, names, telling)
+
+    def _suspects(self, odds: Array, kinds: Array) -> Array:
+        """The clips that are clearly not healthy, or far less so than the others of their kind.
+
+        One relay's clicks are much alike, so all those of a healthy one may lie near a boundary.
+        """
+        if self.healthy is None:
+            return np.ones(len(odds), bool)
+        column = self.classes.index(self.healthy)
+        lead = odds[:, column] - np.delete(odds, column, axis=1).max(axis=1)
+        suspect = lead < (-_CLEAR_ODDS if len(lead) >= 8 else 0)
+        for kind in np.unique(kinds):
+            own = kinds == kind
+            low, middle, high = np.quantile(lead[own], [0.25, 0.5, 0.75])
+            drop = middle - lead[own]
+            odd = drop > max(_ODD_SPREADS * (high - low), 1)
+            suspect[own] |= odd & (lead[own] < _CLEAR_ODDS) | (lead[own] < 0) & (drop > _CLEAR_ODDS)
+        return suspect
 
 
 def _intermittent(most: Assessment, few: Assessment, suspect: Array) -> Assessment:

@@ -10,7 +10,6 @@ from pydantic import Field
 from lineside.asset import Case, Learner
 from lineside.dsp.clicks import HOP_S
 from lineside.dsp.frames import excerpt, stretches
-from lineside.evidence import Evidence
 from lineside.message import Message
 from lineside.options import Options
 from lineside.recording import Array
@@ -26,7 +25,7 @@ class ClipSettings(Options):
 
     rate_hz: Annotated[int | None, Field(ge=4000, le=96_000)] = None
     cut: Literal["clicks", "stretches"] | None = None
-    clip_s: Annotated[float | None, Field(ge=0.05, le=30)] = None
+    clip_s: Annotated[float | None, Field(ge=0.05, le=10)] = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +44,8 @@ class Heard:
         The recording's own, in Hz.
     copies
         For training only: rows of altered copies, shape ``(n_clips, n_copies, ...)``.
-    take
-        The recording itself, to draw evidence from; None once it is no longer needed.
+    take, clips
+        The recording and its clips, to draw evidence from; None once they are no longer needed.
     """
 
     rows: Array
@@ -56,7 +55,7 @@ class Heard:
     sample_rate: float
     copies: Array | None = None
     take: Take | None = field(default=None, repr=False)
-    evidence: tuple[Evidence, ...] = ()
+    clips: Array | None = field(default=None, repr=False)
     warnings: tuple[Message, ...] = ()
 
     def only(self, chosen: Any) -> Self:
@@ -121,7 +120,7 @@ class ClipMethod(Learner):
             starts = np.round((times_s - LEAD_S) * rate).astype(int)
             clips = np.array([excerpt(samples, start, self.length) for start in starts])
         clips = clips / np.maximum(np.abs(clips).max(axis=1, keepdims=True), 1e-20)
-        return Heard(clips, times_s, kinds, clickless, take.sample_rate, take=take)
+        return Heard(clips, times_s, kinds, clickless, take.sample_rate, take=take, clips=clips)
 
     def prepare(self, case: Case) -> Heard:
         heard = self.clips(case.data)
@@ -130,7 +129,7 @@ class ClipMethod(Learner):
         return replace(heard, rows=self.describe(heard.rows), warnings=warnings)
 
     def without_bulk(self, prepared: Heard) -> Heard:
-        return replace(prepared, take=None, evidence=())
+        return replace(prepared, take=None, clips=None)
 
     def segments(self, prepared: Heard) -> list[Heard]:
         return [prepared.only(slice(i, i + 1)) for i in range(len(prepared.rows))]

@@ -17,7 +17,7 @@ from lineside.relay_sound.operations import PICK_UP, RELEASE, UNTOLD
 from lineside.workflow.table import Table
 
 _MOST_LISTED = 200
-_MOST_TIMED = 25
+_MOST_TIMED = 7
 _IMPACTS_WITHIN_S = 0.12
 # Impacts closer together than this are one part bouncing.
 _BOUNCE_GAP_S = 0.006
@@ -75,7 +75,7 @@ def with_evidence(
     ]
     return replace(
         found,
-        evidence=(*found.evidence, *heard.evidence, *evidence),
+        evidence=(*found.evidence, *evidence),
         warnings=(*found.warnings, *warnings),
     )
 
@@ -87,7 +87,7 @@ def _timing(take: Take) -> list[Measurement]:
     for kind in sorted(set(kinds.tolist()), reverse=True):
         name, title = _KINDS[kind], _KIND_TITLES[kind]
         own = onsets_s[kinds == kind]
-        starts = np.round((own[:: len(own) // _MOST_TIMED + 1] - 0.005) * rate).astype(int)
+        starts = np.round((own[:: -(-len(own) // _MOST_TIMED)] - 0.005) * rate).astype(int)
         clips = (excerpt(take.samples, start, round(_IMPACTS_WITHIN_S * rate)) for start in starts)
         figures = [_impacts(impact_times(clip, rate)) for clip in clips]
         impacts, span_ms, bounce_ms = np.median(figures, axis=0).tolist()

@@ -99,11 +99,11 @@ class HealthyOnly(Described):
         elif found.verdict == "no_fault" and too_many(suspect):
             found = doubted(found, odd_few(suspect))
         found = with_rate_checked(found, heard, self.settings)
-        if heard.take is None:
+        if heard.clips is None:
             return found
 
         telling = int(np.argsort(departures)[-1 - suspect.sum() // 2])
-        clip, locked = self.clips(heard.take).rows[telling], self.settings.cut == "clicks"
+        clip, locked = heard.clips[telling], self.settings.cut == "clicks"
         where = difference(clip, self.settings.rate_hz, self.maps, locked=locked)
         start_s = -LEAD_S if locked else heard.times_s[telling]
         found = replace(found, evidence=(*found.evidence, *self._shown(where, start_s)))
