@@ -82,6 +82,8 @@ class Columns(Cells):
         cells = self._cells(column).drop_nulls()
         some = cells.gather_every(len(cells) // 100 + 1)
         some = some.filter(~some.str.contains(_GAP))
+        if some.cast(pl.Float64, strict=False).count() > len(some) / 2:
+            return True
         return sum(bool(readings(text)) for text in some) > len(some) / 2
 
     def numbers(self, column: str, *, text_is_gap: bool = False) -> Array:

@@ -17,7 +17,10 @@ FEWEST_READINGS = 3
 
 _MOST_POINTS, _N_FUTURES = 48, 1000
 _BENDS = np.array([0, -20, -5, -1, -0.3, 0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 9])
-_PRIOR = np.array([60, 1, 2, 3, 4, 6, 6, 5, 4, 3, 2, 1, 0.5, 0.3, 0.1, 0.05])
+_POWERS = np.array([1.5, 2, 3])
+_PRIOR = np.array([60, 1, 2, 3, 4, 6, 6, 5, 4, 3, 2, 1, 0.5, 0.3, 0.1, 0.05, 3, 6, 2])
+# Wear may yet change its pace, as no reading shows: by about this share in as long again.
+_CHANGE_OF_PACE = 0.4
 _RANDOM_SHARES = np.array([0, 0.003, 0.03, 0.2, 0.6, 0.95, 0.999])
 # In lengths of the history so far. A crossing later than the last is "never".
 _AHEAD = np.append(0, np.geomspace(1e-3, 1e3, 160))
@@ -71,15 +74,19 @@ def _shapes(x: Array) -> Array:
             else x
             for bend in _BENDS
         ]
+        + [x**power for power in _POWERS]
     )
 
 
 @cache
-def _draws() -> tuple[Array, Array, Array]:
-    """The same chances for every unit: normal numbers, Wiener paths, and the shapes ahead."""
+def _draws() -> tuple[Array, ...]:
+    """The same chances for every unit: normal numbers, Wiener paths, paces, and shapes ahead."""
     random = np.random.default_rng(0)
     steps = random.standard_normal((_N_FUTURES, len(_AHEAD))) * np.sqrt(np.diff(_AHEAD, prepend=0))
-    return random.standard_normal((_N_FUTURES, 3)), steps.cumsum(axis=1), _shapes(1 + _AHEAD)
+    change = _CHANGE_OF_PACE * random.standard_normal((_N_FUTURES, 1))
+    paces = (1 + np.abs(change) * _AHEAD / 2) ** np.where(change > 0, 1, -0.5)
+    normal = random.standard_normal((_N_FUTURES, 3))
+    return normal, steps.cumsum(axis=1), paces, _shapes(1 + _AHEAD) - 1
 
 
 def _futures(x: Array, y: Array) -> tuple[Array, Array]:
@@ -102,7 +109,7 @@ def _futures(x: Array, y: Array) -> tuple[Array, Array]:
     chosen = np.searchsorted(chances, chances[-1] * (np.arange(_N_FUTURES) + 0.5) / _N_FUTURES)
     share, bend = np.unravel_index(chosen, evidence.shape)
 
-    normal, wiener, ahead = _draws()
+    normal, wiener, paces, ahead = _draws()
     noise = np.sqrt(squares[share, bend] / np.random.default_rng(0).chisquare(n - 2, _N_FUTURES))
     errors = np.linalg.cholesky(spread)[share, bend] @ normal[:, :2, None]
     coefficients = fitted[share, bend] + noise[:, None] * errors[..., 0]
@@ -113,4 +120,4 @@ def _futures(x: Array, y: Array) -> tuple[Array, Array]:
     carried = np.sum(pull[share] * residuals, axis=1) + noise * doubt[share] * normal[:, 2]
     level, slope = coefficients.T
     random = (noise * np.sqrt(rates[share]))[:, None] * wiener
-    return (level + carried)[:, None] + slope[:, None] * ahead[bend] + random, slope
+    return (level + slope + carried)[:, None] + slope[:, None] * paces * ahead[bend] + random, slope

@@ -71,6 +71,8 @@ class Unit:
         The remaining life at each row, in cycles and not capped; NaN where it is not known.
     censored
         The unit was still working at its last row, so `remaining` is only a lower bound.
+    guessed
+        The cycles by which a censored unit's `remaining` has been raised to its expected value.
     """
 
     name: str
@@ -78,6 +80,7 @@ class Unit:
     history: History
     remaining: Array
     censored: bool = False
+    guessed: float = 0.0
 
     @property
     def life(self) -> float:
@@ -92,11 +95,11 @@ class Unit:
 
     def scorable(self, rows: Array, cap: float) -> Array:
         """Which of `rows` have a known truth: a censored unit's only beyond the `cap`."""
-        return self.remaining[rows] >= (cap if self.censored else 0)
+        return self.remaining[rows] - self.guessed >= (cap if self.censored else 0)
 
     def outliving(self, cycles: float) -> Self:
-        """The unit as if it had failed so many `cycles` after it was last seen working."""
-        return replace(self, remaining=self.remaining + cycles, censored=False)
+        """The unit as if it failed so many `cycles` after it was last seen working."""
+        return replace(self, remaining=self.remaining + cycles, guessed=cycles)
 
     def part(self, start: int, stop: int) -> Self:
         """The unit cut off at row `stop`, and with no truth before row `start`."""

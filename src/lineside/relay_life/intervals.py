@@ -48,39 +48,39 @@ class Interval:
     def fit(cls, held_out: Sequence[HeldOut], cap: float) -> "Interval | None":
         """Calibrate on `held_out`; None if too few of its units failed.
 
-        A censored unit's error is only known to be larger than it looks, so the errors' quantiles
-        are Kaplan-Meier's. The interval is widened as Student's t is, counting units and not rows.
+        A censored unit counts where most of its remaining life was seen and not guessed: without
+        it, only short lives would. The interval is widened as Student's t is, counting units.
         """
         from scipy.special import stdtrit
 
         n_units = len({one.unit.group for one in held_out if not one.unit.censored})
         if n_units < FEWEST_UNITS:
             return None
-        ages, truth, predicted, censored = np.hstack(
+        rows = np.hstack(
             [
-                [u.history.cycles[rows], u.remaining[rows], some, np.full(len(rows), u.censored)]
-                for u, rows, some in held_out
+                [u.history.cycles[r], u.remaining[r], some, np.full(len(r), u.guessed)]
+                for u, r, some in held_out
             ]
         )
+        ages, truth, predicted, _ = rows[:, rows[1] - rows[3] >= np.minimum(rows[3], cap)]
         predicted, at_cap = np.clip(predicted, 0, cap), truth >= cap
-        exact = (censored == 0) | at_cap
         errors = np.minimum(truth, cap) - predicted
         axes = predicted, _share_used(ages, predicted)
         knots = [np.quantile(axis, np.linspace(0, 1, _N_KNOTS)) for axis in axes]
         places = [_place(axis, some) for axis, some in zip(axes, knots, strict=True)]
         width = 0.5 * (_N_KNOTS - 1) * n_units**-0.35
 
-        sizes = _nearness(places, width / 2) * exact
+        sizes = _nearness(places, width / 2)
         scale = sizes @ np.abs(errors) / sizes.sum(axis=-1) + 1e-9 * predicted.max() + 1e-300
         scores = errors / _interpolate(scale, places)
         # The truth is only known to be at or beyond the cap, however near that is.
         scores[at_cap] = np.abs(scores).max() + 1
         order = np.argsort(scores, kind="stable")
         scores, near = scores[order], _nearness(places, width)[..., order]
-        at_risk = np.cumsum(near[..., ::-1], axis=-1)[..., ::-1]
-        reached = 1 - np.cumprod(1 - exact[order] * near / at_risk, axis=-1)
+        near /= near.sum(axis=-1, keepdims=True)
+        reached = near.cumsum(axis=-1)
         # Where the interval ends at the cap, all that it may miss lies below it.
-        capped = near @ at_cap[order] / at_risk[..., 0] > _TAIL
+        capped = near @ at_cap[order] > _TAIL
         low, high = (
             scores[np.minimum((reached < np.expand_dims(level, -1)).sum(axis=-1), len(scores) - 1)]
             for level in (np.where(capped, 2 * _TAIL, _TAIL), 1 - _TAIL)

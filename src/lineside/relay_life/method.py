@@ -20,7 +20,7 @@ from lineside.relay_life.intervals import HeldOut, Interval, uncalibrated
 from lineside.relay_life.options import LifeOptions
 from lineside.relay_life.weibull_fit import Weibull
 
-_PLOTTED_ROWS, _CALIBRATION_ROWS, _MOST_DRIVERS = 40, 200, 6
+_PLOTTED_ROWS, _CALIBRATION_ROWS, _MOST_DRIVERS = 20, 200, 6
 
 
 class Query(NamedTuple):
@@ -55,7 +55,7 @@ class LifeMethod(Learner):
         self.cap = options.max_remaining or math.inf
 
     def learn(self, units: Sequence[Unit], validation: Sequence[Unit]) -> None:
-        """Fit to `units`, none of them censored. `validation` may decide when to stop."""
+        """Fit to `units`, whose lives are all `completed`. `validation` may decide when to stop."""
         raise NotImplementedError
 
     def predict(self, history: History, rows: Array) -> Array:
@@ -73,6 +73,19 @@ class LifeMethod(Learner):
         """`predict` for each query."""
         return [self.predict(*query) for query in queries]
 
+    def predict_as_new(
+        self, histories: Sequence[History], features: Sequence[Array]
+    ) -> list[Array]:
+        """At each last row: the prediction, then that with each of its `features` as if unworn."""
+        found = []
+        for history, some in zip(histories, features, strict=True):
+            new = self.conditions.restated(self.envelope.new, history.filled(self.fallback))
+            masks = (np.arange(len(self.names)) == index for index in (-1, *some))
+            copies = (replace(history, values=np.where(m, new, history.values)) for m in masks)
+            last = np.array([len(history) - 1])
+            found.append(np.concatenate(self.predict_many([Query(one, last) for one in copies])))
+        return found
+
     def route(self, history: History) -> str:
         """Which of its ways the method takes with a history. Each has its own interval."""
         return "history"
@@ -87,7 +100,7 @@ class LifeMethod(Learner):
             aside = {groups[i] for i in drawn[: min(math.ceil(len(groups) / 5), len(groups) - 1)]}
             validation = [unit for unit in units if unit.group in aside]
             units = [unit for unit in units if unit.group not in aside]
-        self.learn(self.completed(units), self.completed(validation))
+        self.learn(self.completed(units), validation := self.completed(validation))
         queries = [Query(unit.history, unit.labelled(_CALIBRATION_ROWS)) for unit in validation]
         found = zip(validation, queries, self.predict_many(queries), strict=True)
         return {"history": [HeldOut(unit, query.rows, some) for unit, query, some in found]}
@@ -215,23 +228,17 @@ class LifeMethod(Learner):
 
         Only the features that are farthest from that are tried.
         """
-        queries, suspects = [], []
+        suspects = []
         for history in histories:
-            new = self.conditions.restated(self.envelope.new, history.filled(self.fallback))
             distance = np.abs(self.standardised(history)[-5:].mean(axis=0) - self.envelope.new)
             distance *= np.where(self.envelope.wear, 1, 0.25)
-            suspects.append(
-                [j for j in np.argsort(-distance)[:_MOST_DRIVERS] if distance[j] > 1e-6]
-            )
-            for index in -1, *suspects[-1]:
-                values = np.where(np.arange(len(self.names)) == index, new, history.values)
-                queries.append(Query(replace(history, values=values), np.array([len(history) - 1])))
-        found = iter(np.clip(np.concatenate(self.predict_many(queries)), 0, self.cap))
-        drivers = []
-        for some in suspects:
-            actual = next(found)
-            drivers.append({self.names[index]: float(actual - next(found)) for index in some})
-        return drivers
+            farthest = np.argsort(-distance)[:_MOST_DRIVERS]
+            suspects.append(farthest[distance[farthest] > 1e-6])
+        found = (np.clip(x, 0, self.cap) for x in self.predict_as_new(histories, suspects))
+        return [
+            {self.names[j]: float(actual - as_new) for j, as_new in zip(some, rest, strict=True)}
+            for some, (actual, *rest) in zip(suspects, found, strict=True)
+        ]
 
     def state(self) -> dict[str, Any]:
         return {

@@ -7,11 +7,11 @@ from threadpoolctl import threadpool_limits
 from lineside.errors import UsageError
 from lineside.message import Message
 from lineside.relay_life.dataset import LifeData, fleet_of
-from lineside.relay_life.scoring import Outcome, Trial, cautions, result_of
 from lineside.relay_life.intervals import FEWEST_UNITS
 from lineside.relay_life.method import LifeMethod
 from lineside.relay_life.options import LifeTrainOptions
 from lineside.relay_life.result import Forecast, LifeEvaluation
+from lineside.relay_life.scoring import Outcome, Trial, cautions, result_of
 from lineside.workflow.methods import seeded
 from lineside.workflow.model import Model
 

@@ -7,23 +7,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lineside.recording import Array
-from lineside.relay_life.default.members import (
-    ByAge,
-    ByWear,
-    Kernel,
-    Member,
-    Pace,
-    Perceptrons,
-    Prior,
-    Survival,
-    Task,
-    Trees,
-)
+from lineside.relay_life.default.bagged import Perceptrons, Trees
+from lineside.relay_life.default.kernels import ByAge, ByWear, Kernel
+from lineside.relay_life.default.members import Member, Pace, Prior, Survival, Task
 from lineside.relay_life.default.trends import Channels, Trends
 
 View: TypeAlias = Callable[[Trends, Channels], Array]
 
-_FEW, _MANY = 3, 16
+_FEW, _MANY = 3, 20
+_CENSORING_ROUNDS = 6
 
 
 def _flat(parts: Iterable[Array], channels: slice = slice(None)) -> Array:
@@ -112,17 +104,17 @@ class Blend:
 
     @classmethod
     def fit(
-        cls, recipe: str, rows: Trends, channels: Channels, task: Task, *, quick: bool = False
+        cls, recipe: str, rows: Trends, channels: Channels, task: Task, *, simple: bool = False
     ) -> tuple["Blend", Array]:
         """Fit and weigh the members, and return the blend with its held-out predictions.
 
-        A `quick` blend leaves out the slow members.
+        A `simple` blend has only the members for few units.
         """
-        n_units = task.n_failed if rows.now.size else 1
+        n_units = min(task.n_failed, _FEW if simple else task.n_failed) if rows.now.size else 1
         prior, members, held_out = Prior(), {}, []
         expected = prior.fit(rows.now[:, channels.steady], task)
         for name, (kind, view, fewest) in RECIPES[recipe].items():
-            if n_units >= fewest and not (quick and kind in (ByAge, Perceptrons, Trees)):
+            if n_units >= fewest:
                 members[name] = kind()
                 held_out.append(
                     members[name].fit(_inputs(kind, view(rows, channels), expected), task)
@@ -154,6 +146,22 @@ class Blend:
         """The blend whose `state` this is."""
         members = {name: RECIPES[recipe][name][0](one) for name, one in state["members"].items()}
         return cls(recipe, Prior(state["prior"]), members, state["weights"])
+
+
+def settled(
+    recipe: str, rows: Trends, channels: Channels, task: Task, seen: Array, censored: Array
+) -> Task:
+    """The task with the lives of censored units settled, in rounds, by models of the others.
+
+    `seen` is each row's remaining life as far as it was seen, and `censored` marks units. Only
+    the simple members are asked: the others would hand back the lives that they were given.
+    """
+    last = np.flatnonzero(np.diff(task.unit, append=-1))
+    for _ in range(_CENSORING_ROUNDS if censored.any() and task.n_failed >= _FEW else 0):
+        _, predicted = Blend.fit(recipe, rows, channels, task._replace(cap=np.inf), simple=True)
+        beyond = np.where(censored, np.maximum(predicted[last] - seen[last], 0), 0)
+        task = task._replace(remaining=seen + beyond[task.unit])
+    return task
 
 
 def _inputs(kind: type[Member], seen: Array, prior: Array) -> Array:

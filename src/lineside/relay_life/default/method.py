@@ -1,6 +1,6 @@
 """The default life method."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from math import ceil
 from typing import Any
@@ -11,7 +11,7 @@ from lineside.evidence import Evidence
 from lineside.learn.splits import group_folds
 from lineside.message import Message
 from lineside.recording import Array
-from lineside.relay_life.default.blend import Blend
+from lineside.relay_life.default.blend import Blend, settled
 from lineside.relay_life.default.members import Task
 from lineside.relay_life.default.trends import RECENT, Channels, Trends, trends
 from lineside.relay_life.history import History, Unit
@@ -19,8 +19,7 @@ from lineside.relay_life.intervals import HeldOut
 from lineside.relay_life.method import LifeMethod, Query
 from lineside.workflow.table import Table, percent
 
-_MOST_ROWS, _ROWS_A_UNIT, _BATCH_ROWS = 8000, 80, 2000
-_CENSORING_ROUNDS = 3
+_MOST_ROWS, _ROWS_A_UNIT, _BATCH_ROWS = 8000, 80, 500
 
 
 class WearTrend(LifeMethod):
@@ -59,10 +58,16 @@ class WearTrend(LifeMethod):
             [self._trends(u.history, r) for u, r in zip(units, rows, strict=True)]
         )
         task = self._task(units, rows, table, routes[0])
+        ends = np.cumsum([len(some) for some in rows])
+        extra = self.usual_life * task.remaining[ends - 1]
+        units = [
+            unit.outliving(life - unit.remaining[some[-1]]) if unit.censored else unit
+            for unit, some, life in zip(units, rows, extra, strict=True)
+        ]
         self.blends, held_out = {}, {}
         for route in routes:
             self.blends[route], predicted = Blend.fit(route, table, self.channels, task)
-            parts = np.split(self.usual_life * predicted, np.cumsum([len(r) for r in rows])[:-1])
+            parts = np.split(self.usual_life * predicted, ends[:-1])
             held_out[route] = list(map(HeldOut, units, rows, parts)) if task.fold.any() else []
         return held_out
 
@@ -80,7 +85,7 @@ class WearTrend(LifeMethod):
     def _task(
         self, units: Sequence[Unit], rows: Sequence[Array], table: Trends, route: str
     ) -> Task:
-        """The truth at `rows`. A censored unit's is settled in rounds, by models of the others."""
+        """The truth at `rows`."""
         index = np.repeat(np.arange(len(units)), [len(some) for some in rows])
         censored, groups = np.array([unit.censored for unit in units]), [u.group for u in units]
         known, completed = (
@@ -98,13 +103,7 @@ class WearTrend(LifeMethod):
             n_failed=len({unit.group for unit in units if not unit.censored}),
             seed=self.seed,
         )
-        last = np.cumsum([len(some) for some in rows]) - 1
-        for _ in range(_CENSORING_ROUNDS if censored.any() else 0):
-            uncapped = task._replace(cap=np.inf)
-            _, predicted = Blend.fit(route, table, self.channels, uncapped, quick=True)
-            beyond = np.where(censored, np.maximum(predicted[last] - known[last], 0), 0)
-            task = task._replace(remaining=known + beyond[index])
-        return task
+        return settled(route, table, self.channels, task, known, censored)
 
     def route(self, history: History) -> str:
         whole = history.cycles[0] <= self.latest_start and "history" in self.blends
@@ -114,21 +113,47 @@ class WearTrend(LifeMethod):
         return self.predict_many([Query(history, rows)])[0]
 
     def predict_many(self, queries: Sequence[Query]) -> list[Array]:
+        return self._blended([q.history for q in queries], lambda i: self._trends(*queries[i]))
+
+    def predict_as_new(
+        self, histories: Sequence[History], features: Sequence[Array]
+    ) -> list[Array]:
+        """Means are linear, so a history's trends are taken once for all its `features`."""
+
+        def rows(index: int) -> Trends:
+            history = histories[index]
+            age, *means = self._trends(history, np.array([len(history) - 1]), mixed=False)
+            swapped = np.append(-1, features[index])[:, None] == np.arange(len(self.names))
+            masks = [swapped, *[swapped[:, None]] * 3]
+            return Trends(
+                np.repeat(age, len(swapped)),
+                *(
+                    np.where(mask, self.envelope.new, mean) @ self.channels.mixing
+                    for mask, mean in zip(masks, means, strict=True)
+                ),
+            )
+
+        return self._blended(histories, rows)
+
+    def _blended(self, histories: Sequence[History], rows: Callable[[int], Trends]) -> list[Array]:
+        """Predict at the `rows` of each history, a batch at a time and each by its own blend."""
         found: dict[int, Array] = {}
         for route, blend in self.blends.items():
-            own = np.flatnonzero([self.route(query.history) == route for query in queries])
-            batches = np.cumsum([len(queries[index].rows) for index in own]) // _BATCH_ROWS
-            for batch in (own[batches == number] for number in np.unique(batches)):
-                parts = [self._trends(*queries[index]) for index in batch]
-                lives = blend.predict(
-                    Trends.joined(parts), self.channels, self.cap / self.usual_life
-                )
-                ends = np.cumsum([len(part.age) for part in parts])
-                found.update(zip(batch, np.split(self.usual_life * lives, ends[:-1]), strict=True))
-        return [found[index] for index in range(len(queries))]
+            own = [i for i, history in enumerate(histories) if self.route(history) == route]
+            while own:
+                parts: dict[int, Trends] = {}
+                while own and sum(len(part.age) for part in parts.values()) < _BATCH_ROWS:
+                    index = own.pop()
+                    parts[index] = rows(index)
+                table = Trends.joined(list(parts.values()))
+                lives = blend.predict(table, self.channels, self.cap / self.usual_life)
+                ends = np.cumsum([len(part.age) for part in parts.values()])
+                found.update(zip(parts, np.split(self.usual_life * lives, ends[:-1]), strict=True))
+        return [found[index] for index in range(len(histories))]
 
-    def _trends(self, history: History, rows: Array) -> Trends:
-        values = self.channels(self.standardised(history))
+    def _trends(self, history: History, rows: Array, *, mixed: bool = True) -> Trends:
+        values = self.channels.clipped(self.standardised(history))
+        values = values @ self.channels.mixing if mixed else values
         span = min(self.usual_life, 2 * self.cap)
         return trends(history.cycles, values, rows, self.usual_life, span)
 

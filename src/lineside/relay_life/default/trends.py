@@ -85,8 +85,9 @@ class Channels:
         steady = np.concatenate([np.zeros(n_indices, bool), drift[:, live].var(axis=0) < 0.02])
         return cls(low, high, mixing, n_indices, steady)
 
-    def __call__(self, values: Array) -> Array:
-        return np.clip(values, self.low, self.high) @ self.mixing
+    def clipped(self, values: Array) -> Array:
+        """Standardised features without their glitches, ready for `mixing`."""
+        return np.clip(values, self.low, self.high)
 
 
 def trends(cycles: Array, values: Array, rows: Array, life: float, span: float) -> Trends:
