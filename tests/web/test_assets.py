@@ -36,15 +36,18 @@ def test_an_uploaded_folder_gets_the_findings_that_python_gives(client, name, tm
 
 def test_two_writers_and_the_server_work_at_once(start, recording, tmp_path):
     client, bench = start(), {"rpm": "1800", "bearing": "6205"}
-    files = [recording(f"w{seed}.wav", seed=seed, seconds=1) for seed in range(12)]
-    command = [sys.executable, "-m", "lineside", "bearing", "diagnose", *files, "--jobs", "1"]
+    files = [recording(f"w{seed}.wav", seed=seed, seconds=1) for seed in range(24)]
+    command = [sys.executable, "-m", "lineside", "bearing", "diagnose", "--jobs", "1"]
     command += ["--history", tmp_path / "fleet.db", "--rpm", "1800", "--bearing", "6205"]
-    writers = [subprocess.Popen([*command, "--unit", u], stdout=subprocess.DEVNULL) for u in "ab"]
+    writers = [
+        subprocess.Popen([*command, "--unit", unit, *own], stdout=subprocess.DEVNULL)
+        for unit, own in (("a", files[:12]), ("b", files[12:]))
+    ]
     uploads = 0
     while any(writer.poll() is None for writer in writers):
         uploads += 1
-        sent = {"files": ("w.wav", files[0].read_bytes())}
-        fields = bench | {"unit": "c", "time": f"{1980 + uploads // 12}-{uploads % 12 + 1:02}-01"}
+        sent = {"files": ("w.wav", recording("w.wav", seed=100 + uploads, seconds=1).read_bytes())}
+        fields = bench | {"unit": "c"}
         client.post("/api/bearing/diagnose", data=fields, files=sent).raise_for_status()
         client.get("/").raise_for_status()
     assert [writer.returncode for writer in writers] == [0, 0]
