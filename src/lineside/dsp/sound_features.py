@@ -49,6 +49,11 @@ def sound_features(clips: Array, sample_rate: float) -> Array:
     return np.concatenate(parts)
 
 
+def blocks_of(rows: Array) -> list[str]:
+    """The names of the fields of `rows`, sorted."""
+    return sorted(rows.dtype.names or ())
+
+
 def top_of(block: str) -> int:
     """The one of `TOPS_HZ` that a recording must reach for the field `block` to be valid."""
     suffix = block.rpartition("_")[2]
@@ -59,7 +64,7 @@ def reach_of(rows: Array) -> Array:
     """For each row, the highest of `TOPS_HZ` up to which its recording holds anything."""
     reach = np.full(len(rows), TOPS_HZ[0])
     for top in TOPS_HZ[1:]:
-        if f"ring_{top}" in rows.dtype.names:
+        if f"ring_{top}" in blocks_of(rows):
             reach[rows[f"ring_{top}"][:, -1] > np.log(1.05 * _LINEAR_FLOOR)] = top
     return reach
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from lineside.dsp.frames import band_power, delayed, pooled
 from lineside.dsp.mel import mel_edges, mel_filters
-from lineside.dsp.sound_features import reach_of, top_of
+from lineside.dsp.sound_features import blocks_of, reach_of, top_of
 from lineside.learn.experts import take_turns
 from lineside.learn.novelty import squared_distances
 from lineside.learn.sounds import DecoyGuard
@@ -104,7 +104,7 @@ class HealthySounds:
         folds = group_folds(np.zeros(len(kept)), units if units.max() else np.arange(len(kept)))
         fits = {
             name: Neighbours.calibrated(versions[name], folds, n_retaken)
-            for name in rows.dtype.names
+            for name in blocks_of(rows)
         }
         held_out = _joined(np.array([apart for _, apart in fits.values()]))
         middle, upper, highest = np.quantile(held_out, [0.5, 0.75, 0.95])

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from lineside.dsp.noise import decoys, noisy_copies
-from lineside.dsp.sound_features import TOPS_HZ, reach_of, sound_features, top_of
+from lineside.dsp.sound_features import TOPS_HZ, blocks_of, reach_of, sound_features, top_of
 from lineside.learn.calibration import softmax
 from lineside.learn.experts import Expert, choose_landmarks, weigh_experts
 from lineside.learn.splits import group_folds
@@ -126,7 +126,7 @@ class SoundClassifier:
         guard = DecoyGuard.fit(versions, folds, length, sample_rate)
         y, units, folds = (one.repeat(versions.shape[1]) for one in (y, units, folds))
         chosen = choose_landmarks(y, np.random.default_rng(seed))
-        names = sorted(rows.dtype.names)
+        names = blocks_of(rows)
         tops = np.array([top_of(name) for name in names])
         experts, scores, apart = {}, [], np.zeros((len(y), len(chosen)), np.float32)
         for name in names:
@@ -150,7 +150,7 @@ class SoundClassifier:
 
     def predict(self, rows: Array) -> tuple[Array, Array]:
         """Each row's probabilities, ``(n_rows, n_classes)``, and novelty: unfamiliar above 1."""
-        weights = self.weights[np.searchsorted(TOPS_HZ, reach_of(rows))]
+        weights = self.weights[np.searchsorted(TOPS_HZ, blocks_of, reach_of(rows))]
         odds, apart = [], []
         for name, weight in zip(sorted(self.experts), weights.T, strict=True):
             distances = self.experts[name].distances(rows[name])

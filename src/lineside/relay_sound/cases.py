@@ -73,12 +73,18 @@ def cases(case: Case) -> Iterator[Case]:
     )
 
 
+def take_of(case: Case) -> Take:
+    """The data of a case that `cases` gave."""
+    assert isinstance(case.data, Take)
+    return case.data
+
+
 def distortion(options: NoisyEvaluateOptions) -> Distortion | None:
     """The noise of ``evaluate --noise``."""
     noise = AddedNoise.of(options)
-    return noise and Distortion(noise.description, partial(_in_noise, noise))
+    return Distortion(noise.description, partial(_in_noise, noise)) if noise else None
 
 
 def _in_noise(noise: AddedNoise, case: Case) -> Case:
-    take: Take = case.data
+    take = take_of(case)
     return replace(case, data=Take(noise(take.samples, take.sample_rate), take.sample_rate))

@@ -13,7 +13,7 @@ from lineside.dsp.frames import excerpt, stretches
 from lineside.message import Message
 from lineside.options import Options
 from lineside.recording import Array
-from lineside.relay_sound.cases import Take, Traits
+from lineside.relay_sound.cases import Take, Traits, take_of
 from lineside.relay_sound.operations import UNTOLD
 
 LEAD_S = 0.02
@@ -123,7 +123,7 @@ class ClipMethod(Learner):
         return Heard(clips, times_s, kinds, clickless, take.sample_rate, take=take, clips=clips)
 
     def prepare(self, case: Case) -> Heard:
-        heard = self.clips(case.data)
+        heard = self.clips(take_of(case))
         unused = Message("--reference is not used with a model.")
         warnings = (unused,) if case.options.reference else ()
         return replace(heard, rows=self.describe(heard.rows), warnings=warnings)

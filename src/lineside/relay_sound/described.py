@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from lineside.asset import Case
-from lineside.dsp.sound_features import sound_features
+from lineside.dsp.sound_features import blocks_of, sound_features
 from lineside.learn.sounds import noisy_features
 from lineside.recording import Array
+from lineside.relay_sound.cases import take_of
 from lineside.relay_sound.clips import ClipMethod, Heard
 from lineside.workflow.classifier import Features
 from lineside.workflow.noise import Noises
@@ -35,12 +36,14 @@ class Described(ClipMethod):
     def augment(self, case: Case, prepared: Heard) -> Heard:
         rate = self.settings.rate_hz
         noises = self.noises.at(rate) if self.noises else ()
-        return replace(prepared, copies=noisy_features(self.clips(case.data).rows, rate, noises))
+        return replace(
+            prepared, copies=noisy_features(self.clips(take_of(case)).rows, rate, noises)
+        )
 
 
 class PlainFeatures(ClipMethod):
     """All the blocks side by side, a row for each clip."""
 
     def prepare(self, case: Case) -> Any:
-        rows = sound_features(self.clips(case.data).rows, self.settings.rate_hz)
-        return Features(np.hstack([rows[name] for name in rows.dtype.names]))
+        rows = sound_features(self.clips(take_of(case)).rows, self.settings.rate_hz)
+        return Features(np.hstack([rows[name] for name in blocks_of(rows)]))

@@ -20,6 +20,7 @@ from lineside.learn.healthy_sounds import (
 )
 from lineside.message import Message
 from lineside.recording import Array
+from lineside.relay_sound.cases import take_of
 from lineside.relay_sound.clips import LEAD_S, Heard
 from lineside.relay_sound.described import Described
 from lineside.relay_sound.exhibits import with_evidence
@@ -51,11 +52,11 @@ class HealthyOnly(Described):
     maps: Array
 
     def augment(self, case: Case, prepared: Heard) -> Heard:
-        noisy, clips = super().augment(case, prepared), self.clips(case.data).rows
+        noisy, clips = super().augment(case, prepared), self.clips(take_of(case)).rows
         again = self.describe(retaken(clips, self.settings.rate_hz).reshape(-1, self.length))
         copies = np.column_stack([noisy.copies, again.reshape(len(clips), -1)])  # type: ignore[list-item]
         maps = level_maps(clips, self.settings.rate_hz)
-        return _Lesson(**vars(noisy) | {"copies": copies, "maps": maps})
+        return replace(_Lesson(**vars(noisy)), copies=copies, maps=maps)
 
     def fit(self, examples: Sequence[Example], healthy: str | None) -> None:
         self.healthy = healthy or "healthy"

@@ -51,7 +51,7 @@ class Modes(NamedTuple):
     ) -> Self:
         """The modes that a `design` has in `band_hz`, as one relay of it was built."""
         count = 24
-        hz = np.geomspace(*band_hz, count) * design.lognormal(0, 0.04, count)
+        hz = np.geomspace(band_hz[0], band_hz[1], count) * design.lognormal(0, 0.04, count)
         hz *= rng.lognormal(0, 0.02) * rng.lognormal(0, 0.012, count)
         quality = q * design.lognormal(0, 0.4, count) * rng.lognormal(0, 0.1)
         gain = design.normal(0, 1, count) * rng.lognormal(0, 0.25, count)

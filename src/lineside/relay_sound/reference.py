@@ -12,7 +12,8 @@ from lineside.errors import InputError, LinesideError
 from lineside.finding import Assessment
 from lineside.message import Message
 from lineside.relay_sound.asset import ASSET
-from lineside.relay_sound.clips import CLICK_S, ClipMethod, ClipSettings
+from lineside.relay_sound.cases import take_of
+from lineside.relay_sound.clips import CLICK_S, ClipSettings
 from lineside.relay_sound.exhibits import with_evidence
 from lineside.relay_sound.healthy import HealthyOnly
 from lineside.relay_sound.verdicts import NO_CLICK, doubted
@@ -26,7 +27,7 @@ from lineside.workflow.train import train
 def measured(case: Case) -> Assessment:
     """The clicks and their timing, with no verdict: there is nothing to compare them with."""
     settings = ClipSettings(rate_hz=16_000, cut="clicks", clip_s=CLICK_S)
-    heard = ClipMethod(settings).clips(case.data)
+    heard = HealthyOnly(settings).clips(take_of(case))
     found = Assessment(
         verdict="unknown",
         reason="no_model",
@@ -70,13 +71,17 @@ def _earlier(case: Case) -> tuple[_Reference, ...]:
     units = {one.unit for one in listed if one.unit}
     if len(units) > 1 and not case.unit:
         raise _unusable(Message("It holds several relays. Say which this is with --unit."))
+    # The last of a case's files is the reference; any other is the input or describes it.
+    itself = {file.resolve() for file in case.files[:-1]}
     earlier = tuple(
-        _Reference(one.data.resolve(), one.options, one.simulated, one.data.stat().st_mtime_ns)
+        _Reference(
+            one.files[0].resolve(), one.options, one.simulated, one.files[0].stat().st_mtime_ns
+        )
         for one in listed
         if not (units and case.unit and one.unit != case.unit)
         and not (one.time and case.time and one.time.timestamp() >= case.time.timestamp())
-        and one.data.is_file()
-        and not any(file.exists() and one.data.samefile(file) for file in case.files[:1])
+        and one.files[0].is_file()
+        and one.files[0].resolve() not in itself
     )
     if not earlier:
         raise _unusable(Message("It holds no earlier recording of this relay."))

@@ -116,8 +116,8 @@ def _through_aac(samples: Array, rate: int) -> Array:
     phone_rate, priming = 48_000, 1024
     stored = io.BytesIO()
     with av.open(stored, "w", format="adts") as container:
-        stream = container.add_stream("aac", phone_rate, {"aac_coder": "fast"}, layout="mono")
-        stream.bit_rate = 64_000
+        settings = {"aac_coder": "fast", "b": "64000"}
+        stream = container.add_stream("aac", phone_rate, settings, layout="mono")
         sent = resample(samples.astype(np.float32), rate, phone_rate)
         frame = av.AudioFrame.from_ndarray(sent[None], format="fltp", layout="mono")
         frame.sample_rate = phone_rate

@@ -184,6 +184,8 @@ class Dataset:
 class _Preparer(Learner):
     """Prepares both forms of a case in one reading of it."""
 
+    name, version = "forms", 1
+
     def __init__(self, method: Learner, augment: bool, distortion: Distortion | None) -> None:
         self.method, self.augmenting, self.distortion = method, augment, distortion
 
