@@ -200,6 +200,6 @@ def signals(repeats):
 
 
 if __name__ == "__main__":
-    for part, size in (states, 24), (references, 8), (histories, 17), (curves, 24), (signals, 5):
+    for part, size in (states, 48), (references, 24), (histories, 34), (curves, 48), (signals, 5):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part(size)

@@ -29,7 +29,7 @@ from lineside.track_circuit.states import (
 
 # Each state's odds before the reading, against 1 for most faults. The healthy state's odds set
 # the rate of false alarms. F5 and F20 move no voltage by more than a meter's error.
-_ODDS = {HEALTHY: 9.0, "F5": 0.2, "F20": 0.2, TRAIN: 0.5, POOR_SHUNT: 0.1, BROKEN_RAIL: 0.3}
+_ODDS = {HEALTHY: 11.5, "F5": 0.2, "F20": 0.2, TRAIN: 0.5, POOR_SHUNT: 0.1, BROKEN_RAIL: 0.3}
 _UNUSUAL = 0.015  # The odds of a size beyond the usual ones, on each side.
 _DOWNPOUR = 0.06  # The same for healthy ballast that is wetter than usual.
 _SEASONAL = 0.05

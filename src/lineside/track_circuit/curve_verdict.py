@@ -18,6 +18,7 @@ from lineside.track_circuit.section import Section, nominal_carrier
 from lineside.track_circuit.states import CAPACITOR, HEALTHY
 
 _NOISIEST = 0.2
+_SUSPECT = 0.1
 
 
 def judge_curve(curve: Curve, section: Section) -> Assessment:
@@ -81,13 +82,19 @@ def judge_curve(curve: Curve, section: Section) -> Assessment:
             summary=summary,
             advice=advice,
         )
+    advice = words.ADVICE[HEALTHY]
+    if dict(candidates).get(CAPACITOR, 0) > _SUSPECT:
+        advice = Message(
+            "No action is needed, but compare the next run: {which} is not ruled out.",
+            which=which_capacitor(section, estimate),
+        )
     return found(
         verdict="no_fault",
         reason="healthy",
         label=HEALTHY,
         severity=0.49 * (1 - probability),
         summary=Message("F1, normal: the curve shows no failed capacitor."),
-        advice=words.ADVICE[HEALTHY],
+        advice=advice,
     )
 
 

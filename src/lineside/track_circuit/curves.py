@@ -19,10 +19,12 @@ from lineside.track_circuit.states import CAPACITOR, HEALTHY, STATES, TRAIN, in_
 _MOST_POINTS = 400
 _POINTS_A_CAPACITOR = 3
 _COVERED = 0.8
+_LEAST_NOISE = 0.01
+_FITTED = 6  # About as many of the unknowns as a curve can settle.
 _LOSSES, _LOSS_ODDS = np.array([0.3, 0.5, 0.65, 0.8, 0.95]), np.array([0.05, 0.15, 0.3, 0.3, 0.2])
 # Faults of the sending end also bend the curve, and must not be blamed on the last capacitor.
 _OTHERS, _OTHER_SIZES = ("F8", "F9", "F10"), np.linspace(0, 1, 6)
-_ODDS = {HEALTHY: 8.0, CAPACITOR: 1.0} | dict.fromkeys(_OTHERS, 0.03)
+_ODDS = {HEALTHY: 3.0, CAPACITOR: 1.0} | dict.fromkeys(_OTHERS, 0.03)
 # Beside the parts: the ballast's conductance, the shunt's logarithm, and the odometer's offset in
 # metres and its stretch. Each has a usual value, a standard deviation and a step for its slope.
 _MORE = np.array([[0.2, 0.25, 1e-4], [0, 0.4, 1e-4], [0, 5, 1], [0, 0.005, 1e-3]])
@@ -89,8 +91,12 @@ def fit_curve(curve: Curve, section: Section) -> CurveFit:
     main = np.abs(position - origin - section.main_m / 2) <= section.main_m / 2 + 5
     position, logs = position[main], logs[main]
     fits = [_Fit(section, position, logs, noise, origin, doubt, way) for way in (1, -1)]
+    scatter = noise
     for _ in range(4):
-        evidence = [fit.improve() for fit in fits]
+        evidence = [fit.improve(scatter) for fit in fits]
+        # What the best fit leaves measures the noise better than neighbouring points do.
+        left = min(fit.left[fit.best].std(ddof=_FITTED) for fit in fits)
+        scatter = float(np.clip(left, max(0.75 * noise, _LEAST_NOISE), 1.4 * noise))
         fits = [fit for fit, own in zip(fits, evidence, strict=True) if own > max(evidence) - 40]
     return max(fits, key=lambda fit: fit.log_p.max()).result()
 
@@ -121,7 +127,7 @@ def _tidied(curve: Curve, section: Section) -> tuple[Array, Array, float]:
     starts = np.arange(0, keep.sum(), -(-keep.sum() // _MOST_POINTS))
     counts = np.diff(starts, append=keep.sum())
     position, logs = (np.add.reduceat(one[keep], starts) / counts for one in (position, logs))
-    return position, logs, max(_noise(logs), 0.01)
+    return position, logs, max(_noise(logs), _LEAST_NOISE)
 
 
 def _noise(logs: Array) -> float:
@@ -167,7 +173,7 @@ class _Fit:
         self.log_odds = np.log(odds * [_ODDS[label] for label in self.labels])
         self.best = 0
 
-    def improve(self) -> float:
+    def improve(self, noise: float) -> float:
         """Weigh every state, and move the unknowns to suit the best. Returns its log evidence."""
         slopes = self._slopes() * self.doubts
         parts, more = self.belief.parts(), self.offsets[N_PARTS:-1] + _MORE[:, 0]
@@ -178,10 +184,10 @@ class _Fit:
             ]
         )
         gaps = self.logs - self.curves + slopes @ (self.offsets / self.doubts)
-        stiffness = slopes.T @ slopes + self.noise**2 * np.eye(len(self.doubts))
+        stiffness = slopes.T @ slopes + noise**2 * np.eye(len(self.doubts))
         moves = np.linalg.solve(stiffness, slopes.T @ gaps.T).T
         self.left = gaps - moves @ slopes.T
-        cost = np.sum(self.left**2, axis=1) / self.noise**2 + np.sum(moves**2, axis=1)
+        cost = np.sum(self.left**2, axis=1) / noise**2 + np.sum(moves**2, axis=1)
         self.log_p = self.log_odds - cost / 2
         self.best = int(self.log_p.argmax())
         self.offsets[:-1] = (np.clip(moves[self.best], -5, 5) * self.doubts)[:-1]

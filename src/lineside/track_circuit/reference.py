@@ -23,6 +23,7 @@ _OTHER_INDUCTOR_MH = 10.0  # Matching units are built with this or with 4.2 mH.
 _GLITCHES = 0.005  # The share of a long reference that may be odd.
 _SURE = np.log(0.002)
 _FURTHEST = np.log(3)
+_LEVEL = 0.075  # A transmit level spans 4.5% each way.
 # How rare, in standard deviations, a reference must be to be doubted, and to doubt the design.
 _ODD, _UNLIKE = 0.8, 2.3
 
@@ -69,7 +70,7 @@ def vetted(section: Section, log: Log, accept: bool) -> tuple[Array, list[Messag
     chosen = np.random.default_rng(0).permutation(len(log.rows))[:_MOST_ROWS]
     reference = log.values[np.sort(chosen)]
     atlas, warnings = atlas_for(section, reference), []
-    if atlas.belief.surprise > _limit(reference, _ODD):
+    if atlas.belief.surprise > _limit(reference, _ODD) or _wrong_level(atlas, reference):
         gap = _gap_from_design(section, reference, accept)
         if atlas.belief.surprise > _limit(reference, _UNLIKE):
             warnings.append(
@@ -96,6 +97,13 @@ def _limit(reference: Array, z: float) -> float:
     return chance_limit(int(np.isfinite(reference).any(axis=0).sum()), z)
 
 
+def _wrong_level(atlas: Atlas, reference: Array) -> str | None:
+    """The transmitter's state, if its voltage is well outside its level's range."""
+    levels = reference[np.isfinite(reference[:, 0]), 0] / atlas.belief.typical[0]
+    gap = np.median(levels) - 1 if len(levels) else 0
+    return "F2" if gap > _LEVEL else "F3" if gap < -_LEVEL else None
+
+
 def _gap_from_design(section: Section, reference: Array, accept: bool) -> Message:
     """How the reference as a whole differs from the design, unless a fault or a slip does it."""
     design = atlas_for(section, None)
@@ -109,12 +117,15 @@ def _gap_from_design(section: Section, reference: Array, accept: bool) -> Messag
     )
     if scores.misfit[0] > 0 and (mistake := find_mistake(design, usual)):
         raise InputError(mistake.reason, Message("In the reference: {slip}", slip=mistake.message))
-    if not accept and scores.misfit[0] < 0 and scores.log_p[0, 0] < np.log(0.2):
+    state = _wrong_level(design, reference)
+    if scores.misfit[0] < 0 and scores.log_p[0, 0] < np.log(0.2):
+        state = design.labels[1 + int(scores.log_p[0, 1:].argmax())]
+    if state and not accept:
         message = Message(
             "The reference is refused, because all of it looks like a fault: {state}. Choose a "
             "period when the section was healthy. If it has been checked on site and the section "
             "file is right, give --accept-reference.",
-            state=words.titled(design.labels[int(scores.log_p.argmax())]),
+            state=words.titled(state),
         )
         raise InputError("faulty_reference", message)
     if abs(gaps[worst]) > (_FURTHEST if accept else _FURTHEST / 2):
