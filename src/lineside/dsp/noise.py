@@ -27,7 +27,7 @@ def mix(samples: Array, noise: Array, snr_db: float) -> Array:
 
 def draw_noise(noises: Sequence[Array], length: int, rng: np.random.Generator) -> Array:
     """`length` samples from a random place in one of `noises`, which repeats if it is short."""
-    noise = noises[rng.integers(len(noises))]
+    noise = noises[int(rng.integers(len(noises)))]
     start = rng.integers(max(len(noise) - length, 0) + 1)
     return np.resize(noise[start : start + length], length)
 
@@ -72,7 +72,7 @@ def noisy_copies(clips: Array, sample_rate: float, noises: Sequence[Array] = ())
     The backgrounds are synthetic, and two more copies take theirs from any `noises`.
     """
     rng, length = seeded_by(clips), clips.shape[1]
-    bank = _backgrounds(length, sample_rate)
+    bank: Sequence[Array] = _backgrounds(length, sample_rate)
     plan = [(bank, snr_db) for snr_db in _TRAINING_SNR_DB]
     plan += [(noises, snr_db) for snr_db in _TRAINING_SNR_DB[::2] if noises]
 

@@ -150,7 +150,7 @@ class SoundClassifier:
 
     def predict(self, rows: Array) -> tuple[Array, Array]:
         """Each row's probabilities, ``(n_rows, n_classes)``, and novelty: unfamiliar above 1."""
-        weights = self.weights[np.searchsorted(TOPS_HZ, blocks_of, reach_of(rows))]
+        weights = self.weights[np.searchsorted(TOPS_HZ, reach_of(rows))]
         odds, apart = [], []
         for name, weight in zip(sorted(self.experts), weights.T, strict=True):
             distances = self.experts[name].distances(rows[name])
