@@ -115,9 +115,11 @@ class PairNetwork(Labelled):
         self.uses = photos, sounds
         if not all(self.uses):
             self._set(inputs="photo" if photos else "sound")
-        steps = math.ceil(len(visits) / _BATCH)
+        # Faint defects take longer to find in spoilt photos.
+        steps = _USUAL_STEPS * (2 if self.settings.distortion else 1)
+        epochs = round(steps / math.ceil(len(visits) / _BATCH))
         schedule = Schedule(
-            epochs=self.settings.epochs or min(max(round(_USUAL_STEPS / steps), 10), 200),
+            epochs=self.settings.epochs or min(max(epochs, 10), 200),
             batch_size=_BATCH,
             learning_rate=self.settings.learning_rate,
             weight_decay=0.05,

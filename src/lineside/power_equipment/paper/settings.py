@@ -20,7 +20,8 @@ class NetworkSettings(Options):
         The level at which spoilt copies join the training data. ``--split paper`` sets it from
         ``--distort``.
     epochs
-        By default, as many as make about 1000 steps: at least 10, and at most the paper's 200.
+        By default, as many as make about 1000 steps, or 2000 with `distortion`: at least 10, and
+        at most the paper's 200.
     width
         The size of the LSTMs' state and of every layer after them.
     """
