@@ -18,6 +18,7 @@ class Message:
     """An English `str.format` template and its parameters.
 
     The template is always a literal. Users' text goes in as a parameter, never into the template.
+    A parameter called ``label`` is translated too, if it is one of the built-in states.
 
     Examples
     --------
@@ -33,7 +34,10 @@ class Message:
         object.__setattr__(self, "params", params)
 
     def __str__(self) -> str:
-        return translate(self.template).format(**self.params)
+        params = self.params
+        if isinstance(label := params.get("label"), str):
+            params = params | {"label": translate(label, "label")}
+        return translate(self.template).format(**params)
 
 
 @contextmanager

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from lineside.fleet import codec
 from lineside.fleet.blobs import has_blob, read_blob
 from lineside.fleet.schema import Words, findings, inputs, key_of, reviews
 from lineside.io.output import protect, write_sheet, writing
 from lineside.message import Message
+from lineside.workflow import codec
 
 MANIFEST = "manifest.csv"
 # A manifest labels whole files, so the labels of axles and rows stand in a sheet of their own.

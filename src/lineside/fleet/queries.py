@@ -8,13 +8,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from lineside.errors import UsageError
-from lineside.fleet import codec
 from lineside.fleet.blobs import read_blob
 from lineside.fleet.database import where_in
 from lineside.fleet.ranking import level_at
 from lineside.fleet.rules import ACTIONS, LEVELS, explain
 from lineside.fleet.schema import findings, inputs, reviews, units
 from lineside.fleet.views import Review, Stored, Unit, WorkList
+from lineside.workflow import codec
 
 _ACTION_AT = {level: action for action, level in LEVELS.items()}
 _REVIEW = [reviews.c[name].label(f"review_{name}") for name in Review._fields]

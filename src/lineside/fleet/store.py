@@ -13,12 +13,12 @@ import sqlalchemy as sa
 
 from lineside.evidence import json_number
 from lineside.finding import SEVERITY_ACT, Finding
-from lineside.fleet import codec
 from lineside.fleet.arrival import Arrival, in_utc, spelt
 from lineside.fleet.blobs import drop_evidence, pieces, put_blob
 from lineside.fleet.database import insert_rows, update_rows, where_in
 from lineside.fleet.ranking import rank
 from lineside.fleet.schema import findings, inputs, key_of, reviews, superseded, units
+from lineside.workflow import codec
 
 _MOST_EARLIER_VERSIONS = 20
 _OLD = (

@@ -91,5 +91,5 @@ ADVICE = {label: advice for label, (_, advice) in _WORDS.items()}
 def titled(label: str) -> Message:
     """A state in words, after its number if it has one."""
     if label.startswith("F"):
-        return Message("{label}, {state}", label=label, state=NAMES[label])
+        return Message("{code}, {state}", code=label, state=NAMES[label])
     return NAMES[label]

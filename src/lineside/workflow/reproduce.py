@@ -1,27 +1,19 @@
 """Run the steps that redo a paper, keeping each one's exhibits so that a run can resume."""
 
 import logging
+import zlib
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
 
 from lineside import __version__
 from lineside.errors import UsageError
-from lineside.evidence import Curves, Image, Mark, Measurement, Part, Schematic, Series, Sound
-from lineside.learn.model_file import read_model_file, write_model_file
-from lineside.message import Message
+from lineside.io.output import writing
+from lineside.workflow import codec
 from lineside.workflow.reproduction import Exhibit, Reproduced, Reproduction, Workshop
-from lineside.workflow.table import Table
 from lineside.workflow.verbs import Verbs
 
 logger = logging.getLogger(__name__)
-
-_STORED = {
-    kind.__name__: kind
-    for kind in (Curves, Exhibit, Image, Mark, Measurement, Part, Schematic, Series, Sound, Table)
-}
 
 
 def reproduce(verbs: Verbs, folder: Path, *, full: bool, seed: int, jobs: int | None) -> Reproduced:
@@ -39,7 +31,7 @@ def reproduce(verbs: Verbs, folder: Path, *, full: bool, seed: int, jobs: int | 
     exhibits: list[Exhibit] = []
     resuming = True
     for number, step in enumerate(plan.steps, start=1):
-        path = work / f"step{number}.safetensors"
+        path = work / f"step{number}.exhibits"
         # A step may use what an earlier one left, so all that follow a redone step are redone.
         done = _recall(path, step.name) if resuming else None
         resuming = done is not None
@@ -47,7 +39,7 @@ def reproduce(verbs: Verbs, folder: Path, *, full: bool, seed: int, jobs: int | 
         logger.info("Step %d of %d: %s%s", number, len(plan.steps), step.name, state)
         if done is None:
             done = step.run(workshop)
-            write_model_file(path, {"step": step.name, "exhibits": _pack(done)})
+            _keep(path, step.name, done)
         exhibits += done
     return Reproduced(
         asset=asset.name,
@@ -59,35 +51,14 @@ def reproduce(verbs: Verbs, folder: Path, *, full: bool, seed: int, jobs: int | 
     )
 
 
+def _keep(path: Path, name: str, exhibits: Sequence[Exhibit]) -> None:
+    with writing(path) as draft:
+        draft.write_bytes(codec.pack([name, [vars(exhibit) for exhibit in exhibits]]))
+
+
 def _recall(path: Path, name: str) -> Sequence[Exhibit] | None:
     try:
-        stored = read_model_file(path)
-    except UsageError:
+        kept_for, exhibits = codec.unpack(path.read_bytes())
+    except (OSError, zlib.error):
         return None
-    return _unpack(stored["exhibits"]) if stored.get("step") == name else None
-
-
-def _pack(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_pack(item) for item in value]
-    if isinstance(value, Message):
-        return {"text": str(value)}
-    if isinstance(value, float):
-        return {"number": repr(float(value))}  # JSON has no NaN
-    if type(value) in _STORED.values():
-        parts = {field.name: _pack(getattr(value, field.name)) for field in fields(value)}
-        return {"type": type(value).__name__, "fields": parts}
-    return value
-
-
-def _unpack(value: Any) -> Any:
-    match value:
-        case list():
-            return tuple(map(_unpack, value))
-        case {"text": text}:
-            return Message("{text}", text=text)
-        case {"number": number}:
-            return float(number)
-        case {"type": name, "fields": parts}:
-            return _STORED[name](**{key: _unpack(part) for key, part in parts.items()})
-    return value
+    return [Exhibit(**exhibit) for exhibit in exhibits] if kept_for == name else None

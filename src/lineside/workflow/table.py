@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from lineside.evidence import Evidence, json_number
-from lineside.message import Message
+from lineside.message import Message, translate
 
 Cell: TypeAlias = str | int | float | None
 
@@ -38,4 +38,4 @@ def percent(share: float | None) -> float | None:
 def _text(cell: Cell) -> str:
     if isinstance(cell, float):
         return f"{cell:.2f}" if cell == 0 or abs(cell) >= 0.1 else f"{cell:.2g}"
-    return "" if cell is None else str(cell)
+    return "" if cell is None else translate(str(cell), "label")

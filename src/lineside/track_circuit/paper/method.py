@@ -182,7 +182,7 @@ def _in_words(found: Assessment) -> Assessment:
     if label not in NAMES:
         return found
     summary = Message(
-        "It resembles the training examples of {label}: {state}.", label=label, state=NAMES[label]
+        "It resembles the training examples of {code}: {state}.", code=label, state=NAMES[label]
     )
     return replace(found, summary=summary, advice=ADVICE[label])
 

@@ -1,4 +1,4 @@
-"""Findings as bytes and back: compressed JSON and raw arrays, never pickle.
+"""Findings and evidence as bytes and back: compressed JSON and raw arrays, never pickle.
 
 Stored findings outlive releases. So a tag or a field may be added, with a default, but one that is
 renamed needs a migration.

@@ -8,8 +8,8 @@ from hypothesis.extra import numpy as arrays
 
 from lineside import evidence as e
 from lineside.finding import Candidate, Finding
-from lineside.fleet import codec
 from lineside.message import Message
+from lineside.workflow import codec
 from lineside.workflow.table import Table
 
 WORDS = Message(
