@@ -193,3 +193,11 @@ def test_turbofans_reach_the_best_published_error(data, save):
     remaining = [finding.remaining for finding in relay_life.diagnose(tables[1], model=model)]
     truth = np.minimum(np.loadtxt(folder / "RUL_FD001.txt"), 125)
     assert np.sqrt(np.mean((remaining - truth) ** 2)) < 10.5
+
+
+def test_a_feature_that_a_unit_never_read_is_inferred_from_its_others(save):
+    def deaf(table):
+        return table.with_columns(gap=pl.when(~pl.col("unit").str.ends_with("3")).then("gap"))
+
+    found = scores(save, relay_life.train(save(deaf(fleet(10)))), deaf(UNSEEN))
+    assert found["rmse"] < 0.6 * found["baseline_rmse"]

@@ -84,6 +84,12 @@ def test_a_unit_in_several_files_is_one_unit(save):
     assert model.training["score"] == relay_life.train(save(TABLE)).training["score"]
 
 
+def test_one_rul_for_each_unit_is_enough_to_train(save):
+    whole = until(TABLE, 0.8)
+    last = whole.with_columns(rul=pl.when(pl.col("unit").is_last_distinct()).then("rul"))
+    assert relay_life.train(save(last)).training == relay_life.train(save(whole)).training
+
+
 def test_a_table_of_ages_alone_can_be_learnt(save):
     model = relay_life.train(save(TABLE.select("unit", "cycle")), all_failed=True)
     (finding,) = relay_life.diagnose(save(pl.DataFrame({"cycle": [10]})), model=model)

@@ -54,6 +54,12 @@ class Log:
     failed: bool | None = None
 
 
+def log_of(case: Case) -> Log:
+    """The data of a case that `cases` made."""
+    assert isinstance(case.data, Log)
+    return case.data
+
+
 def open_table(case: Case, *others: str) -> tuple["Columns", dict[str, str]]:
     """Read a case's file, and find which column is its `unit`, `cycle`, `failed` and `rul`.
 

@@ -1,7 +1,8 @@
 """Operating conditions that change from row to row, and hide wear unless they are taken out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class Conditions:
         Their values in each regime, in units of `steps`, shape ``(n_regimes, n_settings)``.
     mean, scale
         Of each feature in each regime, shape ``(n_regimes, n_features)``.
+    covariance
+        Of the standardised features.
     """
 
     settings: Array
@@ -30,6 +33,7 @@ class Conditions:
     centres: Array
     mean: Array
     scale: Array
+    covariance: Array
 
     @classmethod
     def fit(cls, histories: Sequence[History], fallback: Array) -> "Conditions":
@@ -69,17 +73,40 @@ class Conditions:
         size = np.where(mean.any(axis=0), np.abs(mean).max(axis=0), 1)
         scale = np.where(pooled > 1e-9 * size, scale, size)
         steps = values[:, settings].std(axis=0)
-        return cls(np.array(settings, np.intp), steps, mean[:, settings] / steps, mean, scale)
+        found = cls(
+            np.array(settings, np.intp), steps, mean[:, settings] / steps, mean, scale, np.empty(0)
+        )
+        held = np.concatenate([found._held(history, fallback) for history in histories])
+        held = np.nan_to_num(held[np.isnan(held).sum(axis=1) == np.isnan(held).sum(axis=1).min()])
+        return replace(found, covariance=held.T @ held / len(held))
 
     def regimes(self, values: Array) -> Array:
         """The nearest regime to each row of `values`, which has no gaps."""
         settings = values[:, self.settings] / self.steps
         return np.argmin((self.centres**2).sum(axis=1) - 2 * settings @ self.centres.T, axis=1)
 
-    def standardise(self, values: Array) -> Array:
-        """`values`, which have no gaps, in standard deviations from their regime's mean."""
-        regime = self.regimes(values) if len(self.settings) else 0
-        return (values - self.mean[regime]) / self.scale[regime]
+    def standardise(self, history: History, fallback: Array) -> Array:
+        """A history's values in standard deviations from their regime's mean, without gaps.
+
+        A gap holds the reading before it or, if there is none, what the row's others suggest.
+        """
+        values = self._held(history, fallback)
+        # The first rows lack the most, and each feature that begins ends a stretch of them.
+        for start, stop in pairwise(np.unique([0, *np.isnan(values).sum(axis=0)])):
+            read = ~np.isnan(values[start])
+            known = self.covariance[read][:, read] + 0.05 * np.eye(read.sum())
+            slopes = np.linalg.solve(known, self.covariance[read][:, ~read])
+            values[start:stop, ~read] = values[start:stop, read] @ slopes
+        return values
+
+    def _held(self, history: History, fallback: Array) -> Array:
+        if not len(self.settings):
+            values = (history.values - self.mean) / self.scale
+        else:  # A reading can be carried into another regime only once it is standardised.
+            regime = self.regimes(history.filled(fallback))
+            values = (history.values - self.mean[regime]) / self.scale[regime]
+            values[np.isnan(history.values[:, self.settings]).any(axis=1)] = np.nan
+        return replace(history, values=values).filled(np.full(len(fallback), np.nan))
 
     def restated(self, standard: Array, values: Array) -> Array:
         """What a `standard` row would read in the regime of each row of `values`."""

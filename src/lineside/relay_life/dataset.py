@@ -13,7 +13,7 @@ import numpy as np
 from lineside.asset import Asset, Case
 from lineside.errors import InputError, LinesideError, UsageError
 from lineside.message import Message
-from lineside.relay_life.cases import Log, cases
+from lineside.relay_life.cases import cases, log_of
 from lineside.relay_life.history import History, Unit
 from lineside.workflow.batch import batch_map
 from lineside.workflow.dataset import Skipped
@@ -106,11 +106,11 @@ def fleet_of(
     found: Sequence[Case], skipped: Sequence[Skipped], *, all_failed: bool, by_file: bool = False
 ) -> Fleet:
     """Join each unit's parts, and work out its remaining life at each row."""
-    names = sorted({name for case in found for name in case.data.history.names})
+    names = sorted({name for case in found for name in log_of(case).history.names})
     warnings = list({str(w): w for case in found for w in case.warnings}.values())
     parts = defaultdict(list)
     for case in found:
-        log = replace(case.data, history=case.data.history.select(names))
+        log = replace(log_of(case), history=log_of(case).history.select(names))
         parts[case.unit or case.source, _is_test(case)].append(replace(case, data=log))
     joined = [one for same in parts.values() for one in _joined(same)]
     make = partial(_unit, all_failed=all_failed, by_file=by_file)
@@ -156,8 +156,8 @@ def _is_test(case: Case) -> bool:
 
 def _joined(parts: list[Case]) -> list[Case]:
     """Parts that follow one another are one history. Parts that overlap are namesakes."""
-    parts = sorted(parts, key=lambda case: case.data.history.cycles[0])
-    logs: list[Log] = [case.data for case in parts]
+    parts = sorted(parts, key=lambda case: log_of(case).history.cycles[0])
+    logs = [log_of(case) for case in parts]
     if len(logs) == 1 or any(
         a.history.cycles[-1] >= b.history.cycles[0] for a, b in pairwise(logs)
     ):
@@ -174,7 +174,7 @@ def _joined(parts: list[Case]) -> list[Case]:
 
 
 def _unit(case: Case, *, all_failed: bool, by_file: bool) -> Unit:
-    log: Log = case.data
+    log = log_of(case)
     name = case.unit or case.source
     make = partial(Unit, name, case.source if by_file else case.group or name, log.history)
     if log.rul is not None and not np.isnan(log.rul).all():

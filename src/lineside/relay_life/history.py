@@ -97,6 +97,12 @@ class Unit:
         """Which of `rows` have a known truth: a censored unit's only beyond the `cap`."""
         return self.remaining[rows] - self.guessed >= (cap if self.censored else 0)
 
+    def dated_back(self) -> Self:
+        """The unit with its remaining life worked out for the rows where the table left it out."""
+        implied = self.life - self.history.cycles
+        unknown = np.isnan(self.remaining) & (implied >= 0)
+        return replace(self, remaining=np.where(unknown, implied, self.remaining))
+
     def outliving(self, cycles: float) -> Self:
         """The unit as if it failed so many `cycles` after it was last seen working."""
         return replace(self, remaining=self.remaining + cycles, guessed=cycles)

@@ -1,6 +1,5 @@
 """Remaining life without a model: the cycles until a feature reaches the user's limit."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,13 +8,13 @@ import numpy as np
 
 from lineside.asset import Case
 from lineside.errors import InputError
-from lineside.evidence import Mark, Series
+from lineside.evidence import Curves, Mark, Series
 from lineside.finding import Assessment
 from lineside.io.tables import normalise
 from lineside.message import Message
 from lineside.recording import Array
 from lineside.relay_life import verdict
-from lineside.relay_life.cases import Log
+from lineside.relay_life.cases import Log, log_of
 from lineside.relay_life.extrapolation import FEWEST_READINGS, Crossing, crossing
 from lineside.relay_life.options import Limit
 
@@ -43,8 +42,8 @@ def assess(cases: Sequence[Case], limit: Limit) -> list[Assessment]:
     """
     feature, readings = normalise(limit.feature), []
     for case in cases:
-        values = case.data.history.select([feature]).values[:, 0]
-        readings.append((case.data.history.cycles[~np.isnan(values)], values[~np.isnan(values)]))
+        values = log_of(case).history.select([feature]).values[:, 0]
+        readings.append((log_of(case).history.cycles[~np.isnan(values)], values[~np.isnan(values)]))
     starts = [values[0] for _, values in readings if len(values)] or [limit.value]
     upper = limit.upper
     if upper is None:
@@ -53,7 +52,7 @@ def assess(cases: Sequence[Case], limit: Limit) -> list[Assessment]:
 
 
 def _assess(case: Case, cycles: Array, values: Array, limit: Limit, upper: bool) -> Assessment:
-    sign, age = 1 if upper else -1, float(case.data.history.cycles[-1])
+    sign, age = 1 if upper else -1, float(log_of(case).history.cycles[-1])
     said = {"name": limit.feature, "limit": limit.value}
     if len(values) and sign * values[-1] >= sign * limit.value:
         return replace(
@@ -76,9 +75,7 @@ def _assess(case: Case, cycles: Array, values: Array, limit: Limit, upper: bool)
         )
     future = crossing(cycles, sign * values, sign * limit.value)
     remaining, low, high = map(float, np.maximum(future.remaining - (age - cycles[-1]), 0))
-    found = verdict.judge(
-        case, remaining, low, high, (age + (remaining if math.isfinite(remaining) else 0)) / 10
-    )
+    found = verdict.judge(case, remaining, low, high, age / 10)
     course = (
         Message("{name} is watched for a rise to {limit:g}.", **said)
         if upper
@@ -102,8 +99,8 @@ def _assess(case: Case, cycles: Array, values: Array, limit: Limit, upper: bool)
     )
 
 
-def _plot(case: Case, limit: Limit, future: Crossing | None, sign: int) -> verdict.Curves:
-    ages, lines, marks = case.data.history.cycles[[0, -1]], [], []
+def _plot(case: Case, limit: Limit, future: Crossing | None, sign: int) -> Curves:
+    ages, lines, marks = log_of(case).history.cycles[[0, -1]], [], []
     if future:
         ages[1] = max(ages[1], future.cycles[-1])
         labels = Message("expected"), Message("slow end"), Message("fast end")

@@ -122,7 +122,8 @@ def fleet_life(
     own = WeibullOptions.take(options := dict(options))
     gathered = gather(ASSET, inputs, options)
     check_outputs(outputs, files_of(gathered))
-    lives, histories, skipped, simulated = [], [], [], False
+    histories: list[Case] = []
+    lives, skipped, simulated = [], [], False
     for item in gathered:
         if isinstance(item, Rejected):
             skipped.append(Skipped.because(*item))

@@ -13,6 +13,7 @@ from lineside.finding import Assessment
 from lineside.message import Message
 from lineside.recording import Array
 from lineside.relay_life import limits, verdict
+from lineside.relay_life.cases import log_of
 from lineside.relay_life.conditions import Conditions
 from lineside.relay_life.envelope import Departures, Envelope
 from lineside.relay_life.history import History, Unit, spread
@@ -107,6 +108,7 @@ class LifeMethod(Learner):
 
     def fit_units(self, units: Sequence[Unit], validation: Sequence[Unit] | None = None) -> None:
         """Learn from `units`, which all have the same features, and calibrate the interval."""
+        units = [unit.dated_back() for unit in units]
         ages = np.array([max(unit.life, 1e-9) for unit in units])
         failed = np.array([not unit.censored for unit in units])
         if not failed.any():
@@ -130,14 +132,7 @@ class LifeMethod(Learner):
 
     def standardised(self, history: History) -> Array:
         """A history's values without gaps, and with operating conditions taken out."""
-        filled = history.filled(self.fallback)
-        if not len(self.conditions.settings):
-            return self.conditions.standardise(filled)
-        # A reading can be carried into another regime only once it is standardised.
-        gaps = np.isnan(history.values)
-        gaps |= gaps[:, self.conditions.settings].any(axis=1, keepdims=True)
-        values = np.where(gaps, np.nan, self.conditions.standardise(filled))
-        return replace(history, values=values).filled(np.zeros(len(self.names)))
+        return self.conditions.standardise(history, self.fallback)
 
     def completed(self, units: Sequence[Unit]) -> list[Unit]:
         """The units, each censored one with the life that the fleet's units of its age go on to."""
@@ -169,18 +164,18 @@ class LifeMethod(Learner):
 
     def prepare(self, case: Case) -> Case:
         options: LifeOptions = case.options
-        limits.check(case.data, options.limits)
+        limits.check(log_of(case), options.limits)
         if not self.fitted:
             return case
         needed = [name for name, x in zip(self.names, self.envelope.varied, strict=True) if x]
-        if lacking := [name for name in needed if name not in case.data.columns]:
+        if lacking := [name for name in needed if name not in log_of(case).columns]:
             message = Message(
                 "The model needs columns that the table lacks: {names}. Add them, or train a "
                 "model without them (--ignore).",
                 names=", ".join(lacking),
             )
             raise InputError("missing_column", message)
-        if needed and np.isnan(case.data.history.select(needed).values).all():
+        if needed and np.isnan(log_of(case).history.select(needed).values).all():
             raise verdict.no_readings(case, needed)
         return case
 
@@ -190,7 +185,7 @@ class LifeMethod(Learner):
         return [verdict.worst(some) for some in zip(*opinions, strict=True)]
 
     def _assess_by_model(self, cases: Sequence[Case]) -> list[Assessment]:
-        histories = [case.data.history.select(self.names) for case in cases]
+        histories = [log_of(case).history.select(self.names) for case in cases]
         departures = [self.envelope.compare(h, self.standardised(h)) for h in histories]
         # An odd feature is not believed: it neither condemns a unit nor clears it.
         trusted = [h.without(d.odd) for h, d in zip(histories, departures, strict=True)]

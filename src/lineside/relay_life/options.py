@@ -69,7 +69,7 @@ class LifeOptions(TableOptions):
         Field(
             ge=0,
             description="A unit that may fail within this many cycles is a fault. By default, a "
-            "tenth of the median life in training or, with --limit, of the unit's own.",
+            "tenth of the median life in training or, with --limit, of the unit's age.",
         ),
     ] = None
     operations_per_day: Annotated[

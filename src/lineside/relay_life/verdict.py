@@ -14,7 +14,8 @@ from lineside.evidence import Curves, Evidence, Mark, Measurement, Series, json_
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment
 from lineside.message import Message
 from lineside.recording import Array
-from lineside.relay_life.history import History, spread
+from lineside.relay_life.cases import log_of
+from lineside.relay_life.history import spread
 
 _MOST_DAYS = 36_500
 _ORDER = ("fault", "cannot_assess", "unknown", "no_fault")
@@ -58,11 +59,11 @@ def judge(case: Case, remaining: float, low: float, high: float, horizon: float)
     horizon = horizon if case.options.horizon is None else case.options.horizon
     said = {"low": amount(low), "horizon": amount(horizon)}
     evidence = [
-        Measurement("age", Message("Age"), float(case.data.history.cycles[-1]), "cycles"),
+        Measurement("age", Message("Age"), float(log_of(case).history.cycles[-1]), "cycles"),
         Measurement("horizon", Message("Horizon"), horizon, "cycles"),
     ]
     due, date = low <= horizon, None
-    if case.data.per_day and (days := low / case.data.per_day) < _MOST_DAYS:
+    if log_of(case).per_day and (days := low / log_of(case).per_day) < _MOST_DAYS:
         date = f"{(case.time or datetime.now()) + timedelta(days=days):%Y-%m-%d}"
         evidence.append(
             Measurement("replace_by", Message("Replace by {date}", date=date), days, "days")
@@ -166,7 +167,7 @@ def trend(
     case: Case, feature: str, lines: Sequence[Series] = (), marks: Sequence[Mark] = ()
 ) -> Curves:
     """The plot of one feature over a unit's life."""
-    history: History = case.data.history
+    history = log_of(case).history
     values = history.select([feature]).values[:, 0]
     read = np.flatnonzero(~np.isnan(values))
     rows, name = read[spread(len(read), 500)], _spelt(case, [feature])
@@ -182,7 +183,7 @@ def trend(
 
 
 def _spelt(case: Case, names: Sequence[str]) -> str:
-    return ", ".join(case.data.columns.get(name, name) for name in names)
+    return ", ".join(log_of(case).columns.get(name, name) for name in names)
 
 
 def _doubt(case: Case, outlook: Outlook) -> tuple[str, Message] | None:
@@ -215,7 +216,7 @@ def _cautions(case: Case, outlook: Outlook) -> tuple[Message, ...]:
 
 
 def _exhibits(case: Case, outlook: Outlook) -> list[Evidence]:
-    drivers = sorted(outlook.drivers.items(), key=lambda pair: -abs(pair[1]))[:3]
+    drivers = sorted(outlook.drivers.items(), key=lambda pair: pair[1])[:3]
     labels = Message("remaining life"), Message("low end"), Message("high end")
     lines = (
         Series(outlook.cycles, values, label, points=len(values) == 1)
