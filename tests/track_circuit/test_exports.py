@@ -101,6 +101,7 @@ def test_gaps_cost_only_their_own_cells(site):
     ("old", "new", "words"),
     [
         ("2300", "2400", "carrier_hz cannot be 2400"),
+        ("= 45", "= 450", "receive_level cannot be 450. Give a number from 1 to 200"),
         ("length_m", "lenght_m", "no value called 'lenght_m'"),
         ("capacitors = 10\n", "", "lacks capacitors"),
         ("cable_laid_km = 6", "cable_laid_km = 12", "cannot be more than"),

@@ -18,7 +18,7 @@ from lineside.track_circuit.fsk import agreed
 from lineside.track_circuit.judge import judge
 from lineside.track_circuit.reading import Reading, data_of
 from lineside.track_circuit.reference import atlas_for
-from lineside.track_circuit.section import Section, nominal_carrier
+from lineside.track_circuit.section import Section
 from lineside.track_circuit.states import HEALTHY
 
 _FAR_END = [INDEX[name] for name in RECEIVING]
@@ -89,9 +89,7 @@ def _of_recording(reading: Reading, section: Section) -> Assessment:
         return Assessment(
             verdict="unknown",
             reason="wrong_carrier",
-            severity=SEVERITY_ACT
-            if nominal_carrier(carrier) != nominal_carrier(section.carrier_hz)
-            else SEVERITY_INSPECT,
+            severity=SEVERITY_INSPECT,
             summary=Message(
                 "The recording carries {heard:g} Hz, and the section's carrier is {own:g} Hz.",
                 heard=carrier,

@@ -151,7 +151,7 @@ def _validated(values: Mapping[str, Any]) -> Section:
         return Section.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[0]
-    key, cause = "".join(map(str, problem["loc"][:1])), problem["msg"].removeprefix("Value error, ")
+    key, given = "".join(map(str, problem["loc"][:1])), str(problem["input"])
     if extra := [name for name in values if name not in Section.model_fields]:
         message = Message(
             "A section has no value called '{key}'. Its values are {keys}.",
@@ -160,15 +160,22 @@ def _validated(values: Mapping[str, Any]) -> Section:
         )
     elif problem["type"] == "missing":
         message = Message("The section lacks {key}. Add it.", key=key)
-    elif key:
+    elif key == "carrier_hz":
         message = Message(
-            "{key} cannot be {value}: {cause}.",
+            "carrier_hz cannot be {value}. Give 1700, 2000, 2300 or 2600.", value=given
+        )
+    elif key:
+        low, high = Section.model_fields[key].metadata
+        message = Message(
+            "{key} cannot be {value}. Give a number from {low:g} to {high:g}, and a whole one for "
+            "a count or a level.",
             key=key,
-            value=str(problem["input"]),
-            cause=cause.replace("Input should", "it should"),
+            value=given,
+            low=low.ge,
+            high=high.le,
         )
     else:
-        message = Message("{cause}.", cause=cause)
+        message = Message("cable_laid_km cannot be more than cable_total_km.")
     raise InputError("bad_section", message)
 
 
