@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lineside.errors import InputError
-from lineside.io.files import check_file, reading, truncated, unreadable
+from lineside.io.files import check_file, reading, truncated
 from lineside.io.output import writing
 from lineside.message import Message
 from lineside.recording import Array
@@ -141,7 +141,11 @@ def _opened(path: Path) -> Iterator["Image"]:
         except Image.DecompressionBombError:
             raise InputError("too_large", too_large) from None
         except UnidentifiedImageError:
-            raise unreadable(Message("it is not a photo")) from None
+            message = Message(
+                "It is damaged, or no kind of photo that is read. Open it in a viewer, and export "
+                "it as JPEG or PNG."
+            )
+            raise InputError("unreadable", message) from None
         except OSError as error:
             if "truncated" in str(error).lower():
                 raise truncated() from None

@@ -7,6 +7,9 @@ from lineside.power_equipment.options import (
     PowerSimulateOptions,
 )
 
+# Sounds alone, so that the demo needs no torch.
+_DEMO = {"inputs": "sound", "seconds": 1, "sample_rate": 8000}
+
 ASSET = Asset(
     name="power-equipment",
     options=PowerOptions,
@@ -36,5 +39,6 @@ ASSET = Asset(
         "no-feedback": "lineside.power_equipment.paper.comparisons:NoFeedback",
     },
     reproduction="lineside.power_equipment.paper.reproduction:reproduction",
-    demo={"substation": {"units": 1, "recordings": 1, "inputs": "sound"}},
+    demo={"substation": _DEMO | {"units": 2, "recordings": 1}},
+    demo_training={"substation": _DEMO | {"seed": 1, "units": 6, "sites": 6, "recordings": 2}},
 )

@@ -5,19 +5,23 @@ from scipy import fft
 
 from lineside.dsp.frames import pooled
 from lineside.dsp.sound_features import sound_features
-from lineside.power_equipment.mains import HIGH, ODD, Bursts, Hum, find_bursts, find_hum
+from lineside.power_equipment.indicators import Indicators
+from lineside.power_equipment.mains import HIGH, ODD, Bursts, Hum
 from lineside.recording import Array
 
 _PULSES_HZ = (400, 5000)
 
 
-def hear(clips: Array, sample_rate: float) -> Array:
-    """Describe clips of a second, shape ``(n_clips, n_samples)``, as `sound_features` does."""
+def hear(clips: Array, sample_rate: float, indicators: Indicators | None = None) -> Array:
+    """Describe clips of a second, shape ``(n_clips, n_samples)``, as `sound_features` does.
+
+    Give their `indicators` if these are already known.
+    """
+    indicators = indicators or Indicators.of(clips.ravel(), sample_rate)
     general = sound_features(clips, sample_rate)
     own: dict[str, list[Array]] = {"hum": [], "bursts": [], "pulses": []}
-    for clip in clips:
-        bursts = find_bursts(clip, sample_rate)
-        own["hum"].append(_hum(find_hum(clip, sample_rate)))
+    for clip, hum, bursts in zip(clips, indicators.hums, indicators.bursts, strict=True):
+        own["hum"].append(_hum(hum))
         own["bursts"].append(_bursts(bursts))
         own["pulses"].append(_pulses(clip, bursts.line_hz))
     blocks = {name: general[name] for name in general.dtype.names}

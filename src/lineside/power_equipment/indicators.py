@@ -26,6 +26,7 @@ _BURST_CLARITY = 40.0
 _BURST_DEPTH = 0.18
 # Whatever hums also shakes its fans and panels, which modulates their noise a little.
 _BURST_DEPTH_WITH_HUM = 0.4
+_MOST_RIVAL = 0.55
 _KNOCK_CLARITY = 30.0
 
 
@@ -170,5 +171,5 @@ class Indicators:
 def _discharge(hum: Hum, bursts: Bursts) -> float:
     least = _BURST_DEPTH_WITH_HUM if hum.clear.sum() >= _HUM_SHARE / 2 else _BURST_DEPTH
     # The harmonics of a slow knock may fall on the line frequency by chance.
-    least = max(least, 1.6 * bursts.rival)
-    return min(bursts.depth / least, bursts.clarity / _BURST_CLARITY)
+    alone = _MOST_RIVAL / (bursts.rival + 1e-9)
+    return min(bursts.depth / least, bursts.clarity / _BURST_CLARITY, alone)

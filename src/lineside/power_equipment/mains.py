@@ -1,6 +1,7 @@
 """What a second of sound owes to the mains: its hum's harmonics, and bursts in step with it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -10,7 +11,6 @@ from lineside.recording import Array
 
 N_HARMONICS = 40
 N_PHASES = 36
-N_LINES = 8
 # Places in `Hum.power`. The first harmonic is left out of every ratio, as cables pick it up.
 ODD, EVEN, HIGH = slice(2, None, 2), slice(1, None, 2), slice(11, None)
 
@@ -56,33 +56,27 @@ class Bursts:
 
     Attributes
     ----------
-    lines
-        Shape ``(N_LINES,)``: how deeply its amplitude varies at each multiple of `line_hz`.
+    depth
+        How deeply its amplitude varies once and twice a cycle, as a share of the mean.
     clarity
-        The power of the first two lines over that of the variation between lines.
+        The power of those two lines over that of the variation around them.
     rival
-        The deepest variation between those two.
+        The deepest variation between the two, against their own.
     pattern
         Shape ``(n_cycles, N_PHASES)``: its power through each cycle, about 1 on average. The phase
         of the voltage is not known, so the loudest phase is put at a quarter of the cycle.
-    knock_hz, knock_depth, knock_clarity
-        The same for the plainest rhythm slower than the mains.
+    knock_depth, knock_clarity
+        The depth and clarity of the plainest rhythm slower than the mains.
     """
 
     line_hz: float
     band_hz: tuple[float, float]
-    lines: Array
+    depth: float
     clarity: float
     rival: float
     pattern: Array
-    knock_hz: float
     knock_depth: float
     knock_clarity: float
-
-    @property
-    def depth(self) -> float:
-        """How deeply the amplitude varies once and twice a cycle."""
-        return float(np.hypot(*self.lines[:2]))
 
 
 def find_hum(samples: Array, sample_rate: float) -> Hum:
@@ -102,9 +96,13 @@ def find_hum(samples: Array, sample_rate: float) -> Hum:
     held = bins < len(spectrum)
     bins = np.where(held, bins, 0)
     best = (np.log1p(spectrum / floor / 4)[bins] * held).sum(axis=1).argmax()
-    near = (bins[best, :, None] + np.arange(-2, 3)).clip(0, len(spectrum) - 1)
+    near = (bins[best, :, None] + np.arange(-_PADDING, _PADDING + 1)).clip(0, len(spectrum) - 1)
     power = spectrum[near].max(axis=1) * held[best]
-    return Hum(float(rates[best]), power, floor[bins[best]] * held[best], spectrum, step_hz)
+    # The centres of the peaks give the frequency more finely than the steps that were tried.
+    orders = np.arange(1, N_HARMONICS + 1)[:, None]
+    weights = spectrum[near] ** 2 * held[best, :, None] * orders**2 + 1e-30
+    line_hz = float(np.average(near * step_hz / orders, weights=weights))
+    return Hum(line_hz, power, floor[bins[best]] * held[best], spectrum, step_hz)
 
 
 def find_bursts(samples: Array, sample_rate: float) -> Bursts:
@@ -120,43 +118,67 @@ def find_bursts(samples: Array, sample_rate: float) -> Bursts:
     # Bands that a codec or a filter emptied hold only the rounding errors of the others.
     bands /= np.maximum(levels, 1e-4 * np.abs(spectrum).std() + 1e-30)
     hz = (first + np.arange(bands.size).reshape(bands.shape)) / seconds
-    found = [_bursts(bands, hz, seconds, nominal) for nominal in _NOMINAL_HZ]
+    whole = _variation(bands, seconds)
+    found = [
+        _bursts(_variation(_without_buzz(bands, hz, seconds, nominal), seconds), whole, hz, nominal)
+        for nominal in _NOMINAL_HZ
+    ]
     return max(found, key=lambda bursts: bursts.clarity)
 
 
-def _bursts(bands: Array, hz: Array, seconds: float, nominal_hz: float) -> Bursts:
-    runs, envelopes, rate = _envelopes(_without_buzz(bands, hz, seconds, nominal_hz), seconds)
+class _Variation(NamedTuple):
+    """For each run of bands: its power over time, and the spectrum of its amplitude.
+
+    `depths` are shares of the mean amplitude. `ratios` are the lowest of them against their floor.
+    """
+
+    runs: list[tuple[int, int]]
+    envelopes: Array
+    rate_hz: float
+    depths: Array
+    ratios: Array
+    step_hz: float
+
+
+def _variation(bands: Array, seconds: float) -> _Variation:
+    runs, envelopes, rate_hz = _envelopes(bands, seconds)
     amplitudes = np.sqrt(envelopes)
     # One knock must not raise the floor over bursts that repeat.
     np.minimum(amplitudes, np.quantile(amplitudes, 0.99, axis=1, keepdims=True), out=amplitudes)
     means = amplitudes.mean(axis=1, keepdims=True)
     window = tukey(amplitudes.shape[1], 0.3)
     n = fft.next_fast_len(2 * _PADDING * len(window), real=True)
-    step_hz = rate / n
-    depths = np.abs(fft.rfft((amplitudes - means) * window, n)) * 2 / window.sum()
+    step_hz = rate_hz / n
+    spectra = fft.rfft((amplitudes - means) * window, n)[:, : round(200 / step_hz)]
     # A band that held little but buzz is judged against the power that it had.
-    depths /= np.maximum(means, 0.6)
-
-    bins = (np.outer(nominal_hz * _STEPS, np.arange(1, N_LINES + 1)) / step_hz).round().astype(int)
-    bins = bins.clip(max=depths.shape[1] - 1)
-    cell = round(nominal_hz / step_hz)
+    depths = np.abs(spectra) * 2 / window.sum() / np.maximum(means, 0.6)
+    cell = round(_NOMINAL_HZ.mean() / step_hz)
     power = depths[:, : 3 * cell] ** 2
-    ratios = power / _running_floor(power, cell)
-    lines = ratios[:, bins[:, :2]].sum(axis=2)
-    run, step = np.unravel_index(lines.argmax(), lines.shape)
-    line_hz = float(nominal_hz * _STEPS[step])
+    return _Variation(
+        runs, envelopes, rate_hz, depths, power / _running_floor(power, cell), step_hz
+    )
+
+
+def _bursts(noise: _Variation, whole: _Variation, hz: Array, nominal_hz: float) -> Bursts:
+    """Bursts are sought in the `noise` that is left without buzz, and knocks in the `whole`."""
+    step_hz = noise.step_hz
+    bins = (np.outer(nominal_hz * _STEPS, [1, 2]) / step_hz).round().astype(int)
+    clarities = noise.ratios[:, bins].sum(axis=2)
+    run, step = np.unravel_index(clarities.argmax(), clarities.shape)
+    line_hz, (low, high) = float(nominal_hz * _STEPS[step]), noise.runs[run]
+    first, second = bins[step]
+    between = whole.depths[run, round(1.1 * first) : round(0.95 * second)].max()
     slow = slice(*(round(edge / step_hz) for edge in _KNOCKS_HZ))
-    knock_run, knock = np.unravel_index(ratios[:, slow].argmax(), ratios[:, slow].shape)
+    knock = np.unravel_index(whole.ratios[:, slow].argmax(), whole.ratios[:, slow].shape)
     return Bursts(
         line_hz=line_hz,
-        band_hz=(float(hz[runs[run][0], 0]), float(hz[runs[run][1] - 1, -1])),
-        lines=depths[run, bins[step]],
-        clarity=float(lines[run, step]),
-        rival=float(depths[run, round(1.1 * cell) : round(1.9 * cell)].max()),
-        pattern=_folded(envelopes[run], rate / line_hz),
-        knock_hz=float((slow.start + knock) * step_hz),
-        knock_depth=float(depths[knock_run, slow][knock]),
-        knock_clarity=float(ratios[knock_run, slow][knock]),
+        band_hz=(float(hz[low, 0]), float(hz[high - 1, -1])),
+        depth=float(np.hypot(*noise.depths[run, bins[step]])),
+        clarity=float(clarities[run, step]),
+        rival=float(between / (np.hypot(*whole.depths[run, [first, second]]) + 1e-9)),
+        pattern=_folded(noise.envelopes[run], noise.rate_hz / line_hz),
+        knock_depth=float(whole.depths[:, slow][knock]),
+        knock_clarity=float(whole.ratios[:, slow][knock]),
     )
 
 

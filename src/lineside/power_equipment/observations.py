@@ -19,6 +19,7 @@ from lineside.options import Options
 from lineside.power_equipment.cases import Pair
 from lineside.power_equipment.distortion import spoilt
 from lineside.power_equipment.hearing import hear, joined
+from lineside.power_equipment.indicators import Indicators
 from lineside.power_equipment.physics import by_physics
 from lineside.power_equipment.updating import Updatable
 from lineside.power_equipment.views import Backbone, View
@@ -124,19 +125,24 @@ class Observer(Updatable):
 
     def prepare(self, case: Case) -> Observation:
         pair: Pair = case.data
-        views, rows, warnings = (), None, []
+        views: tuple[View, ...] = ()
+        rows, as_recorded, warnings = None, None, []
         if pair.photo is not None and "photo" in self.inputs:
             views = (self.backbone.view(pair.photo),)
         elif pair.photo is not None:
             warnings.append(Message("The photo was not examined: the model has learnt no photos."))
         if pair.sound is not None and "sound" in self.inputs:
-            rows = hear(self._clips(pair), self.settings.rate_hz)
+            clips, rate = self._clips(pair), self.settings.rate_hz
+            indicators = Indicators.of(clips.ravel(), rate)
+            rows = hear(clips, rate, indicators)
+            # Physics listens to the sound as it was recorded, ultrasound included.
+            as_recorded = indicators if pair.sample_rate == rate <= len(pair.sound) else None
         if not views and rows is None:
             if self._training:
                 raise InputError(UNLEARNT.reason, UNLEARNT.advice)
             return Observation(physics=by_physics(pair))
         heard = pair.sound is not None and not self._training
-        physics = by_physics(replace(pair, photo=None)) if heard else None
+        physics = by_physics(replace(pair, photo=None), as_recorded) if heard else None
         return Observation(views, rows, physics=physics, warnings=tuple(warnings))
 
     def augment(self, case: Case, prepared: Observation) -> Observation:

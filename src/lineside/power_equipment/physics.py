@@ -67,7 +67,7 @@ class Physics(Learner):
         return replace(prepared, evidence=())
 
 
-def by_physics(pair: Pair) -> Assessment:
+def by_physics(pair: Pair, indicators: Indicators | None = None) -> Assessment:
     """The verdict on a case with no model, and its evidence."""
     if pair.sound is None or pair.sample_rate is None:
         message = Message(
@@ -75,7 +75,7 @@ def by_physics(pair: Pair) -> Assessment:
             "photos; healthy ones alone will do."
         )
         raise InputError("needs_model", message)
-    indicators = Indicators.of(pair.sound, pair.sample_rate)
+    indicators = indicators or Indicators.of(pair.sound, pair.sample_rate)
     evidence = (*indicators.evidence(), excerpt(pair.sound, pair.sample_rate))
     found = replace(judge(indicators), evidence=evidence)
     if pair.photo is None:
@@ -118,7 +118,10 @@ def judge(indicators: Indicators) -> Assessment:
         verdict="unknown",
         reason="no_hum",
         summary=Message("There is neither a steady hum of the mains nor the sound of discharge."),
-        advice=Message("Check that the unit is live, and record it from closer or in quiet."),
+        advice=Message(
+            "Check that the unit is live. Record it again in quiet, or from as close as the "
+            "safety distance allows."
+        ),
         candidates=tuple(Candidate(name, weights[name] / sum(weights.values())) for name in ranked),
         severity=SEVERITY_INSPECT * worst / (worst + 0.5),
     )
@@ -135,7 +138,7 @@ def judge(indicators: Indicators) -> Assessment:
             ),
             advice=advice_for("discharge"),
             # How loud discharge is says little of how near a breakdown is: never urgent.
-            severity=float(np.interp(discharge, [1, 5], [SEVERITY_INSPECT, SEVERITY_ACT - 0.01])),
+            severity=float(np.interp(discharge, [1, 4], [SEVERITY_INSPECT, SEVERITY_ACT - 0.01])),
         )
     if seconds[0] >= 1:
         summary = Message("Bursts like discharge were heard, but only for a moment.")

@@ -1,0 +1,169 @@
+import csv
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+from PIL import Image
+
+import lineside
+from lineside import LinesideError, UsageError, power_equipment
+from lineside.io.output import write_sheet
+
+WITHOUT_TORCH = """
+import sys
+from lineside import power_equipment
+print(power_equipment.diagnose(sys.argv[1], model=sys.argv[2])[0].label)
+print(*sorted(sys.modules.keys() & {"torch", "sklearn", "scipy.signal", "scipy.optimize"}))
+"""
+
+
+def simulated(folder, labels, **options):
+    manifest = power_equipment.simulate(folder, seconds=1, recordings=1, sites=1, **options)
+    rows = csv.DictReader(manifest.read_text("utf-8-sig").splitlines())
+    return [
+        row | {key: folder / row[key] for key in row.keys() & {"photo", "sound"}}
+        for row in rows
+        if row["label"] in labels
+    ]
+
+
+def listed(folder, rows, **changes):
+    write_sheet(folder / "rows.csv", [row | changes for row in rows])
+    return folder / "rows.csv"
+
+
+def measured(finding):
+    return {item.name: item.value for item in finding.evidence if item.kind == "measurement"}
+
+
+@pytest.fixture(scope="module")
+def pairs(tmp_path_factory):
+    """A model of one defect that is only seen and one that is only heard, and unseen units."""
+    folder = tmp_path_factory.mktemp("pairs")
+    rows = simulated(folder, ("healthy", "dc_bias", "bird_nest"), units=6)
+    taught = [row for index, row in enumerate(rows) if index % 6]
+    power_equipment.train(listed(folder, taught, unit=""), out=folder / "a.model", jobs=1)
+    return lineside.load_model(folder / "a.model"), rows[::6]
+
+
+@pytest.fixture(scope="module")
+def sounds(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sounds")
+    rows = simulated(folder, ("healthy", "dc_bias", "loose_core"), units=8, inputs="sound")
+    power_equipment.train(listed(folder, rows[::2]), out=folder / "a.model", jobs=1)
+    return folder / "a.model", rows[1::2]
+
+
+def test_each_input_names_the_defect_that_only_it_shows(pairs, tmp_path):
+    model, rows = pairs
+    healthy, bias, nest = power_equipment.diagnose(listed(tmp_path, rows), model=model, jobs=1)
+    assert (healthy.candidates[0].label, bias.label, nest.label) == tuple(r["label"] for r in rows)
+    assert measured(bias)["sound_share"] > 60
+    assert measured(nest)["photo_share"] > 60
+    assert {"spectrum", "discharge_pattern", "sound"} <= {item.name for item in nest.evidence}
+    (heat,) = (item.pixels.astype(int) for item in nest.evidence if item.name == "heat_map")
+    photo = np.asarray(Image.open(rows[2]["photo"]).resize(heat.shape[:2]))
+    hottest_row = (photo - heat)[..., 1:].sum(axis=(1, 2)).argmax()
+    assert 0.15 < hottest_row / len(heat) < 0.4  # the crossarm
+
+
+def test_an_input_replaced_by_noise_counts_for_nothing(pairs, tmp_path):
+    model, rows = pairs
+    rng = np.random.default_rng(0)
+    soundfile.write(tmp_path / "noise.wav", rng.normal(0, 0.1, 16000), 16000)
+    Image.fromarray(rng.integers(0, 255, (99, 99, 3), np.uint8)).save(tmp_path / "noise.png")
+    for name, noise in ("photo", "noise.png"), ("sound", "noise.wav"):
+        alone, ruined = (
+            power_equipment.diagnose(listed(tmp_path, rows, **{name: file}), model=model, jobs=1)
+            for file in ("", noise)
+        )
+        assert [one.candidates for one in ruined] == [one.candidates for one in alone]
+        assert all(measured(one)[f"{name}_share"] == 0 and one.warnings for one in ruined)
+        assert ruined[0].verdict == "unknown"
+
+
+def test_healthy_examples_alone_train_it(tmp_path):
+    rows = simulated(tmp_path, ("healthy", "loose_core"), units=7)
+    power_equipment.train(listed(tmp_path, rows[:6]), out=tmp_path / "a.model", jobs=1)
+    spotted = Image.open(rows[0]["photo"])
+    spotted.paste(Image.effect_mandelbrot((70, 70), (-2, -1.5, 1, 1.5), 30), (20, 20))
+    spotted.save(tmp_path / "spotted.png")
+    cases = [rows[0], rows[0] | {"photo": "spotted.png"}, rows[0] | {"sound": rows[7]["sound"]}]
+    found = power_equipment.diagnose(listed(tmp_path, cases), model=tmp_path / "a.model", jobs=1)
+    assert [one.label for one in found] == ["healthy", "abnormal", "abnormal"]
+    assert measured(found[1])["photo_departure"] > 1 > measured(found[1])["sound_departure"]
+
+
+def test_a_sound_model_needs_nothing_heavy(sounds):
+    model, rows = sounds
+    command = [sys.executable, "-c", WITHOUT_TORCH, rows[-1]["sound"], model]
+    assert subprocess.check_output(command, text=True).split() == ["dc_bias"]
+
+
+def test_a_fault_never_learnt_is_no_all_clear(sounds, tmp_path):
+    rows = simulated(tmp_path, ("discharge", "mechanical"), units=2, inputs="sound")
+    found = power_equipment.diagnose(listed(tmp_path, rows), model=sounds[0], jobs=1)
+    assert "no_fault" not in {one.verdict for one in found}
+
+
+def test_distortion_spoils_the_test_cases(sounds, tmp_path, command):
+    model, rows = sounds
+    runs = [
+        command(
+            "power-equipment",
+            "evaluate",
+            listed(tmp_path, rows),
+            "--model",
+            model,
+            "--jobs",
+            1,
+            "--distort",
+            level,
+            "--predictions",
+            tmp_path / f"{level}.csv",
+            "--json",
+        )
+        for level in (0, 1)
+    ]
+    assert runs[0].json["results"][0]["accuracy"] == 1
+    assert "occlusion" in runs[1].out
+    assert (tmp_path / "0.csv").read_text() != (tmp_path / "1.csv").read_text()
+
+
+def test_a_corrected_sheet_teaches_a_new_label(sounds, tmp_path, command):
+    model, rows = sounds
+    before = model.read_bytes()
+    new = simulated(tmp_path, ("discharge",), units=5, inputs="sound", seed=1)
+    sheet, out = tmp_path / "findings.csv", tmp_path / "new.model"
+    manifest = listed(tmp_path, [r | {"sound": r["sound"].relative_to(tmp_path)} for r in new[1:]])
+    command("power-equipment", "diagnose", manifest, "--model", model, "--csv", sheet, "--jobs", 1)
+    findings = list(csv.DictReader(sheet.read_text("utf-8-sig").splitlines()))
+    write_sheet(sheet, [row | {"label": "discharge"} for row in findings])
+    ran = command(
+        "power-equipment", "update", sheet, "--model", model, "--out", out, "--json", "--jobs", 1
+    )
+    assert (ran.status, ran.json["update"]["n_confirmed"]) == (0, 4)
+    assert model.read_bytes() == before
+    unseen = [new[0], *rows[::4]]
+    found = power_equipment.diagnose(listed(tmp_path, unseen), model=out, jobs=1)
+    assert [one.candidates[0].label for one in found] == [row["label"] for row in unseen]
+    assert new[1]["unit"].encode() not in out.read_bytes()
+
+
+def test_an_update_that_costs_the_old_units_is_refused(sounds, tmp_path):
+    model, rows = sounds
+    wrong = [
+        row | {"label": other["label"]}
+        for row, other in zip(rows, rows[4:] + rows[:4], strict=True)
+    ]
+    with pytest.raises(LinesideError, match=r"refused.* loses \d+\.\d points"):
+        power_equipment.update(listed(tmp_path, wrong), model=model, out=tmp_path / "b", jobs=1)
+    assert not (tmp_path / "b").exists()
+
+
+def test_an_update_never_replaces_the_old_model(sounds, tmp_path):
+    model, rows = sounds
+    with pytest.raises(UsageError, match="one of the inputs"):
+        power_equipment.update(listed(tmp_path, rows), model=model, out=model, force=True)
