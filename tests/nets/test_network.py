@@ -9,7 +9,7 @@ from torch import nn
 from lineside.errors import UsageError
 from lineside.learn.checkpoints import discard_finished
 from lineside.learn.model_file import read_model_file, write_model_file
-from lineside.nets import Network, Schedule, devices, training
+from lineside.nets import Network, Schedule, training
 from lineside.nets.weights import backbone
 
 X = np.random.default_rng(0).normal(size=(97, 4))
@@ -118,7 +118,7 @@ def test_counts_parameters_and_multiply_adds():
 def test_missing_torch_or_device_gets_its_remedy(monkeypatch):
     with pytest.raises(UsageError, match="Use auto or cpu"):
         Network(small, device="cuda:99")
-    monkeypatch.setattr(devices, "find_spec", lambda name: None)
+    monkeypatch.setattr("lineside.extras.find_spec", lambda name: None)
     with pytest.raises(UsageError, match=r"lineside\[deep\]"):
         Network(small)
 

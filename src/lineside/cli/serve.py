@@ -12,6 +12,9 @@ import typer
 from lineside.cli import flags
 from lineside.cli.fleet import OptionalHistory
 from lineside.errors import UsageError
+from lineside.extras import require_extra
+
+_SERVER_MODULES = "fastapi", "loky", "pathvalidate", "python_multipart", "sqlalchemy", "uvicorn"
 
 
 def serve(
@@ -40,15 +43,12 @@ def serve(
     """Serve the work list, the evidence and uploads, as web pages and an HTTP API."""
     if not history and not demo:
         raise UsageError("Give --history URL, or --demo for a simulated fleet.")
-    try:
-        import uvicorn
+    require_extra("server", "The server", *_SERVER_MODULES)
+    import uvicorn
 
-        from lineside.web.app import create_app
-        from lineside.web.guard import Guard
-    except ModuleNotFoundError as error:
-        raise UsageError(
-            f'The server needs {error.name}. In lineside\'s folder, run: pip install ".[server]"'
-        ) from None
+    from lineside.web.app import create_app
+    from lineside.web.guard import Guard
+
     guard = Guard(host, token, allow_host or ())
     with ExitStack() as stack:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET

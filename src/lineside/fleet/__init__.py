@@ -1,14 +1,11 @@
 """One history for all assets, and the work list that follows from it."""
 
-from importlib.util import find_spec
+from lineside.extras import require_extra
 
-from lineside.errors import UsageError
+require_extra("fleet", "A history", "sqlalchemy", "alembic")
 
-if not find_spec("sqlalchemy"):
-    raise UsageError("A history needs more libraries: pip install 'lineside[fleet]'")
-
-from lineside.fleet.history import History
-from lineside.fleet.rules import ACTIONS, Rules
-from lineside.fleet.views import Stored, Unit, WorkList
+from lineside.fleet.history import History  # noqa: E402
+from lineside.fleet.rules import ACTIONS, Rules  # noqa: E402
+from lineside.fleet.views import Stored, Unit, WorkList  # noqa: E402
 
 __all__ = ["ACTIONS", "History", "Rules", "Stored", "Unit", "WorkList"]

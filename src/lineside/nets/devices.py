@@ -4,10 +4,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from lineside.errors import UsageError
+from lineside.extras import require_extra
 
 if TYPE_CHECKING:
     import torch
@@ -20,12 +20,7 @@ CORES: ContextVar[int | None] = ContextVar("cores", default=None)
 
 def require_torch() -> None:
     """Say how to install torch and timm if they are missing."""
-    if not (find_spec("torch") and find_spec("timm")):
-        raise UsageError(
-            "This method is a neural network, which needs torch and timm. "
-            'Install them with: pip install "lineside[deep]". '
-            "A trained model can do without them after `lineside export`."
-        )
+    require_extra("deep", "A method with a neural network", "torch", "timm")
 
 
 def choose_device(name: str | None) -> "torch.device":

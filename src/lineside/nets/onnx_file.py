@@ -9,7 +9,6 @@ import logging
 import warnings
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from lineside.errors import UsageError
+from lineside.extras import require_extra
 from lineside.io.output import writing
 from lineside.learn.model_file import read_model_file, write_model_file
 from lineside.nets.network import Network, NetworkState
@@ -24,13 +24,9 @@ from lineside.nets.network import Network, NetworkState
 _KEY = "lineside"
 
 
-def require_onnx(*packages: str, extras: str = "field") -> None:
-    """Say how to install `packages` if they are missing."""
-    if not all(map(find_spec, packages)):
-        raise UsageError(
-            f"An ONNX model needs {' and '.join(packages)}. "
-            f'Install with: pip install "lineside[{extras}]"'
-        )
+def require_onnx() -> None:
+    """Say how to install what runs an exported model if it is missing."""
+    require_extra("field", "An exported model", "onnx", "openvino")
 
 
 def write_onnx_model(path: Path, content: Mapping[str, Any]) -> None:
@@ -44,7 +40,7 @@ def write_onnx_model(path: Path, content: Mapping[str, Any]) -> None:
             f"This model of the method {content['method']} holds no torch network to export. "
             "It diagnoses without torch as it is."
         )
-    require_onnx("onnx", "onnxscript", extras="deep")
+    require_extra("deep", "Exporting", "onnx", "onnxscript")
     import onnx
 
     largest = max(networks, key=Network.n_parameters)
@@ -70,7 +66,7 @@ def read_onnx_model(path: Path) -> dict[str, Any]:
     """The content that `write_onnx_model` wrote, in the form of `read_model_file`."""
     if not path.is_file():
         raise UsageError(f"There is no model file {path.name}. `lineside export` writes one.")
-    require_onnx("onnx", "openvino")
+    require_onnx()
     import onnx
     from google.protobuf.message import DecodeError
 

@@ -22,7 +22,7 @@ class ExportedNetwork(Network):
     """A `Network` that can only `predict`, from the bytes of an ONNX `graph`."""
 
     def __init__(self, graph: Array) -> None:
-        require_onnx("onnx", "openvino")
+        require_onnx()
         import onnx
         from google.protobuf.message import DecodeError
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from lineside import __version__
 from lineside.errors import LinesideError, UsageError
+from lineside.extras import require_extra
 from lineside.workflow.batch import Item, Result, batch_map
 
 logger = logging.getLogger(__name__)
@@ -30,12 +31,11 @@ def cluster_map(
     The work of a worker that dies goes to another. An item that kills one worker after another
     yields ``lost(item)``.
     """
-    try:
-        import dask
-        from distributed import Client, KilledWorker
-        from distributed.utils import silence_logging_cmgr
-    except ImportError:
-        raise UsageError("--scheduler needs Dask: pip install 'lineside[cluster]'") from None
+    require_extra("cluster", "--scheduler", "dask", "distributed")
+    import dask
+    from distributed import Client, KilledWorker
+    from distributed.utils import silence_logging_cmgr
+
     try:
         client = Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError):
