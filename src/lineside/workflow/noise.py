@@ -1,6 +1,8 @@
 """A site's own background noise: read once, and mixed into training or test sounds."""
 
+import hashlib
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -16,12 +18,12 @@ from lineside.workflow.noise_options import NoisyEvaluateOptions
 _KEPT_S = 120
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Noises:
-    """Recordings of background, as samples and their rate in Hz."""
+    """Recordings of background, as samples and their rate in Hz, known by their `digest`."""
 
-    recordings: list[tuple[Array, float]]
-    _at_rate: dict[float, list[Array]] = field(default_factory=dict)
+    recordings: list[tuple[Array, float]] = field(compare=False)
+    digest: bytes
 
     @classmethod
     def read(cls, place: Path) -> Self:
@@ -38,13 +40,18 @@ class Noises:
             rate = sound.sample_rate or 0.0
             kept = round(max(_KEPT_S / len(entries), 5) * rate)
             recordings.append((sound.samples[0, :kept].copy(), rate))
-        return cls(recordings)
+        digest = hashlib.sha256(b"".join(samples.tobytes() for samples, _ in recordings))
+        return cls(recordings, digest.digest())
 
     def at(self, sample_rate: float) -> list[Array]:
         """Every recording at `sample_rate`."""
-        if sample_rate not in self._at_rate:
-            self._at_rate[sample_rate] = [resample(*one, sample_rate) for one in self.recordings]
-        return self._at_rate[sample_rate]
+        return _resampled(self, sample_rate)
+
+
+@lru_cache(maxsize=4)
+def _resampled(noises: Noises, sample_rate: float) -> list[Array]:
+    """Kept outside the object, since a worker process is sent a new copy with every file."""
+    return [resample(*one, sample_rate) for one in noises.recordings]
 
 
 @dataclass(frozen=True, eq=False)
