@@ -144,7 +144,8 @@ def test_a_corrected_sheet_teaches_a_new_label(sounds, tmp_path, command):
     ran = command(
         "power-equipment", "update", sheet, "--model", model, "--out", out, "--json", "--jobs", 1
     )
-    assert (ran.status, ran.json["update"]["n_confirmed"]) == (0, 4)
+    assert ran.status == 0, ran.err
+    assert ran.json["update"]["n_confirmed"] == 4
     assert model.read_bytes() == before
     unseen = [new[0], *rows[::4]]
     found = power_equipment.diagnose(listed(tmp_path, unseen), model=out, jobs=1)

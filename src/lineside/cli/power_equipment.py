@@ -88,4 +88,4 @@ def add_commands(app: typer.Typer) -> None:
             print("The new model has learnt both. To score it, use `evaluate` on other units.")
         print(f"Wrote {out}", file=sys.stderr)
         write_results(new, [{"method": new.method, **record}], csv, report)
-        finish(new.evaluation)
+        finish(new.evaluation.warnings, new.evaluation.skipped, {})

@@ -30,8 +30,9 @@ def confirmed_rows(sheet: Path) -> list[dict[str, object]]:
         entry = beside[path]
         described: dict[str, object] = {"sound": entry.sound and entry.sound.resolve()}
         for name, cell in entry.columns.items():
-            is_file = name in ("photo", "sound") and entry.manifest
-            described[name] = locate(entry.manifest.parent, cell).resolve() if is_file else cell
+            is_file = name in ("photo", "sound")
+            folder = (entry.manifest or sheet).parent
+            described[name] = locate(folder, cell).resolve() if is_file else cell
         cells = {name: row.cells[name] for name in _COPIED if row.cells.get(name)}
         rows.append(described | cells | {"file": path})
     if not rows:

@@ -46,7 +46,7 @@ def cases(case: Case) -> Iterator[Case]:
     for data in dict.fromkeys([case.data, *options.companions()]):
         try:
             with naming(data.name if isinstance(data, Path) else data.source):
-                if _is_photo(data, options) and pair.photo is None:
+                if isinstance(data, Path) and _is_photo(data, options) and pair.photo is None:
                     photo = _photo(data)
                     pair, simulated = (
                         replace(pair, photo=photo.pixels),
@@ -69,6 +69,12 @@ def cases(case: Case) -> Iterator[Case]:
         for error in errors
     ]
     yield replace(case, data=pair, simulated=simulated, warnings=tuple(warnings))
+
+
+def pair_of(case: Case) -> Pair:
+    """The data of a case that `cases` gave."""
+    assert isinstance(case.data, Pair)
+    return case.data
 
 
 def _is_photo(data: Path | Recording, options: PowerOptions) -> bool:

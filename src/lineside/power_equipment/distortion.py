@@ -9,7 +9,7 @@ from PIL import Image, ImageFilter
 
 from lineside.asset import Case, Distortion
 from lineside.message import Message
-from lineside.power_equipment.cases import Pair
+from lineside.power_equipment.cases import Pair, pair_of
 from lineside.power_equipment.options import PowerEvaluateOptions
 from lineside.recording import Array
 
@@ -33,7 +33,8 @@ def distortion(options: PowerEvaluateOptions) -> Distortion | None:
 
 def spoilt(case: Case, level: float, seed: int) -> Case:
     """`case` with its pair `distorted`. The same content and `seed` give the same result."""
-    return replace(case, data=distorted(case.data, level, seeded_by(case.data, seed)))
+    pair = pair_of(case)
+    return replace(case, data=distorted(pair, level, seeded_by(pair, seed)))
 
 
 def seeded_by(pair: Pair, *seeds: int) -> np.random.Generator:

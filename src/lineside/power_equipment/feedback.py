@@ -122,7 +122,8 @@ def _guarded(old: Updatable, confirmed: Sequence[Example]) -> tuple[Updatable, d
         untaught = old.revised([], rest) if old.starts_afresh else old
         change = _accuracy(untaught, held) - _accuracy(old.revised(confirmed, rest), held)
         lost += change * len(held) / len(old.kept)
-    lost = max(lost, before - after)
+    # The trials learn from few units, so one case may turn by chance.
+    lost = max(lost - 1 / len(old.kept), before - after)
     if lost > MOST_LOST + 1e-9:
         raise LinesideError(
             f"The update was refused, and nothing was written: it loses {100 * lost:.1f} points of "

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 
 from lineside.dsp.frames import pooled
-from lineside.dsp.sound_features import sound_features
+from lineside.dsp.sound_features import blocks_of, sound_features
 from lineside.power_equipment.indicators import Indicators
 from lineside.power_equipment.mains import HIGH, ODD, Bursts, Hum
 from lineside.recording import Array
@@ -24,7 +24,7 @@ def hear(clips: Array, sample_rate: float, indicators: Indicators | None = None)
         own["hum"].append(_hum(hum))
         own["bursts"].append(_bursts(bursts))
         own["pulses"].append(_pulses(clip, bursts.line_hz))
-    blocks = {name: general[name] for name in general.dtype.names}
+    blocks = {name: general[name] for name in blocks_of(general)}
     return joined(blocks | {name: np.array(rows) for name, rows in own.items()})
 
 

@@ -12,11 +12,12 @@ from lineside.asset import Case, Example
 from lineside.dsp.frames import resample, stretches
 from lineside.dsp.noise import noisy_copies
 from lineside.dsp.rooms import retaken
+from lineside.dsp.sound_features import BASE_RATE_HZ, blocks_of
 from lineside.errors import InputError
 from lineside.finding import SEVERITY_INSPECT, Assessment
 from lineside.message import Message
 from lineside.options import Options
-from lineside.power_equipment.cases import Pair
+from lineside.power_equipment.cases import Pair, pair_of
 from lineside.power_equipment.distortion import spoilt
 from lineside.power_equipment.hearing import hear, joined
 from lineside.power_equipment.indicators import Indicators
@@ -124,7 +125,7 @@ class Observer(Updatable):
         return replace(self.saved or Backbone(self.settings.weights), device=self.device)
 
     def prepare(self, case: Case) -> Observation:
-        pair: Pair = case.data
+        pair = pair_of(case)
         views: tuple[View, ...] = ()
         rows, as_recorded, warnings = None, None, []
         if pair.photo is not None and "photo" in self.inputs:
@@ -137,6 +138,12 @@ class Observer(Updatable):
             rows = hear(clips, rate, indicators)
             # Physics listens to the sound as it was recorded, ultrasound included.
             as_recorded = indicators if pair.sample_rate == rate <= len(pair.sound) else None
+            if (pair.sample_rate or 0) < min(rate, BASE_RATE_HZ):
+                note = Message(
+                    "The model learnt sounds at {rate} samples a second. Record at that rate or more.",
+                    rate=rate,
+                )
+                warnings.append(note)
         if not views and rows is None:
             if self._training:
                 raise InputError(UNLEARNT.reason, UNLEARNT.advice)
@@ -147,13 +154,13 @@ class Observer(Updatable):
 
     def augment(self, case: Case, prepared: Observation) -> Observation:
         # Not the seed of any test case's distortion.
-        worse = spoilt(case, self._distortion, 2**32).data if self._distortion else None
-        if worse and prepared.views:
+        worse = pair_of(spoilt(case, self._distortion, 2**32)) if self._distortion else None
+        if worse and worse.photo is not None and prepared.views:
             prepared = replace(prepared, views=(*prepared.views, self.backbone.view(worse.photo)))
         if prepared.rows is None:
             return prepared
         chosen, rate = _spread(len(prepared.rows), _MOST_CLIPS_LEARNT), self.settings.rate_hz
-        clips = self._clips(case.data)[chosen]
+        clips = self._clips(pair_of(case))[chosen]
         copies = np.concatenate([noisy_copies(clips, rate), retaken(clips, rate)], axis=1)
         if worse:
             copies[:, 0] = self._clips(worse)[chosen]
@@ -178,7 +185,7 @@ class Observer(Updatable):
         sound = None
         if prepared.versions is not None:
             some = prepared.versions[_spread(len(prepared.versions), _MOST_CLIPS_KEPT)]
-            sound = {name: some[name].astype(np.float16) for name in some.dtype.names}
+            sound = {name: some[name].astype(np.float16) for name in blocks_of(some)}
         return {"photo": prepared.views[0].parts if prepared.views else None, "sound": sound}
 
     def from_arrays(self, arrays: Mapping[str, Any]) -> Observation:

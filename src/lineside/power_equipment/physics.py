@@ -11,7 +11,7 @@ from lineside.evidence import Sound
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment, Candidate
 from lineside.message import Message
 from lineside.power_equipment.advice import advice_for
-from lineside.power_equipment.cases import Pair
+from lineside.power_equipment.cases import Pair, pair_of
 from lineside.power_equipment.indicators import Indicators
 from lineside.recording import Array
 
@@ -58,7 +58,7 @@ class Physics(Learner):
     supervised = False
 
     def prepare(self, case: Case) -> Assessment:
-        return by_physics(case.data)
+        return by_physics(pair_of(case))
 
     def assess(self, prepared: Sequence[Assessment]) -> list[Assessment]:
         return list(prepared)

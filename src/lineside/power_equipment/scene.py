@@ -104,9 +104,9 @@ class Installation:
             pen.insulator(x, self.arm, site.porcelain)
             lead = [(x, self.arm), (0.5 + 0.3 * phase * self.tank_width, self.tank_top - 0.09)]
             pen.line(lead, _WIRE, 0.004)
-        x = np.linspace(-0.2, 1.2, 30)
+        span = np.linspace(-0.2, 1.2, 30)
         for height in (self.arm - 0.1, self.arm - 0.17):
-            pen.line(np.column_stack([x, height + 0.12 * (x - 0.5) ** 2]), _WIRE, 0.009)
+            pen.line(np.column_stack([span, height + 0.12 * (span - 0.5) ** 2]), _WIRE, 0.009)
         if damage:  # broken strands, which spring from the conductor and hang
             at = 0.5 + own.choice([-1, 1]) * own.uniform(0.1, 0.3)
             start = np.array([at, self.arm - 0.17 + 0.12 * (at - 0.5) ** 2])

@@ -219,6 +219,10 @@ def _record(held_out: Array, y: Array, groups: Array, n_classes: int) -> Array:
         counts[label] += _TRUST
         record[label] = counts / counts.sum()
     record[present] /= record[present].mean(axis=0)
+    # A poor record on a few units may discount an answer, but never turn it into another.
+    block = np.ix_(present, present)
+    most = np.where(np.eye(len(present)), 1, 0.9) * record.diagonal()[present]
+    record[block] = np.minimum(record[block], most)
     return record
 
 

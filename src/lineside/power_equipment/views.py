@@ -118,7 +118,7 @@ def _patches(pixels: Array) -> tuple[Array, Array, tuple[int, int]]:
     height, width, _ = pixels.shape
     rows = int(np.clip(round(np.sqrt(_N_PATCHES * height / width)), 1, _N_PATCHES))
     columns = _N_PATCHES // rows
-    picture = resized(pixels, rows * _PATCH, columns * _PATCH).astype(np.float32)
+    picture: Array = resized(pixels, rows * _PATCH, columns * _PATCH).astype(np.float32)
     picture = ((picture / 255 - _MEAN) / _SPREAD).reshape(rows, _PATCH, columns, _PATCH, 3)
     patches = picture.transpose(0, 2, 4, 1, 3).reshape(rows * columns, -1)
     index = np.arange(_N_PATCHES) % (rows * columns)
