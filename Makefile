@@ -15,7 +15,7 @@ test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses auto
 
 bench: $(VENV)/installed-bench
-	for script in benchmarks/*_speed.py benchmarks/paper_dual_q.py; do $(BIN)/python $$script || exit; done
+	$(BIN)/python benchmarks/speed.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

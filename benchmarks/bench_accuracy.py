@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 from bench_noise import KINDS, noise
-from bench_peer import textbook
 from harness import data_folder, print_table
+from peers.envelope import textbook
 
 import lineside
 from lineside.bearing import Geometry

@@ -33,7 +33,7 @@ def test_equation_18_separates_into_harmonics_and_transients(seed):
 
 def test_the_result_is_that_of_the_plain_algorithm(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
-    plain = importlib.import_module("paper_dual_q").plain_dual_q
+    plain = importlib.import_module("peers.dual_q").plain_dual_q
     signal = sum(tone_and_clicks()) + np.random.default_rng(0).normal(0, 0.1, 2000)
     np.testing.assert_allclose(decompose_resonance(signal), plain(signal), atol=1e-10)
 

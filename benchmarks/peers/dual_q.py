@@ -1,14 +1,12 @@
-"""Dual-Q decomposition against a plain NumPy version. The goal is 5x, with the same result.
+"""Dual-Q decomposition in plain NumPy.
 
-The plain version follows Selesnick's papers step by step: a cascade of two-channel filter banks on
-full complex FFTs, and SALSA with its dual variable kept in the wavelet domain.
+It follows Selesnick's papers step by step: a cascade of two-channel filter banks on full complex
+FFTs, and SALSA with its dual variable kept in the wavelet domain.
 """
 
 import numpy as np
-from harness import best_time, print_machine, print_table
 
-from lineside.bearing.paper.synthetic import synthetic_parts
-from lineside.dsp.resonance import THRESHOLDS, decompose_resonance
+from lineside.dsp.resonance import THRESHOLDS
 
 
 def sizes(n, q, redundancy=3):
@@ -91,32 +89,3 @@ def plain_dual_q(signal, qs=(8.0, 1.5), weights=(0.015, 0.01), iterations=50):
         d = [plain_tqwt(rest, q) for q in qs]
         w = [[a + b for a, b in zip(u[i], d[i], strict=True)] for i in range(2)]
     return np.array([level * plain_inverse(w[i], n, qs[i]) for i in range(2)])
-
-
-def compare(name, signals):
-    def plain():
-        return np.stack([plain_dual_q(row) for row in signals], axis=1)
-
-    expected, plain_s = plain(), best_time(plain)
-    for dtype in ("float64", "float32"):
-        given = signals.astype(dtype)
-        ours_s = best_time(lambda given=given: decompose_resonance(given), repeats=9)
-        error = np.abs(decompose_resonance(given) - expected).max() / np.abs(signals).max()
-        times = f"{1000 * plain_s:.0f}", f"{1000 * ours_s:.0f}"
-        yield [name, dtype, *times, f"{plain_s / ours_s:.1f}x", f"{error:.0e}"]
-
-
-def main():
-    print_machine()
-    noise = np.random.default_rng(0).standard_normal
-    rows = [
-        *compare("Eq. 18, 22800 samples", sum(synthetic_parts())[None]),
-        *compare("4 segments at 48 kHz", noise((4, 19200))),
-        *compare("8 segments at 12 kHz", noise((8, 4800))),
-    ]
-    header = ["signal", "our precision", "plain ms", "ours ms", "ratio", "largest difference"]
-    print_table(header, rows)
-
-
-if __name__ == "__main__":
-    main()
