@@ -102,6 +102,12 @@ def test_several_units_without_a_unit_column_are_refused(command, save):
     assert (ran.status, "--unit-column" in ran.err) == (1, True)
 
 
+@pytest.mark.parametrize("limits", [["gap=4.9", "--limit", "hum=99"], ["gap=4,9,hum=99"]])
+def test_every_limit_that_is_given_counts(command, save, limits):
+    ran = command("relay-life", "diagnose", save(fleet(1)), "--json", "--limit", *limits)
+    assert ran.json[0]["reason"] == "limit_reached"
+
+
 def test_weibull_writes_its_files(command, save, tmp_path):
     files = "--csv", tmp_path / "w.csv", "--report", tmp_path / "w.html"
     ran = command("relay-life", "weibull", save(TABLE), "--json", *files)

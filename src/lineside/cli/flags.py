@@ -50,12 +50,14 @@ def with_options(declared: "type[Options]") -> Callable[[Command], Command]:
         # An asset's own options come before those that it inherits.
         for name in sorted(fields, key=lambda name: name not in inspect.get_annotations(declared)):
             field = fields[name]
-            shown = field.default is not None and not field.is_required()
+            shown = field.default not in (None, ()) and not field.is_required()
             help_text = f"{field.description} [default: {field.default}]" if shown else None
             option = typer.Option(
                 flag(name), help=help_text or field.description, metavar=_metavar(field.annotation)
             )
-            kind = bool | None if field.annotation is bool else str | None
+            kind: Any = bool | None if field.annotation is bool else str | None
+            if get_origin(field.annotation) is tuple:  # The flag may be repeated.
+                kind = list[str] | None
             derived.append(
                 inspect.Parameter(
                     name,

@@ -73,12 +73,12 @@ class Conditions:
         size = np.where(mean.any(axis=0), np.abs(mean).max(axis=0), 1)
         scale = np.where(pooled > 1e-9 * size, scale, size)
         steps = values[:, settings].std(axis=0)
-        found = cls(
+        conditions = cls(
             np.array(settings, np.intp), steps, mean[:, settings] / steps, mean, scale, np.empty(0)
         )
-        held = np.concatenate([found._held(history, fallback) for history in histories])
+        held = np.concatenate([conditions._held(history, fallback) for history in histories])
         held = np.nan_to_num(held[np.isnan(held).sum(axis=1) == np.isnan(held).sum(axis=1).min()])
-        return replace(found, covariance=held.T @ held / len(held))
+        return replace(conditions, covariance=held.T @ held / len(held))
 
     def regimes(self, values: Array) -> Array:
         """The nearest regime to each row of `values`, which has no gaps."""

@@ -63,7 +63,7 @@ def judge(case: Case, remaining: float, low: float, high: float, horizon: float)
         Measurement("horizon", Message("Horizon"), horizon, "cycles"),
     ]
     due, date = low <= horizon, None
-    if log_of(case).per_day and (days := low / log_of(case).per_day) < _MOST_DAYS:
+    if (per_day := log_of(case).per_day) and (days := low / per_day) < _MOST_DAYS:
         date = f"{(case.time or datetime.now()) + timedelta(days=days):%Y-%m-%d}"
         evidence.append(
             Measurement("replace_by", Message("Replace by {date}", date=date), days, "days")

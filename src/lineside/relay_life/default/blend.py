@@ -16,6 +16,8 @@ View: TypeAlias = Callable[[Trends, Channels], Array]
 
 _FEW, _MANY = 3, 20
 _CENSORING_ROUNDS = 6
+# The other members come in kinds that err alike, and would outvote these two.
+_FAVOUR = {"trees": 4, "all_by_age": 3}
 
 
 def _flat(parts: Iterable[Array], channels: slice = slice(None)) -> Array:
@@ -49,7 +51,7 @@ def _everything(trends: Trends, channels: Channels) -> Array:
     """The course of each feature in broad strokes, and that of the main indices in detail."""
     start, middle, late = (trends.share(*ends) for ends in ((0, 3), (2, 4), (4, 8)))
     broad = _flat([start, late, late - middle], _own(channels))
-    return np.hstack([broad, _flat(_changes(trends), _indices(channels, 4))])
+    return np.hstack([broad, _flat([late - start]), _flat(_changes(trends), _indices(channels, 4))])
 
 
 def _features(trends: Trends, channels: Channels) -> Array:
@@ -120,7 +122,7 @@ class Blend:
                     members[name].fit(_inputs(kind, view(rows, channels), expected), task)
                 )
         predictions = np.clip(np.column_stack(held_out), 0, task.cap)
-        weights = _weigh(predictions, task)
+        weights = _weigh(predictions, task, np.array([_FAVOUR.get(name, 1) for name in members]))
         kept = {name: float(w) for name, w in zip(members, weights, strict=True) if w}
         return cls(
             recipe, prior, {name: members[name] for name in kept}, kept
@@ -168,8 +170,8 @@ def _inputs(kind: type[Member], seen: Array, prior: Array) -> Array:
     return np.column_stack([prior, seen]) if kind in (Survival, Pace) else seen
 
 
-def _weigh(predictions: Array, task: Task) -> Array:
-    """Weights that sum to 1, drawn towards equal shares among the good members.
+def _weigh(predictions: Array, task: Task, favour: Array) -> Array:
+    """Weights that sum to 1, drawn towards shares by `favour` among the good members.
 
     The first and simplest member stands alone unless the blend beats it by a standard error.
     """
@@ -181,7 +183,7 @@ def _weigh(predictions: Array, task: Task) -> Array:
     errors, n_units = predictions - task.target[:, None], task.group.max() + 1
     products = errors.T @ errors + 1e-12 * np.eye(len(simplest))
     products /= products.diagonal().min()
-    products += 3 / np.sqrt(n_units) * np.diag(products.diagonal() ** 2)
+    products += 10 / np.sqrt(n_units) * np.diag(products.diagonal() ** 3 / favour)
     system = np.vstack([np.linalg.cholesky(products).T, np.ones(len(simplest))])
     weights, _ = nnls(system, np.eye(len(system))[-1])
     weights[weights < 0.04 * weights.sum()] = 0
