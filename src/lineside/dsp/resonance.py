@@ -9,11 +9,11 @@ from functools import cache
 from itertools import groupby, product
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
+from lineside.dsp.compiled import compiled
 from lineside.dsp.statistics import kurtosis, rms, unit_rms
 from lineside.dsp.tqwt import Subband, subbands
 from lineside.errors import UsageError
@@ -52,7 +52,7 @@ class _Stack:
         self.penalties = np.array(penalties, dtype)
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _spread(spectra: Array, spans: Array, gains: Array, out: Array) -> None:
     """Weight each subband's slice of `spectra` into `out` (signal, subband, bin)."""
     for signal in range(len(out)):
@@ -64,7 +64,7 @@ def _spread(spectra: Array, spans: Array, gains: Array, out: Array) -> None:
             target[-2] = gain[-2] * source[-2]
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _gather(bands: Array, spans: Array, gains: Array, parts: Array, out: Array) -> None:
     """The adjoint of `_spread`, added to each subband's own part of `out` (part, signal, bin)."""
     for signal in range(len(bands)):
@@ -77,7 +77,7 @@ def _gather(bands: Array, spans: Array, gains: Array, parts: Array, out: Array) 
             target[-2] += gain[-2] * source[-2]
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _shrink(coefficients: Array, steps: Array, thresholds: Array) -> None:
     """Add `steps` to `coefficients` and soft-threshold them, in place."""
     for signal in range(len(steps)):

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
+from lineside.dsp.compiled import compiled
 from lineside.errors import UsageError
 from lineside.recording import Array
 
@@ -26,7 +26,7 @@ class Modes(NamedTuple):
     centres: Array
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _solve(rest: Array, centres: Array, alpha: float, tolerance: float, iterations: int) -> Array:
     """The modes' cosine spectra. Updates `centres`, and `rest` to what the modes leave."""
     modes = np.zeros((len(centres), len(rest)))

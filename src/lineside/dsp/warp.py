@@ -2,9 +2,9 @@
 
 from functools import cache
 
-import numba
 import numpy as np
 
+from lineside.dsp.compiled import compiled
 from lineside.recording import Array
 
 KNOT_STEP = 16
@@ -54,7 +54,7 @@ def _sinc_table() -> Array:
     return (table / table.sum(axis=1, keepdims=True)).astype(np.float32).ravel()
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _add_warped(out: Array, signal: Array, read_at: Array, gain: Array, table: Array) -> None:
     # Unsigned indices spare the test for negative ones, which would stop vectorisation.
     taps, phases = np.uint64(len(table) // _PHASES), np.uint64(_PHASES)

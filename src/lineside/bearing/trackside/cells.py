@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
 from lineside.bearing.trackside.axle import Axle
+from lineside.dsp.compiled import compiled
 from lineside.recording import Array
 
 _LOWEST_HZ = 400.0
@@ -189,7 +189,7 @@ def _whiten(sound: Array, sample_rate: float, at_hz: Array) -> tuple[Array, Arra
     return fft.irfft(spectrum / np.sqrt(smooth), size), levels
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _resonate(sound: Array, real: Array, imaginary: Array, edges: Array) -> Array:
     """Run one-pole resonators backwards in time, so that a ring peaks where it starts."""
     n_bands = len(real)
@@ -211,7 +211,7 @@ def _resonate(sound: Array, real: Array, imaginary: Array, edges: Array) -> Arra
     return power
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def local_mean(values: Array, weights: Array, half: int) -> Array:
     """The weighted mean of each column over the rows within `half` of each row."""
     n_rows, n_columns = values.shape

@@ -5,9 +5,9 @@ every possible chain is the forward algorithm of a hidden renewal process. Unlik
 envelope spectrum it uses every harmonic, and loses nothing as the phase wanders.
 """
 
-import numba
 import numpy as np
 
+from lineside.dsp.compiled import compiled
 from lineside.recording import Array
 
 SLIP = 0.012
@@ -48,7 +48,7 @@ def _intervals(periods: Array) -> tuple[Array, Array]:
     return shortest, (odds / odds.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _forward(ratios: Array, width: int, shortest: Array, odds: Array) -> Array:
     n_steps = len(ratios) // width
     evidence = np.zeros((len(shortest), width))
@@ -73,7 +73,7 @@ def _forward(ratios: Array, width: int, shortest: Array, odds: Array) -> Array:
     return evidence
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _rescale(recent: Array, log_scale: Array) -> None:
     """Divide each column by its mean over the last period, and add the mean's log to the scale."""
     mean = np.full(recent.shape[1], 1e-30, np.float32)
@@ -87,7 +87,7 @@ def _rescale(recent: Array, log_scale: Array) -> None:
     log_scale += np.log(mean)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _viterbi(log_ratios: Array, shortest: int, log_odds: Array) -> Array:
     n_steps = len(log_ratios)
     best, previous = np.full(n_steps, -np.inf), np.full(n_steps, -1)

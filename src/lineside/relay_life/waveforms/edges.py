@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from lineside.dsp.compiled import compiled
 from lineside.recording import Array
 
 _IQR_PER_SIGMA = 1.349
@@ -69,7 +69,7 @@ def plateaus(samples: Array, sample_rate: float, role: str) -> tuple[Level, Leve
     return None
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def switchings(samples: Array, low: float, high: float, is_high: bool) -> Array:
     """Where a Schmitt trigger that starts in the state `is_high` changes it."""
     found = []
@@ -123,7 +123,7 @@ def departure(samples: Array, noise: float) -> int:
     return step if step_gain - bend_gain > 12 * noise**2 + 1e-4 * bend_gain else bend + 1
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def corner(samples: Array, power: int) -> tuple[int, float, int, float]:
     """Where a line (`power` 0) or a parabola (1) changes course, by least squares, in linear time.
 
