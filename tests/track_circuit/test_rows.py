@@ -143,3 +143,9 @@ def test_the_default_is_scored_as_it_stands_and_can_be_saved(tmp_path):
     assert result.healthy == "F1"
     model = track_circuit.train(manifest, out=tmp_path / "model", jobs=1)
     assert len(track_circuit.diagnose(manifest, model=model, jobs=1)) == 120
+
+
+@pytest.mark.parametrize("cell", ["1", "1.0", "TRUE", "是"])
+def test_simulated_rows_stay_simulated_however_that_is_spelt(site, cell):
+    findings = site.diagnose(site.read(2), simulated=[cell, "0"])
+    assert [finding.simulated for finding in findings] == [True, False]

@@ -9,6 +9,7 @@ import numpy as np
 
 from lineside.asset import Case
 from lineside.errors import InputError
+from lineside.io.answers import NO, YES
 from lineside.io.cells import missing
 from lineside.io.tables import SUFFIXES, normalise
 from lineside.message import Message
@@ -27,8 +28,8 @@ _USUAL = {
 }
 _DESCRIBING = ("time", "date", "site", "group", "split", "simulated", "operations_per_day", "label")
 _FLAGS = {
-    **dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "failed", "是"), 1.0),
-    **dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", "working", "censored", "否"), 0.0),
+    **dict.fromkeys((*YES, "failed"), 1.0),
+    **dict.fromkeys((*NO, "working", "censored"), 0.0),
     **dict.fromkeys(("", "nan", "na", "n/a"), np.nan),
 }
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from lineside.asset import Case
 from lineside.errors import InputError, naming
+from lineside.io.answers import YES
 from lineside.io.columns import Times
 from lineside.io.words import squash
 from lineside.message import Message
@@ -169,7 +170,7 @@ def _described(case: Case, cells: Mapping[str, str], **changes: Any) -> Case:
         label=cells.get("label", case.label),
         group=cells.get("group", case.group),
         site=cells.get("site", case.site),
-        simulated=case.simulated or cells.get("simulated", "").lower() in ("1", "true", "yes"),
+        simulated=case.simulated or cells.get("simulated", "").lower() in YES,
         columns={**case.columns, **others},
         **changes,
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lineside.errors import InputError
+from lineside.io.answers import NO, YES
 from lineside.io.columns import Columns, Times, read_columns
 from lineside.io.tables import SUFFIXES, peek_table
 from lineside.io.words import squash
@@ -15,8 +16,10 @@ from lineside.recording import Array
 from lineside.track_circuit.channels import INDEX, NAMES, UNITS, Column
 from lineside.track_circuit.description import Description
 
-_YES = ("1", "1.0", "true", "yes", "occupied", "占用", "是")
-_NO = ("0", "0.0", "false", "no", "clear", "空闲", "否")
+_OCCUPIED = {
+    **dict.fromkeys((*YES, "occupied", "占用"), 1.0),
+    **dict.fromkeys((*NO, "clear", "空闲"), 0.0),
+}
 
 
 @dataclass(frozen=True)
@@ -190,8 +193,7 @@ class _Layout:
         occupied = np.full(n, np.nan)
         if self.roles["occupied"]:
             texts, codes = table.categories(self.roles["occupied"])
-            meaning = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
-            occupied = np.array([meaning.get(text.lower(), np.nan) for text in texts])[codes]
+            occupied = np.array([_OCCUPIED.get(text.lower(), np.nan) for text in texts])[codes]
         used = {*self.roles.values(), *self.columns}
         others = {name: table.categories(name) for name in table.columns if name not in used}
         return Log(None, np.empty((n, 0)), np.arange(1, n + 1), occupied, self._times(), others)
