@@ -16,10 +16,10 @@ from lineside.track_circuit.channels import MONITORED, NAMES, SIX
 from lineside.track_circuit.curve_verdict import judge_curve
 from lineside.track_circuit.curves import Curve
 from lineside.track_circuit.episodes import episodes_of
-from lineside.track_circuit.export import Log
 from lineside.track_circuit.fsk import CARRIERS_HZ, CODES, decode, modulate
 from lineside.track_circuit.installed import Installed, random_section
 from lineside.track_circuit.judge import judge
+from lineside.track_circuit.logs import Log
 from lineside.track_circuit.parts import scaled
 from lineside.track_circuit.reference import atlas_for, vetted
 from lineside.track_circuit.section import NOMINAL_CARRIERS_HZ

@@ -58,7 +58,7 @@ def add_features(app: typer.Typer) -> None:
         _print_notes(test)
         if report:
             from lineside.relay_life.waveforms.exhibits import exhibits
-            from lineside.report.features import write_features
+            from lineside.report.evaluation import write_features
 
             simulated = any(measured.simulated for _, measured in test.inputs)
             write_features(exhibits(test), report, simulated=simulated)

@@ -44,8 +44,8 @@ def add_commands(app: typer.Typer) -> None:
         if csv:
             write_sheet(csv, [life.to_row()])
         if report:
-            from lineside.report.evaluation import write_exhibits
+            from lineside.report.evaluation import write_lives
 
-            write_exhibits(life.exhibits(), life.warnings, report, simulated=life.simulated)
+            write_lives(life.exhibits(), life.warnings, report, simulated=life.simulated)
             print(f"Wrote {report}", file=sys.stderr)
         finish(life.warnings, life.skipped, {})

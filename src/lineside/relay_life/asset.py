@@ -1,12 +1,16 @@
 """The relay-life asset's declaration."""
 
 from lineside.asset import Asset
-from lineside.relay_life.options import LifeEvaluateOptions, LifeOptions, LifeTrainOptions
+from lineside.relay_life.options import (
+    RelayLifeEvaluateOptions,
+    RelayLifeOptions,
+    RelayLifeTrainOptions,
+)
 from lineside.relay_life.waveforms.options import RelaySimulateOptions
 
 ASSET = Asset(
     name="relay-life",
-    options=LifeOptions,
+    options=RelayLifeOptions,
     simulate_options=RelaySimulateOptions,
     cases="lineside.relay_life.cases:cases",
     simulator="lineside.relay_life.waveforms.simulator:simulate",
@@ -23,8 +27,8 @@ ASSET = Asset(
     },
     reproduction="lineside.relay_life.paper.reproduction:reproduction",
     suffixes=(".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"),
-    train_options=LifeTrainOptions,
-    evaluate_options=LifeEvaluateOptions,
+    train_options=RelayLifeTrainOptions,
+    evaluate_options=RelayLifeEvaluateOptions,
     dataset="lineside.relay_life.dataset:LifeData",
     trainer="lineside.relay_life.training:train",
     evaluator="lineside.relay_life.scoring:evaluate",

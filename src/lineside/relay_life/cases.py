@@ -15,7 +15,7 @@ from lineside.io.tables import SUFFIXES, normalise
 from lineside.message import Message
 from lineside.recording import Array
 from lineside.relay_life.history import History
-from lineside.relay_life.options import LifeOptions, TableOptions
+from lineside.relay_life.options import RelayLifeOptions, TableOptions
 
 if TYPE_CHECKING:
     from lineside.io.columns import Columns, Times
@@ -111,7 +111,7 @@ def cases(case: Case, *, with_truth: bool = False) -> Iterator[Case]:
 
     The columns that tell how a life ended are read only `with_truth`.
     """
-    options: LifeOptions = case.options
+    options: RelayLifeOptions = case.options
     table, roles = open_table(case)
     names = _feature_names(table, roles, options)
     values = np.empty((len(table), len(names)))
@@ -161,7 +161,7 @@ def _no_cycles(name: str) -> InputError:
 
 
 def _feature_names(
-    table: "Columns", roles: Mapping[str, str], options: LifeOptions
+    table: "Columns", roles: Mapping[str, str], options: RelayLifeOptions
 ) -> tuple[str, ...]:
     only, ignored = (
         [normalise(name) for name in some] for some in (options.features, options.ignore)
@@ -174,7 +174,7 @@ def _feature_names(
 
 
 def _truth(
-    table: "Columns", roles: Mapping[str, str], options: LifeOptions
+    table: "Columns", roles: Mapping[str, str], options: RelayLifeOptions
 ) -> tuple[Array | None, Array | None]:
     table.require(
         *(normalise(name) for name in (options.rul_column, options.failed_column) if name)

@@ -18,7 +18,7 @@ from lineside.relay_life.conditions import Conditions
 from lineside.relay_life.envelope import Departures, Envelope
 from lineside.relay_life.history import History, Unit, spread
 from lineside.relay_life.intervals import HeldOut, Interval, uncalibrated
-from lineside.relay_life.options import LifeOptions
+from lineside.relay_life.options import RelayLifeOptions
 from lineside.relay_life.weibull_fit import Weibull
 
 _PLOTTED_ROWS, _CALIBRATION_ROWS, _MOST_DRIVERS = 20, 200, 6
@@ -163,7 +163,7 @@ class LifeMethod(Learner):
         return ["Give --model with a file from `train`, or --limit FEATURE=VALUE to do without."]
 
     def prepare(self, case: Case) -> Case:
-        options: LifeOptions = case.options
+        options: RelayLifeOptions = case.options
         limits.check(log_of(case), options.limits)
         if not self.fitted:
             return case

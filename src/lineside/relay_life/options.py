@@ -49,7 +49,7 @@ class TableOptions(CaseOptions):
     ] = None
 
 
-class LifeOptions(TableOptions):
+class RelayLifeOptions(TableOptions):
     """What describes a table of histories, and when its units are due."""
 
     features: Annotated[
@@ -123,7 +123,7 @@ class WeibullOptions(FailureOptions):
     ] = None
 
 
-class LifeTrainOptions(FailureOptions, RunOptions):
+class RelayLifeTrainOptions(FailureOptions, RunOptions):
     """How a life model is trained."""
 
     max_remaining: Annotated[
@@ -135,7 +135,7 @@ class LifeTrainOptions(FailureOptions, RunOptions):
     ] = None
 
 
-class LifeEvaluateOptions(LifeTrainOptions):
+class RelayLifeEvaluateOptions(RelayLifeTrainOptions):
     """How life methods are scored."""
 
     split: Annotated[

@@ -15,7 +15,7 @@ from lineside.message import Message
 from lineside.relay_life.dataset import Entry, Fleet, LifeData, fleet_of
 from lineside.relay_life.history import Unit
 from lineside.relay_life.method import LifeMethod, Query
-from lineside.relay_life.options import LifeEvaluateOptions
+from lineside.relay_life.options import RelayLifeEvaluateOptions
 from lineside.relay_life.result import Forecast, LifeEvaluation, LifeResult
 from lineside.workflow.batch import batch_map
 from lineside.workflow.methods import seeded
@@ -52,7 +52,7 @@ class Outcome(NamedTuple):
 def evaluate(
     data: LifeData,
     methods: Mapping[str, LifeMethod],
-    options: LifeEvaluateOptions,
+    options: RelayLifeEvaluateOptions,
     model: Model | None = None,
 ) -> LifeEvaluation:
     """Score each of `methods`, and `model` as it stands, on the same rows."""
@@ -179,7 +179,7 @@ def _unseen(fleet: Fleet, model: Model, split: Split) -> list[Unit]:
 
 
 def _plan(
-    method: LifeMethod, entries: Sequence[Entry], split: Split, options: LifeEvaluateOptions
+    method: LifeMethod, entries: Sequence[Entry], split: Split, options: RelayLifeEvaluateOptions
 ) -> Iterator[Trial]:
     units = [entry.unit for entry in entries]
     for repeat in range(options.repeats):

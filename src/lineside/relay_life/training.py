@@ -9,14 +9,14 @@ from lineside.message import Message
 from lineside.relay_life.dataset import LifeData, fleet_of
 from lineside.relay_life.intervals import FEWEST_UNITS
 from lineside.relay_life.method import LifeMethod
-from lineside.relay_life.options import LifeTrainOptions
+from lineside.relay_life.options import RelayLifeTrainOptions
 from lineside.relay_life.result import Forecast, LifeEvaluation
 from lineside.relay_life.scoring import Outcome, Trial, cautions, result_of
 from lineside.workflow.methods import seeded
 from lineside.workflow.model import Model
 
 
-def train(data: LifeData, method: LifeMethod, options: LifeTrainOptions) -> Model:
+def train(data: LifeData, method: LifeMethod, options: RelayLifeTrainOptions) -> Model:
     """Fit `method` to all the units that a `split` column does not keep for testing."""
     fleet = fleet_of(data.cases, data.unreadable, all_failed=options.all_failed)
     if n_test := sum(entry.is_test for entry in fleet.entries):

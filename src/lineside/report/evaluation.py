@@ -1,4 +1,4 @@
-"""The pages of an evaluation, of a training and of a paper's reproduction."""
+"""The pages of exhibits: an evaluation, a training, a reproduction, a fleet's life, waveforms."""
 
 from collections.abc import Iterable
 from os import PathLike
@@ -13,7 +13,7 @@ from lineside.report.draw import draw, player
 from lineside.report.page import write_page
 from lineside.workflow.evaluation import Evaluation
 from lineside.workflow.model import Model
-from lineside.workflow.reproduction import Reproduced
+from lineside.workflow.reproduction import Exhibit, Reproduced
 
 _MOST_SKIPPED = 200
 
@@ -43,11 +43,17 @@ def write_evaluation(subject: Evaluation | Model | Reproduced, path: str | PathL
     )
 
 
-def write_exhibits(
+def write_lives(
     evidence: Iterable[Evidence], warnings: Iterable[Message], path: Path, *, simulated: bool
 ) -> None:
     """Write the page of a fleet's life."""
     write_page("lives.html", path, items=_drawn(evidence), warnings=warnings, simulated=simulated)
+
+
+def write_features(exhibits: Iterable[Exhibit], path: Path, *, simulated: bool) -> None:
+    """Write the page of measured waveforms."""
+    sections = [(exhibit, _drawn(exhibit.evidence)) for exhibit in exhibits]
+    write_page("features.html", path, sections=sections, simulated=simulated)
 
 
 def _drawn(evidence: Iterable[Evidence | None]) -> list[tuple[Evidence, Markup | None]]:

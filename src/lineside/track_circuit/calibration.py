@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from lineside.recording import Array
-from lineside.track_circuit.channels import INDEX, NAMES, RECEIVING, measure
+from lineside.track_circuit.channels import FAR_END, INDEX, NAMES, measure
 from lineside.track_circuit.circuit import receive_level
 from lineside.track_circuit.parts import ENDS, Parts, nominal_parts, scaled
 from lineside.track_circuit.section import Section
@@ -94,8 +94,7 @@ class Calibration:
 
     def receiver_v(self, values: Array) -> Array:
         """The voltage after the attenuator, from the nearest channel measured; else NaN."""
-        nearest = [INDEX[name] for name in RECEIVING]
-        volts = values[..., nearest] * (self.typical[INDEX["receiver"]] / self.typical[nearest])
+        volts = values[..., FAR_END] * (self.typical[INDEX["receiver"]] / self.typical[FAR_END])
         return np.take_along_axis(volts, np.isfinite(volts).argmax(-1)[..., None], -1)[..., 0]
 
     def parts(self, n_axes: int = 0) -> Parts:

@@ -19,8 +19,8 @@ from lineside.recording import Array, Recording
 from lineside.track_circuit.curves import read_curve
 from lineside.track_circuit.description import describe
 from lineside.track_circuit.episodes import episodes_of
-from lineside.track_circuit.export import Log, holds_waveforms, logs_of, read_export
 from lineside.track_circuit.judge import limit_date
+from lineside.track_circuit.logs import Log, holds_waveforms, logs_of, read_export
 from lineside.track_circuit.options import TrackCircuitOptions
 from lineside.track_circuit.reading import Reading
 from lineside.track_circuit.reference import atlas_for, no_reference, vetted

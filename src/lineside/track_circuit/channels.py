@@ -61,6 +61,7 @@ SIX = NAMES[:6]
 MONITORED = ("M1", "tx_current", "tx_cable", "tx_cable_current", "rx_cable", "M6", "small_track")
 # Those that hear the far end of the main track, nearest to the receiver first.
 RECEIVING = ("receiver", "M6", "rx_cable", "M5", "M4")
+FAR_END = [INDEX[name] for name in RECEIVING]
 
 UNITS = {
     "v": 1.0,

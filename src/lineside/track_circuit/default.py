@@ -11,7 +11,7 @@ from lineside.errors import InputError
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment
 from lineside.message import Message
 from lineside.track_circuit import exhibits
-from lineside.track_circuit.channels import INDEX, RECEIVING
+from lineside.track_circuit.channels import FAR_END, INDEX
 from lineside.track_circuit.curve_verdict import judge_curve
 from lineside.track_circuit.curves import Curve
 from lineside.track_circuit.fsk import agreed
@@ -20,8 +20,6 @@ from lineside.track_circuit.reading import Reading, data_of
 from lineside.track_circuit.reference import atlas_for
 from lineside.track_circuit.section import Section
 from lineside.track_circuit.states import HEALTHY
-
-_FAR_END = [INDEX[name] for name in RECEIVING]
 
 
 class Inversion(Learner):
@@ -68,7 +66,7 @@ def _cautions(reading: Reading, section: Section, level: int) -> Iterator[Messag
     if reading.reference is None:
         yield Message("Without a healthy --reference, only large faults show.")
     measured = np.isfinite(reading.values)
-    if not measured[_FAR_END].any():
+    if not measured[FAR_END].any():
         yield Message("Nothing is measured at the receiving end, so faults there do not show.")
     elif measured.sum() < 3:
         yield Message("With so few channels, many faults look like wet weather or each other.")

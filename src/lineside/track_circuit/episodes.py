@@ -13,8 +13,8 @@ from lineside.recording import Array
 from lineside.track_circuit.atlas import MOST_POOLED, Atlas
 from lineside.track_circuit.channels import INDEX
 from lineside.track_circuit.drift import DAY_S, Drift, find_drift
-from lineside.track_circuit.export import Log
 from lineside.track_circuit.following import WORST, follow
+from lineside.track_circuit.logs import Log
 from lineside.track_circuit.passages import Passage, Trace
 from lineside.track_circuit.pieces import cut
 from lineside.track_circuit.section import CLEAR_V

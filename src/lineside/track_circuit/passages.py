@@ -8,7 +8,7 @@ import numpy as np
 
 from lineside.recording import Array
 from lineside.track_circuit.atlas import Atlas
-from lineside.track_circuit.channels import INDEX, RECEIVING
+from lineside.track_circuit.channels import FAR_END, INDEX
 from lineside.track_circuit.section import SHUNTED_V
 
 # A dip may last this long if a train can be seen to move through it, and otherwise this long.
@@ -21,7 +21,6 @@ _TRAIN_ODDS = 12.0  # A fault that passes like a train must fit this much better
 _LEAST_DIP = 0.15
 # These sweep as a train runs towards the sending end.
 _SWEEPING = [INDEX[name] for name in ("M2", "M3", "small_track", "small_track_out")]
-_FAR_END = [INDEX[name] for name in RECEIVING]
 
 
 class Passage(NamedTuple):
@@ -128,7 +127,7 @@ class Trace:
         clear = before if start else after
         change = self.logs[inside[level[inside].argmin()]] - self.logs[clear]
         # The rails themselves have lost their voltage, and the transmitter has not.
-        rails = not (np.any(change[_FAR_END] > np.nanmin(change[_FAR_END], initial=0) / 2))
+        rails = not (np.any(change[FAR_END] > np.nanmin(change[FAR_END], initial=0) / 2))
         if not rails or change[INDEX["M1"]] < -_LEAST_DIP:
             return None
         brief = seconds <= _BRIEF_S and step <= _DENSE_S and whole

@@ -13,7 +13,7 @@ from lineside.track_circuit.atlas import MOST_POOLED, Atlas, chance_limit
 from lineside.track_circuit.calibration import by_design, calibrate
 from lineside.track_circuit.channels import NAMES
 from lineside.track_circuit.episodes import episodes_of
-from lineside.track_circuit.export import Log
+from lineside.track_circuit.logs import Log
 from lineside.track_circuit.mistakes import find_mistake
 from lineside.track_circuit.section import Section
 from lineside.track_circuit.states import HEALTHY, TRAIN

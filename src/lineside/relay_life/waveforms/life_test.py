@@ -17,6 +17,7 @@ from lineside.relay_life.waveforms.journal import Journal
 from lineside.relay_life.waveforms.options import FEATURES, FeatureOptions
 from lineside.relay_life.waveforms.source import NUMBERS, Measured, measure
 from lineside.workflow.batch import batch_map
+from lineside.workflow.diagnose import case_of
 from lineside.workflow.gather import Inputs, Rejected, files_of, gather
 
 logger = logging.getLogger(__name__)
@@ -93,7 +94,7 @@ def measure_all(
         others = [item for item in gathered if not _is_file(item, csv)]
         gathered = others or gathered
     check_outputs([csv, report], files_of(gathered))
-    cases = [item.case if isinstance(item, Rejected) else item for item in gathered]
+    cases = [case_of(item) for item in gathered]
     journal = Journal(csv) if csv else None
     done = [
         journal.recall(item) if journal and isinstance(item, Case) else None for item in gathered
@@ -136,5 +137,5 @@ def _is_our_table(path: Path) -> bool:
 
 
 def _is_file(item: Case | Rejected, path: Path) -> bool:
-    data = (item.case if isinstance(item, Rejected) else item).data
+    data = case_of(item).data
     return isinstance(data, Path) and data.name == path.name and data.resolve() == path.resolve()
