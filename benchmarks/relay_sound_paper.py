@@ -23,7 +23,8 @@ from lineside.workflow.selection import Selection
 from lineside.workflow.trials import plan_trials
 from lineside.workflow.verbs import Verbs
 
-TAPS_A_RECORDING = 3
+TAPS_A_RECORDING = 2
+SMALL = {"image_size": 112, "epochs": 1, "batch_size": 4}
 
 
 def simulator(folder: Path) -> None:
@@ -79,23 +80,18 @@ def flange(folder: Path) -> None:
     for row in csv.DictReader((source / "manifest.csv").read_text("utf-8-sig").splitlines()):
         recordings.setdefault((row["label"], row["group"], row["area"]), []).append(row)
     taps = [row for rows in recordings.values() for row in rows[2::6][:TAPS_A_RECORDING]]
-    evaluation = relay_sound.evaluate(
-        [source / row["file"] for row in taps],
-        labels=[row["label"] for row in taps],
-        groups=[row["group"] for row in taps],
-        method="all",
-        method_settings={"image_size": 112},
-    )
-    print(f"flange_taps: {len(taps)} taps, images of 112 pixels, unseen flanges\n")
-    rows = [
-        [
-            f"`{result.method}`",
-            *(f"{100 * x:.1f}" for x in (result.accuracy, result.macro_scores["macro_f1"])),
-            "{:.0%}-{:.0%}".format(*result.interval),
-        ]
-        for result in evaluation.results
-    ]
-    print_table(["Method", "Accuracy %", "F1 %", "95% interval"], rows)
+    print(f"flange_taps: {len(taps)} taps, unseen flanges, {SMALL}\n")
+    print("| Method | Accuracy % | Recall % | F1 % |\n|---|---|---|---|")
+    for name in ASSET.methods:
+        (result,) = relay_sound.evaluate(
+            [source / row["file"] for row in taps],
+            labels=[row["label"] for row in taps],
+            groups=[row["group"] for row in taps],
+            method=name,
+            method_settings={} if name == "default" else SMALL,
+        ).results
+        scores = result.accuracy, *map(result.macro_scores.get, ("macro_recall", "macro_f1"))
+        print(f"| `{name}` |", " | ".join(f"{100 * x:.1f}" for x in scores), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,10 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy import fft
 
+from lineside.dsp.compiled import compiled
 from lineside.recording import Array
 
 _REACH = 3.7  # standard deviations of the wavelet, in time and in frequency: 0.1% of its peak
@@ -123,7 +123,7 @@ def _pooling(n: int, n_columns: int, rate: float) -> tuple[Array, Array]:
     return below[:, 0].astype(np.int64) - 2, weights.astype(np.float32)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def _bands(spectra: Array, first_bin: int, gains: Array, n_points: int) -> Array:
     """Each scale's band, moved down to zero frequency, which changes no magnitude."""
     n_rows, n_bins = gains.shape
@@ -138,7 +138,7 @@ def _bands(spectra: Array, first_bin: int, gains: Array, n_points: int) -> Array
     return bands
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def _pool(points: Array, starts: Array, weights: Array, rows: Array, image: Array) -> None:
     n_points, width = points.shape[2], weights.shape[1]
     lead = -starts[0]

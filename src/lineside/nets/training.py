@@ -66,11 +66,13 @@ class Training:
         showing = time.monotonic() + _PROGRESS_EVERY_S
         while not self._finished():
             self._advance()
+            if self._finished():
+                break
             if (now := time.monotonic()) >= showing:
                 # A worker process has no handlers of ours, and logging then shows only warnings.
                 self._show(logging.WARNING if parent_process() else logging.INFO)
                 showing = now + _PROGRESS_EVERY_S
-            if now >= saving and not self._finished():
+            if now >= saving:
                 checkpoints.keep(key, kept := self._state(), finished=False)
                 writing = time.monotonic() - now
                 saving = now + max(CHECKPOINT_EVERY_S, _WORK_PER_WRITE * writing)
