@@ -45,7 +45,8 @@ def show_findings(
     else:
         _print_findings(findings)
     notes = [(f.source, w) for f in findings for w in map(str, f.warnings)]
-    notes += [(f.source, str(f.advice)) for f in findings if f.verdict == "cannot_assess"]
+    unjudged = (f for f in findings if f.verdict == "cannot_assess" or f.reason == "no_model")
+    notes += [(f.source, str(f.advice)) for f in unjudged]
     for source, note in dict.fromkeys(notes):
         named = note if note.startswith(f"{source.rpartition('/')[2]}:") else f"{source}: {note}"
         print(_printable(named), file=sys.stderr)

@@ -9,6 +9,7 @@ from pydantic import Field
 from lineside.errors import UsageError
 from lineside.evidence import Evidence
 from lineside.nets import Network, Schedule
+from lineside.nets.devices import require_torch
 from lineside.options import Options
 from lineside.recording import Array
 from lineside.relay_life.history import History, Unit, spread
@@ -60,6 +61,10 @@ class Paper(LifeMethod):
     both_ways: ClassVar[bool] = True
     cell: ClassVar[str] = "lstm"
     _evidence: tuple[Evidence, ...] = ()
+
+    def configure(self, options: Any) -> None:
+        require_torch()  # before the features are selected
+        super().configure(options)
 
     def learn(self, units: Sequence[Unit], validation: Sequence[Unit]) -> None:
         settings: PaperSettings = self.settings

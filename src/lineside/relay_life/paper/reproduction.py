@@ -11,6 +11,7 @@ import polars as pl
 
 from lineside.asset import Case
 from lineside.message import Message
+from lineside.nets.devices import require_torch
 from lineside.relay_life.history import History, Unit
 from lineside.relay_life.method import Query
 from lineside.relay_life.paper import figures
@@ -57,6 +58,7 @@ REDUCED = Size(every=100, trained=24, tested=20, fleet_every=1000)
 
 def reproduction(full: bool) -> Reproduction:
     """The plan. The paper does not say how many rows its relay gave."""
+    require_torch()
     size = FULL if full else REDUCED
     stated = Message(
         "One relay, recorded once in {every} operations; then {trained} relays to train on and "
