@@ -8,7 +8,8 @@ from scipy import fft
 
 from lineside.bearing.geometry import Geometry
 from lineside.bearing.options import BearingSimulateOptions
-from lineside.bearing.synthesis import Resonance, blows, ring, shaped_noise, unit_power
+from lineside.bearing.synthesis import Resonance, blows, ring, shaped_noise
+from lineside.dsp.statistics import unit_rms
 from lineside.io.recordings import write_sound
 from lineside.recording import Array, Recording
 
@@ -64,7 +65,7 @@ class SimulatedBearing:
         peaks = sum(3 / np.hypot(1, 2 * q * (hz / centre - 1)) for centre, q in self.housing)
         samples = shaped_noise((1 + hz / 500) ** -self.noise_slope * (1 + peaks), n_samples, rng)
         shaft = sum(np.sin(2 * np.pi * (k * turns + rng.random())) / k for k in range(1, 6))
-        samples += rng.uniform(0.2, 1) * unit_power(np.asarray(shaft))
+        samples += rng.uniform(0.2, 1) * unit_rms(np.asarray(shaft))
         samples += rng.uniform(0, 0.5) * np.sin(2 * np.pi * 50 * time)
 
         for part, resonance in self.defects.items():

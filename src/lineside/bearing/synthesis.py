@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft
 
 from lineside.bearing.geometry import Geometry
+from lineside.dsp.statistics import unit_rms
 from lineside.recording import Array
 
 
@@ -56,14 +57,9 @@ def ring(
     wave = strengths[:, None] * np.exp(-decay * age)
     wave *= np.sin(2 * np.pi * resonance.frequency_hz * age)
     within = (index >= 0) & (index < n_samples)
-    return unit_power(np.bincount(index[within], wave[within], n_samples))
+    return unit_rms(np.bincount(index[within], wave[within], n_samples))
 
 
 def shaped_noise(gain: Array, n_samples: int, rng: np.random.Generator) -> Array:
     """Gaussian noise of power 1 whose amplitude spectrum is `gain`, at each `rfftfreq` bin."""
-    return unit_power(fft.irfft(fft.rfft(rng.standard_normal(n_samples)) * gain, n_samples))
-
-
-def unit_power(samples: Array) -> Array:
-    """Scale to a mean square of 1. Zeros stay zeros."""
-    return samples / (np.sqrt(np.mean(samples**2)) or 1.0)
+    return unit_rms(fft.irfft(fft.rfft(rng.standard_normal(n_samples)) * gain, n_samples))

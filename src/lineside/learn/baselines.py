@@ -5,44 +5,32 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
-from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from lineside.learn.estimator import Estimator
 from lineside.learn.genetic import genetic_search
 from lineside.learn.splits import random_test_set
 from lineside.recording import Array
 
 
-class _Wrapper(ClassifierMixin, BaseEstimator):
-    """Checks the data, and leaves prediction to the `model_` that `_fitted` returns."""
-
-    random_state: int | None
+class _Wrapper(Estimator):
+    """Leaves prediction to the `model_` that `_fitted` returns."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from `X`, shape ``(n_samples, n_features)``, and one label per sample."""
-        samples, labels = validate_data(self, X, y, dtype=float)
-        check_classification_targets(labels)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        samples, codes = self._begin_fit(X, y)
         with warnings.catch_warnings():
             # A fixed budget of steps is part of the comparison.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            self.model_ = self._fitted(samples, labels, seed)
-        self.classes_ = self.model_.classes_
+            self.model_ = self._fitted(samples, self.classes_[codes], self._seed())
         return self
 
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest label of each sample."""
         samples = self._checked(X)
         return self.model_.predict(samples)
-
-    def _checked(self, X: ArrayLike) -> Array:
-        check_is_fitted(self)
-        return validate_data(self, X, dtype=float, reset=False)
 
     def _fitted(self, samples: Array, labels: Array, seed: int) -> Any:
         raise NotImplementedError

@@ -9,13 +9,11 @@ from scipy.linalg import cholesky, lapack
 from scipy.optimize import minimize_scalar
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.cluster import KMeans
 from sklearn.feature_selection import mutual_info_classif
 from sklearn.utils import check_random_state, check_scalar
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from lineside.learn.estimator import Estimator
 from lineside.learn.genetic import genetic_search
 from lineside.recording import Array
 
@@ -58,7 +56,7 @@ def fit_sharpness(left_out: Array, targets: Array) -> float:
     ).x
 
 
-class RBFNetwork(ClassifierMixin, BaseEstimator):
+class RBFNetwork(Estimator):
     """A layer of Gaussian units, and one linear output per class fitted by least squares.
 
     Parameters
@@ -98,12 +96,10 @@ class RBFNetwork(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from `X`, shape ``(n_samples, n_features)``, and one label per sample."""
-        samples, labels = validate_data(self, X, y, dtype=float)
-        check_classification_targets(labels)
+        samples, codes = self._begin_fit(X, y)
         check_scalar(self.n_centres, "n_centres", Integral, min_val=1)
         for name in ("width", "ridge"):
             check_scalar(getattr(self, name), name, Real, min_val=0, include_boundaries="neither")
-        self.classes_, codes = np.unique(labels, return_inverse=True)
         targets = np.eye(len(self.classes_))[codes]
         rng = check_random_state(self.random_state)
         self.centres_, self.widths_, self.relevance_ = self._units(samples, targets, rng)
@@ -114,15 +110,9 @@ class RBFNetwork(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each of ``classes_``, shape ``(n_samples, n_classes)``."""
-        check_is_fitted(self)
-        samples = validate_data(self, X, dtype=float, reset=False)
+        samples = self._checked(X)
         outputs = _hidden(samples, self.centres_, self.widths_, self.relevance_) @ self.weights_
         return softmax(self.sharpness_ * outputs, axis=1)
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The likeliest label of each sample."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
     def _units(
         self, samples: Array, targets: Array, rng: np.random.RandomState

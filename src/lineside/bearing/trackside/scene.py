@@ -11,9 +11,10 @@ import numpy as np
 from scipy import fft
 
 from lineside.bearing.geometry import Geometry
-from lineside.bearing.synthesis import Resonance, blows, ring, shaped_noise, unit_power
+from lineside.bearing.synthesis import Resonance, blows, ring, shaped_noise
 from lineside.bearing.trackside.layout import AXLE_LENGTH_M, Layout
 from lineside.dsp.doppler import Trajectory, emission_time, propagate, speed_of_sound
+from lineside.dsp.statistics import unit_rms
 from lineside.dsp.warp import knots, warp
 from lineside.recording import Array
 
@@ -80,7 +81,7 @@ class Playback:
 
     def __call__(self, turns: Array, sample_rate: float, rng: np.random.Generator) -> Array:
         start = rng.integers(max(len(self.samples) - len(turns), 1))
-        sound = unit_power(self.samples - self.samples.mean())
+        sound = unit_rms(self.samples - self.samples.mean())
         return 10 ** (self.level_db / 20) * np.resize(sound[start:], len(turns))
 
 
@@ -232,7 +233,7 @@ def _ambient(n_samples: int, conditions: Conditions, rng: np.random.Generator) -
     hz = fft.rfftfreq(size, 1 / conditions.sample_rate)
     strengths = rng.lognormal(0, 0.5, int(size / conditions.sample_rate) + 2)
     gusts = np.interp(np.arange(size) / conditions.sample_rate, range(len(strengths)), strengths)
-    wind = unit_power(gusts * shaped_noise(1 / (1 + (hz / 40) ** 2), size, rng))[:n_samples]
+    wind = unit_rms(gusts * shaped_noise(1 / (1 + (hz / 40) ** 2), size, rng))[:n_samples]
     hiss = rng.standard_normal(n_samples)
     noise = 10 ** (conditions.wind_db / 20) * wind + 10 ** (conditions.hiss_db / 20) * hiss
     return noise.astype(np.float32)
