@@ -83,6 +83,8 @@ class Learner(Method):
     ----------
     Settings
         What ``--set KEY=VALUE`` may change. A model file keeps every value.
+    overrides
+        The settings that a comparison fixes, whatever was given.
     supervised
         If false, the method judges without training: `evaluate` scores it as it stands, and `fit`
         adapts it to examples that need no label.
@@ -97,6 +99,7 @@ class Learner(Method):
     """
 
     Settings: ClassVar[type[Options]] = Options
+    overrides: ClassVar[Mapping[str, Any]] = {}
     supervised: ClassVar[bool] = True
     saveable: ClassVar[bool] = False
     units_to_score: ClassVar[int | None] = None
@@ -106,6 +109,11 @@ class Learner(Method):
     def __init__(self, settings: Options | None = None, seed: int = 0) -> None:
         self.settings: Any = settings or self.Settings()
         self.seed = seed
+        self.adjust(**self.overrides)
+
+    def adjust(self, **values: Any) -> None:
+        """Change some `settings`. Copies of this method keep theirs."""
+        self.settings = self.settings.model_copy(update=values)
 
     def configure(self, options: Any) -> None:
         """Before anything is prepared, take what is needed from the options of the verb."""

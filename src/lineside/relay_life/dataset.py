@@ -19,14 +19,11 @@ from lineside.workflow.batch import batch_map
 from lineside.workflow.dataset import Skipped
 from lineside.workflow.digest import short_hash
 from lineside.workflow.gather import Rejected
-from lineside.workflow.selection import some
+from lineside.workflow.selection import is_test, some
 
 UNSAID = (
     "The table does not say which units failed. Add a 'failed' column (0 for a unit that was "
     "still working) or a 'rul' column, or give --all-failed if each unit failed at its last row."
-)
-_SIDES = {"test": True, "testing": True} | dict.fromkeys(
-    ("", "train", "training", "val", "valid", "validation"), False
 )
 
 
@@ -111,7 +108,7 @@ def fleet_of(
     parts = defaultdict(list)
     for case in found:
         log = replace(log_of(case), history=log_of(case).history.select(names))
-        parts[case.unit or case.source, _is_test(case)].append(replace(case, data=log))
+        parts[case.unit or case.source, is_test(case)].append(replace(case, data=log))
     joined = [one for same in parts.values() for one in _joined(same)]
     make = partial(_unit, all_failed=all_failed, by_file=by_file)
     entries: dict[str, Entry] = {}
@@ -121,7 +118,7 @@ def fleet_of(
         # Units with no features, or of one row, may be alike without being copies.
         copy = len(unit.history) > 4 and np.ptp(np.nan_to_num(unit.history.values), axis=0).any()
         key = f"{content} {unit.life} {'' if copy else unit.name}"
-        entries.setdefault(key, Entry(unit, case, _is_test(case)))
+        entries.setdefault(key, Entry(unit, case, is_test(case)))
     if repeated := len(joined) - len(entries):
         warnings.append(Message("{n} units occur twice, and are used once.", n=repeated))
     ordered = sorted(entries.values(), key=lambda entry: entry.unit.name)
@@ -145,13 +142,6 @@ def _read(item: Case | Rejected) -> list[Case] | Skipped:
         return list(cases(item, with_truth=True))
     except InputError as error:
         return Skipped.because(item, error)
-
-
-def _is_test(case: Case) -> bool:
-    side = case.columns.get("split", "")
-    if side.casefold() not in _SIDES:
-        raise UsageError(f"{case.source}: the split column must say train or test, not {side!r}.")
-    return _SIDES[side.casefold()]
 
 
 def _joined(parts: list[Case]) -> list[Case]:

@@ -20,7 +20,7 @@ def audit(samples: Sequence[Sample], split: Split | None, *, splitting: bool) ->
     """
     if splitting:
         yield from _split_leaks(samples, split)
-    scored = [s for s in samples if is_test(s)] if split == "manifest" else samples
+    scored = [s for s in samples if is_test(s.case)] if split == "manifest" else samples
     n_units = Counter(label for label, _ in {(s.label, group_of(s, split)) for s in scored})
     labels = [sample.label for sample in samples]
     if few := [f"{x} ({n_units[x]})" for x in sorted(set(labels)) if n_units[x] < _ENOUGH_UNITS]:

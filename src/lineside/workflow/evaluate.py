@@ -42,7 +42,7 @@ def evaluate(
         methods = {"model" if methods else model.method: model.learner, **methods}
         _drop_seen(chosen, model, split)
     if split == "manifest" and not fitted:
-        chosen.samples = [sample for sample in chosen.samples if is_test(sample)]
+        chosen.samples = [sample for sample in chosen.samples if is_test(sample.case)]
     failed = _lacking_options(data, methods)
     methods = {name: method for name, method in methods.items() if name not in failed}
     chosen.prepare(methods.values(), untrained)
@@ -161,7 +161,7 @@ def _drop_seen(chosen: Selection, model: Model, split: Split) -> None:
     """Score a model only on what it was not trained on, if there is any such thing."""
     if model.simulated:
         chosen.warnings.append(ONLY_SIMULATED)
-    tested = [s for s in chosen.samples if split != "manifest" or is_test(s)]
+    tested = [s for s in chosen.samples if split != "manifest" or is_test(s.case)]
     by_unit = split in ("group", "manifest")
     seen = {
         s for s in tested if not model.seen.isdisjoint(marks(s) if by_unit else [s.fingerprint])
@@ -200,7 +200,7 @@ def _lacking_options(data: Dataset, methods: Mapping[str, Learner]) -> dict[str,
 
 def _as_it_stands(method: Learner, chosen: Selection, split: Split) -> Trial:
     """Assess whole inputs, since a case may be weighed against others that are not scored."""
-    inputs = {s.input for s in chosen.samples if split != "manifest" or is_test(s)}
+    inputs = {s.input for s in chosen.samples if split != "manifest" or is_test(s.case)}
     if not inputs:
         raise LinesideError("None of the manifest's test rows can be used.")
     samples = [sample for sample in chosen.data.samples if sample.input in inputs]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from lineside.asset import Learner
+from lineside.asset import Case, Learner
 from lineside.errors import InputError, LinesideError, UsageError
 from lineside.message import Message
 from lineside.workflow.dataset import Dataset, Sample, Skipped
@@ -106,12 +106,12 @@ class Selection:
             raise LinesideError("\n".join(["None of the inputs can be used.", *causes]))
 
 
-def is_test(sample: Sample) -> bool:
-    """Whether the manifest's `split` column keeps the sample for testing."""
-    side = sample.case.columns.get("split", "")
+def is_test(case: Case) -> bool:
+    """Whether the manifest's `split` column keeps the case for testing."""
+    side = case.columns.get("split", "")
     if side.casefold() not in _SIDES:
         raise UsageError(
-            f"{sample.case.source}: the split column must say train or test, not {side!r}. "
+            f"{case.source}: the split column must say train or test, not {side!r}. "
             "Correct it, or give the column another name."
         )
     return _SIDES[side.casefold()]
@@ -129,7 +129,7 @@ def choose_split(samples: Sequence[Sample], wanted: Split | None, *, need_units:
     """
     if wanted in ("file", "paper"):
         return wanted
-    marked = wanted != "group" and any(map(is_test, samples))
+    marked = wanted != "group" and any(is_test(sample.case) for sample in samples)
     if wanted == "manifest":
         if not marked:
             raise UsageError("--split manifest needs a `split` column in which some rows say test.")
@@ -153,8 +153,8 @@ def choose_split(samples: Sequence[Sample], wanted: Split | None, *, need_units:
 
 def on_both_sides(samples: Sequence[Sample]) -> list[str]:
     """The groups that the manifest's `split` column puts in both training and test."""
-    tested = {sample.unit for sample in samples if is_test(sample)}
-    return sorted({s.unit for s in samples if s.unit and s.unit in tested and not is_test(s)})
+    tested = {sample.unit for sample in samples if is_test(sample.case)}
+    return sorted({s.unit for s in samples if s.unit and s.unit in tested and not is_test(s.case)})
 
 
 def some(names: Collection[str], most: int = 5) -> str:

@@ -106,7 +106,7 @@ def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
 
 
 def _labels(data: Dataset) -> set[str]:
-    return {sample.label for sample in data.samples if sample.label and not is_test(sample)}
+    return {sample.label for sample in data.samples if sample.label and not is_test(sample.case)}
 
 
 def _for_healthy_alone(
@@ -132,7 +132,7 @@ def _for_healthy_alone(
 def select(data: Dataset, *, labelled: bool) -> Selection:
     """The samples to learn from: each once, and none that a manifest keeps for testing."""
     chosen = Selection(data)
-    kept = [sample for sample in chosen.samples if not is_test(sample)]
+    kept = [sample for sample in chosen.samples if not is_test(sample.case)]
     if not kept:
         raise UsageError("The manifest's split column keeps every row for testing.")
     if n_test := len(chosen.samples) - len(kept):

@@ -129,7 +129,7 @@ def _segments(method: Learner, test: Piece, lesson: Piece) -> list[tuple[Piece, 
 def _test_masks(samples: Sequence[Sample], split: Split, seed: int) -> list[Array]:
     labels = [sample.label for sample in samples]
     if split == "manifest":
-        return [np.array([is_test(sample) for sample in samples])]
+        return [np.array([is_test(sample.case) for sample in samples])]
     if split == "paper":
         return [random_test_set(labels, seed=seed)]
     folds = group_folds(labels, [group_of(sample, split) for sample in samples], seed=seed)

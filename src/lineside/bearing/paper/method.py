@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -46,8 +46,6 @@ class PaperChain(Classifier):
 
     Attributes
     ----------
-    overrides
-        Settings of the chain that a comparison fixes.
     least_relief
         A case with less `relief` than this is plain noise, and not one of the training's states.
     """
@@ -55,18 +53,13 @@ class PaperChain(Classifier):
     name = "paper"
     version = 1
     Settings = PaperSettings
-    overrides: ClassVar[Mapping[str, Any]] = {}
     least_relief: float
-
-    def __init__(self, settings: PaperSettings | None = None, seed: int = 0) -> None:
-        super().__init__(settings, seed)
-        self.settings = self.settings.model_copy(update=self.overrides)
 
     def adapt(self, sample_rates: Collection[float]) -> None:
         if self.settings.rate_hz is None:
             usable = (rate for rate in sample_rates if rate >= LOWEST_RATE_HZ)
             rate = min(min(usable, default=LOWEST_RATE_HZ), PAPER_RATE_HZ)
-            self.settings = self.settings.model_copy(update={"rate_hz": float(rate)})
+            self.adjust(rate_hz=float(rate))
 
     def preparation(self) -> Hashable:
         return "paper", *(getattr(self.settings, name) for name in ChainSettings.model_fields)
