@@ -6,9 +6,9 @@ frames and nothing leaves the processor's cache between the samples and the mel 
 
 from functools import lru_cache
 
-import numba
 import numpy as np
 
+from lineside.dsp.compiled import compiled
 from lineside.dsp.mel import cosines, mel_filters
 from lineside.errors import UsageError
 from lineside.recording import Array
@@ -79,7 +79,7 @@ def _plan(sample_rate: float, n_fft: int, n_mels: int) -> tuple[Array, ...]:
     return np.float32(0.54) - np.float32(0.46) * roots.real, roots, order, filters, spans
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _band_power(
     signals: Array,
     hop: int,
@@ -123,7 +123,7 @@ def _band_power(
     return bands
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _transform(real: Array, imag: Array, roots: Array) -> None:
     """A radix-2 FFT down each column, in place, of rows given in bit-reversed order."""
     size = 1
@@ -140,7 +140,7 @@ def _transform(real: Array, imag: Array, roots: Array) -> None:
         size *= 2
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _untangle(real: Array, imag: Array, roots: Array, power: Array) -> None:
     """The real signal's power spectrum, from the transform of its packed samples."""
     half = len(real)

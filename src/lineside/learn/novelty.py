@@ -72,7 +72,8 @@ class Novelty:
 
 def squared_distances(a: Array, b: Array) -> Array:
     """Between each row of `a` and each row of `b`, shape ``(len(a), len(b))``."""
-    squares = a @ (-2 * b.T)
+    squares = a @ b.T
+    squares *= -2
     squares += np.einsum("ij,ij->i", a, a)[:, None]
     squares += np.einsum("ij,ij->i", b, b)
     return np.maximum(squares, 0, out=squares)

@@ -17,7 +17,7 @@ from lineside.relay_sound.operations import PICK_UP, RELEASE, UNTOLD
 from lineside.workflow.table import Table
 
 _MOST_LISTED = 200
-_MOST_TIMED = 7
+_MOST_TIMED = 3
 _IMPACTS_WITHIN_S = 0.12
 # Impacts closer together than this are one part bouncing.
 _BOUNCE_GAP_S = 0.006
