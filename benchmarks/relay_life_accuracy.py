@@ -8,7 +8,7 @@ import polars as pl
 from harness import data_folder, print_table
 
 from lineside import relay_life
-from lineside.relay_life.waveforms.options import FEATURES, RelaySimulateOptions
+from lineside.relay_life.waveforms.options import FEATURES, RelayLifeSimulateOptions
 from lineside.relay_life.waveforms.simulator import life_table
 
 CAP = 125
@@ -28,7 +28,7 @@ def write_turbofans(folder):
 
 def write_relays(path, *, switching=False, **options):
     """Simulated relays. With `switching`, each row is measured in one of six test regimes."""
-    table = life_table(RelaySimulateOptions(every=2000, **options)).drop("mode")
+    table = life_table(RelayLifeSimulateOptions(every=2000, **options)).drop("mode")
     if switching:
         regime = np.random.default_rng(options["seed"]).integers(6, size=len(table))
         gains = np.random.default_rng(0).uniform(0.6, 1.6, (len(FEATURES), 6))

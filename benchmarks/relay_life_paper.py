@@ -7,16 +7,16 @@ import numpy as np
 from harness import print_table
 
 from lineside import relay_life
-from lineside.relay_life.paper.methods import PaperSettings
 from lineside.relay_life.paper.reproduction import shuffled_accuracy
-from lineside.relay_life.waveforms.options import RelaySimulateOptions
+from lineside.relay_life.paper.settings import PaperSettings
+from lineside.relay_life.waveforms.options import RelayLifeSimulateOptions
 from lineside.relay_life.waveforms.simulator import life_table
 
 PUBLISHED = 0.963
 
 
 def main() -> None:
-    relays = life_table(RelaySimulateOptions(units=12, loads=1, every=100)).drop("load_a")
+    relays = life_table(RelayLifeSimulateOptions(units=12, loads=1, every=100)).drop("load_a")
     in_time, shuffled = [], []
     with tempfile.TemporaryDirectory() as folder:
         for table in relays.partition_by("unit"):

@@ -8,7 +8,7 @@ from harness import data_folder, print_table
 
 from lineside import Recording
 from lineside.relay_life import features
-from lineside.relay_life.waveforms.options import FEATURES, RelaySimulateOptions
+from lineside.relay_life.waveforms.options import FEATURES, RelayLifeSimulateOptions
 from lineside.relay_life.waveforms.simulator import record
 from lineside.relay_life.waveforms.wear import live
 
@@ -17,7 +17,9 @@ NOISES_PCT = (0, 0.2, 0.5, 1, 2)
 
 def within(noise_pct: float) -> tuple[list[str], list[str]]:
     """For each feature, the share of operations within its tolerance, and the largest error."""
-    options = RelaySimulateOptions(units=20, operations=25, noise_pct=noise_pct, seed=7, loads=4)
+    options = RelayLifeSimulateOptions(
+        units=20, operations=25, noise_pct=noise_pct, seed=7, loads=4
+    )
     measured, truths = [], []
     for number in range(options.units):
         recording, truth = record(live(number, options), options)

@@ -7,7 +7,7 @@ import numpy as np
 from harness import best_time, print_machine, print_table
 
 from lineside import Recording, relay_life
-from lineside.relay_life.waveforms.options import RelaySimulateOptions
+from lineside.relay_life.waveforms.options import RelayLifeSimulateOptions
 from lineside.relay_life.waveforms.simulator import record
 from lineside.relay_life.waveforms.wear import live
 
@@ -17,7 +17,7 @@ OPERATIONS = 400
 def main() -> None:
     print_machine()
     settings = {"scene": "waveforms", "units": 1, "every": 200, "operations": OPERATIONS}
-    options = RelaySimulateOptions(**settings)
+    options = RelayLifeSimulateOptions(**settings)
     whole, _ = record(live(0, options), options)
     parts = [
         Recording(samples.copy(), whole.sample_rate, whole.channels)

@@ -1,13 +1,11 @@
 """The commands that only power equipment has."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from lineside.cli import flags
-from lineside.cli.learning import finish, write_results
 from lineside.power_equipment.asset import ASSET
 from lineside.workflow.options import RunOptions
 from lineside.workflow.verbs import Verbs
@@ -66,7 +64,7 @@ def add_commands(app: typer.Typer) -> None:
         **options: Any,
     ) -> None:
         """Teach a model confirmed or corrected findings. The old model is kept."""
-        from lineside.cli.show import print_json, print_table
+        from lineside.cli import show
         from lineside.power_equipment import feedback
 
         verbs = Verbs(ASSET, [csv, report], progress=True)
@@ -75,9 +73,9 @@ def add_commands(app: typer.Typer) -> None:
         assert new.evaluation is not None
         record = new.training["updates"][-1]
         if as_json:
-            print_json(new.evaluation.to_dict() | new.to_dict() | {"update": record})
+            show.print_json(new.evaluation.to_dict() | new.to_dict() | {"update": record})
         else:
-            print_table(
+            show.print_table(
                 ["", "cases", "right before", "right now"],
                 [
                     [title, record[f"n_{key}"]]
@@ -86,6 +84,6 @@ def add_commands(app: typer.Typer) -> None:
                 ],
             )
             print("The new model has learnt both. To score it, use `evaluate` on other units.")
-        print(f"Wrote {out}", file=sys.stderr)
-        write_results(new, [{"method": new.method, **record}], csv, report)
-        finish(new.evaluation.warnings, new.evaluation.skipped, {})
+        show.print_written(out)
+        show.write_results(new, [{"method": new.method, **record}], csv, report)
+        show.finish(new.evaluation.warnings, new.evaluation.skipped, {})

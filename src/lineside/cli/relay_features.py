@@ -36,7 +36,7 @@ def add_features(app: typer.Typer) -> None:
         **options: Any,
     ) -> None:
         """Measure eight features of each make and break, as a table for train and diagnose."""
-        from lineside.cli.show import print_json
+        from lineside.cli import show
         from lineside.relay_life.waveforms.life_test import measure_all
 
         test = measure_all(
@@ -52,7 +52,7 @@ def add_features(app: typer.Typer) -> None:
         )
         if as_json:
             rows = replace(test, instants=True)
-            print_json([row | {"simulated": bool(row["simulated"])} for row in rows])
+            show.print_json([row | {"simulated": bool(row["simulated"])} for row in rows])
         else:
             _print_operations(test)
         _print_notes(test)
@@ -62,21 +62,20 @@ def add_features(app: typer.Typer) -> None:
 
             simulated = any(measured.simulated for _, measured in test.inputs)
             write_features(exhibits(test), report, simulated=simulated)
-        for path in filter(None, (csv, report)):
-            print(f"Wrote {path}", file=sys.stderr)
+        show.print_written(csv, report)
         raise typer.Exit(1 if test.counts()["cannot_assess"] else 0)
 
 
 def _print_operations(test: "LifeTest") -> None:
     """The first operations, and the first of the later ones that are not in order."""
-    from lineside.cli.show import print_table
+    from lineside.cli import show
 
     counts, rows = test.counts(), iter(test)
     shown = list(islice(rows, _MOST_PRINTED))
     n_unusual = counts.total() - counts["ok"] - sum(row["status"] != "ok" for row in shown)
     shown += islice((row for row in rows if row["status"] != "ok"), min(n_unusual, _MOST_PRINTED))
     named = ("source", "unit", "cycle", "status")
-    print_table(
+    show.print_table(
         [*named, *_HEADINGS.split(",")],
         [
             [*map(row.get, named), *(None if row[f] is None else f"{row[f]:.4g}" for f in FEATURES)]

@@ -1,6 +1,5 @@
 """The commands that only ``lineside relay-life`` has."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,16 +28,15 @@ def add_commands(app: typer.Typer) -> None:
         **options: Any,
     ) -> None:
         """Give the fleet's Weibull life and B10, counting the units that still work."""
-        from lineside.cli.learning import finish, print_titled
-        from lineside.cli.show import print_json
+        from lineside.cli import show
         from lineside.io.output import write_sheet
         from lineside.relay_life.lives import fleet_life
 
         life = fleet_life(tables, options, [csv, report])
         if as_json:
-            print_json(life.to_dict())
+            show.print_json(life.to_dict())
         else:
-            print_titled(life.table())
+            show.print_titled(life.table())
             if life.simulated:
                 print("Simulated data.")
         if csv:
@@ -47,5 +45,5 @@ def add_commands(app: typer.Typer) -> None:
             from lineside.report.evaluation import write_lives
 
             write_lives(life.exhibits(), life.warnings, report, simulated=life.simulated)
-            print(f"Wrote {report}", file=sys.stderr)
-        finish(life.warnings, life.skipped, {})
+            show.print_written(report)
+        show.finish(life.warnings, life.skipped, {})

@@ -4,15 +4,24 @@ import heapq
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from lineside.finding import Finding
 from lineside.io.output import write_sheet
+from lineside.message import Message
 from lineside.report import MOST_WITH_SOUND
 from lineside.report.sheet import life_in_words, sheet_row
+
+if TYPE_CHECKING:
+    from lineside.workflow.dataset import Skipped
+    from lineside.workflow.evaluation import Evaluation
+    from lineside.workflow.model import Model
+    from lineside.workflow.reproduction import Reproduced
+    from lineside.workflow.table import Table
 
 _COLOURS = {"fault": "red", "unknown": "yellow", "cannot_assess": "magenta"}
 
@@ -56,8 +65,59 @@ def show_findings(
         from lineside.report.findings import write_report
 
         write_report(findings, report)
-        print(f"Wrote {report}", file=sys.stderr)
+        print_written(report)
     raise typer.Exit(1 if any(f.verdict == "cannot_assess" for f in findings) else 0)
+
+
+def print_titled(table: "Table") -> None:
+    """Print a table under its title."""
+    print(table.title)
+    print_table([str(column) for column in table.columns], table.text_rows())
+
+
+def print_evaluation(evaluation: "Evaluation") -> None:
+    """Print the methods' scores, and the detail of a lone one."""
+    if evaluation.results:
+        print_titled(evaluation.table())
+    if len(evaluation.results) == 1:
+        print()
+        print_titled(evaluation.results[0].detail())
+    if evaluation.simulated:
+        print("Simulated data: this is not accuracy in the field.")
+
+
+def write_results(
+    subject: "Evaluation | Model | Reproduced",
+    rows: list[dict[str, Any]],
+    csv: Path | None,
+    report: Path | None,
+) -> None:
+    """Write the sheet and the page, where they were asked for."""
+    if csv:
+        write_sheet(csv, rows)
+    if report:
+        from lineside.report.evaluation import write_evaluation
+
+        write_evaluation(subject, report)
+        print_written(report)
+
+
+def finish(
+    warnings: Sequence[Message], skipped: "Sequence[Skipped]", failed: Mapping[str, str]
+) -> None:
+    """Print what the user should know, and exit with 1 if an input or a method was left out."""
+    notes = [f"Warning: {warning}" for warning in warnings]
+    notes += [f"{s.source} was left out: {s.message}" for s in skipped]
+    notes += [f"{method} could not run: {why}" for method, why in failed.items()]
+    for note in dict.fromkeys(notes):
+        print(note, file=sys.stderr)
+    raise typer.Exit(1 if skipped or failed else 0)
+
+
+def print_written(*paths: Path | None) -> None:
+    """Name the files that were written, apart from what a pipe would carry."""
+    for path in filter(None, paths):
+        print(f"Wrote {path}", file=sys.stderr)
 
 
 def _collect(stream: Iterable[Finding], keep_bulk: int) -> list[Finding]:

@@ -6,24 +6,24 @@ from lineside.relay_life.options import (
     RelayLifeOptions,
     RelayLifeTrainOptions,
 )
-from lineside.relay_life.waveforms.options import RelaySimulateOptions
+from lineside.relay_life.waveforms.options import RelayLifeSimulateOptions
 
 ASSET = Asset(
     name="relay-life",
     options=RelayLifeOptions,
-    simulate_options=RelaySimulateOptions,
+    simulate_options=RelayLifeSimulateOptions,
     cases="lineside.relay_life.cases:cases",
     simulator="lineside.relay_life.waveforms.simulator:simulate",
     methods={
         "default": "lineside.relay_life.default.method:WearTrend",
-        "paper": "lineside.relay_life.paper.methods:Paper",
-        "cnn-bilstm-all": "lineside.relay_life.paper.methods:PaperAll",
-        "bilstm": "lineside.relay_life.paper.methods:BiLSTM",
-        "bilstm-all": "lineside.relay_life.paper.methods:BiLSTMAll",
-        "lstm": "lineside.relay_life.paper.methods:LSTM",
-        "lstm-all": "lineside.relay_life.paper.methods:LSTMAll",
-        "rnn": "lineside.relay_life.paper.methods:RNN",
-        "rnn-all": "lineside.relay_life.paper.methods:RNNAll",
+        "paper": "lineside.relay_life.paper.method:Paper",
+        "cnn-bilstm-all": "lineside.relay_life.paper.comparisons:PaperAll",
+        "bilstm": "lineside.relay_life.paper.comparisons:BiLSTM",
+        "bilstm-all": "lineside.relay_life.paper.comparisons:BiLSTMAll",
+        "lstm": "lineside.relay_life.paper.comparisons:LSTM",
+        "lstm-all": "lineside.relay_life.paper.comparisons:LSTMAll",
+        "rnn": "lineside.relay_life.paper.comparisons:RNN",
+        "rnn-all": "lineside.relay_life.paper.comparisons:RNNAll",
     },
     reproduction="lineside.relay_life.paper.reproduction:reproduction",
     suffixes=(".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"),

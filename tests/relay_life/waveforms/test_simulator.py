@@ -5,13 +5,13 @@ from scipy.integrate import solve_ivp
 
 from lineside import UsageError, relay_life
 from lineside.relay_life.waveforms import physics
-from lineside.relay_life.waveforms.options import FEATURES, INSTANTS, RelaySimulateOptions
+from lineside.relay_life.waveforms.options import FEATURES, INSTANTS, RelayLifeSimulateOptions
 from lineside.relay_life.waveforms.simulator import life_table, record
 from lineside.relay_life.waveforms.wear import MODES, live
 
 
 def test_the_arc_and_the_release_solve_their_circuits():
-    one = live(0, RelaySimulateOptions()).operations.take(slice(50, 51))
+    one = live(0, RelayLifeSimulateOptions()).operations.take(slice(50, 51))
     ohm = physics.LOAD_V / one.load_a[0]
 
     def arc(t, state):
@@ -31,7 +31,7 @@ def test_the_arc_and_the_release_solve_their_circuits():
 
 @pytest.mark.parametrize("number", range(4))
 def test_measured_waveforms_agree_with_the_true_instants_and_the_table(number):
-    options = RelaySimulateOptions(units=4)
+    options = RelayLifeSimulateOptions(units=4)
     recording, truth = record(live(number, options), options)
     measured, true = relay_life.features(recording, instants=True), pl.DataFrame(truth)
     assert measured["status"].equals(true["status"])
@@ -45,7 +45,7 @@ def test_measured_waveforms_agree_with_the_true_instants_and_the_table(number):
 
 
 def test_loads_and_modes_shape_the_lives():
-    table = life_table(RelaySimulateOptions(units=80, every=4000))
+    table = life_table(RelayLifeSimulateOptions(units=80, every=4000))
     ends = table.filter(rul=0)
     assert set(ends["mode"]) == set(MODES)
     lives = dict(ends.group_by("load_a").agg(pl.median("cycle")).rows())
@@ -55,7 +55,7 @@ def test_loads_and_modes_shape_the_lives():
 
 
 def test_working_relays_stop_early_and_the_truth_is_kept_back(tmp_path):
-    ends = life_table(RelaySimulateOptions(units=8, working_pct=25)).group_by("unit").last()
+    ends = life_table(RelayLifeSimulateOptions(units=8, working_pct=25)).group_by("unit").last()
     assert ends["failed"].sum() == 6
     assert ((ends["rul"] == 0) == ends["failed"]).all()
     relay_life.simulate(tmp_path, units=2)

@@ -9,7 +9,7 @@ from lineside.evidence import Curves, Series
 from lineside.message import Message
 from lineside.relay_life.result import LifeEvaluation
 from lineside.relay_life.waveforms import physics
-from lineside.relay_life.waveforms.options import RelaySimulateOptions
+from lineside.relay_life.waveforms.options import RelayLifeSimulateOptions
 from lineside.relay_life.waveforms.wear import LOADS_A
 from lineside.workflow.reproduction import Exhibit
 from lineside.workflow.table import Table
@@ -39,7 +39,7 @@ TABLE_5 = {
 }
 
 
-def conditions(options: RelaySimulateOptions) -> Exhibit:
+def conditions(options: RelayLifeSimulateOptions) -> Exhibit:
     """Table 3."""
     rows = (
         ("coil voltage (V DC)", 110, round(physics.COIL_V)),

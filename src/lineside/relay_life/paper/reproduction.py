@@ -15,10 +15,11 @@ from lineside.nets.devices import require_torch
 from lineside.relay_life.history import History, Unit
 from lineside.relay_life.method import Query
 from lineside.relay_life.paper import figures
-from lineside.relay_life.paper.methods import Paper, PaperSettings
+from lineside.relay_life.paper.method import Paper
+from lineside.relay_life.paper.settings import PaperSettings
 from lineside.relay_life.result import LifeEvaluation
 from lineside.relay_life.waveforms.exhibits import marked, trends
-from lineside.relay_life.waveforms.options import FEATURES, FeatureOptions, RelaySimulateOptions
+from lineside.relay_life.waveforms.options import FEATURES, FeatureOptions, RelayLifeSimulateOptions
 from lineside.relay_life.waveforms.simulator import life_table, record
 from lineside.relay_life.waveforms.source import Measured, operations
 from lineside.relay_life.waveforms.wear import live
@@ -76,9 +77,9 @@ def reproduction(full: bool) -> Reproduction:
     return Reproduction(_TITLE, stated, [Step(n, partial(run, size)) for n, run in steps.items()])
 
 
-def _relay(size: Size, workshop: Workshop) -> RelaySimulateOptions:
+def _relay(size: Size, workshop: Workshop) -> RelayLifeSimulateOptions:
     """The paper's relay wears by erosion, at 10 A."""
-    return RelaySimulateOptions(units=1, loads=1, every=size.every, seed=2 * workshop.seed)
+    return RelayLifeSimulateOptions(units=1, loads=1, every=size.every, seed=2 * workshop.seed)
 
 
 def _evaluate(
@@ -137,7 +138,7 @@ def shuffled_accuracy(table: pl.DataFrame, settings: PaperSettings, seed: int) -
 def fleet(size: Size, seed: int) -> pl.DataFrame:
     """Relays with four fault modes and three loads, with a ``split`` column."""
     units = size.trained + size.tested
-    table = life_table(RelaySimulateOptions(units=units, every=size.fleet_every, seed=seed))
+    table = life_table(RelayLifeSimulateOptions(units=units, every=size.fleet_every, seed=seed))
     tested = table["unit"].unique(maintain_order=True)[size.trained :].to_list()
     side = pl.when(pl.col("unit").is_in(tested)).then(pl.lit("test")).otherwise(pl.lit("train"))
     return table.with_columns(split=side)

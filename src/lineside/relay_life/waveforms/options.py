@@ -73,7 +73,7 @@ class FeatureOptions(CaseOptions):
     ] = 1
 
 
-class RelaySimulateOptions(SimulateOptions):
+class RelayLifeSimulateOptions(SimulateOptions):
     """What to simulate."""
 
     scene: Annotated[

@@ -9,7 +9,7 @@ import polars as pl
 from lineside.errors import UsageError
 from lineside.io.output import write_sheet
 from lineside.recording import Recording
-from lineside.relay_life.waveforms.options import ROLES, RelaySimulateOptions
+from lineside.relay_life.waveforms.options import ROLES, RelayLifeSimulateOptions
 from lineside.relay_life.waveforms.synthesis import SECONDS, synthesise
 from lineside.relay_life.waveforms.wear import Life, live
 
@@ -25,7 +25,7 @@ _ENDINGS = {
 }
 
 
-def simulate(folder: Path, options: RelaySimulateOptions) -> list[dict[str, object]]:
+def simulate(folder: Path, options: RelayLifeSimulateOptions) -> list[dict[str, object]]:
     """Write the scene's files, and return the manifest's rows."""
     if options.scene == "waveforms":
         return _write_waveforms(folder, options)
@@ -34,7 +34,7 @@ def simulate(folder: Path, options: RelaySimulateOptions) -> list[dict[str, obje
     return [{"file": TABLE}]
 
 
-def life_table(options: RelaySimulateOptions) -> pl.DataFrame:
+def life_table(options: RelayLifeSimulateOptions) -> pl.DataFrame:
     """A row for each recorded operation of each relay.
 
     The columns are ``unit``, ``cycle``, ``load_a``, the eight features and ``failed``, and the
@@ -52,7 +52,9 @@ def life_table(options: RelaySimulateOptions) -> pl.DataFrame:
     )
 
 
-def record(life: Life, options: RelaySimulateOptions) -> tuple[Recording, list[dict[str, object]]]:
+def record(
+    life: Life, options: RelayLifeSimulateOptions
+) -> tuple[Recording, list[dict[str, object]]]:
     """Evenly spaced operations up to the end of a record, end to end, and the truth of each.
 
     The last operation of a relay that failed does not make, or does not break.
@@ -82,11 +84,11 @@ def record(life: Life, options: RelaySimulateOptions) -> tuple[Recording, list[d
     return recording, truth
 
 
-def _lives(options: RelaySimulateOptions) -> Iterator[Life]:
+def _lives(options: RelayLifeSimulateOptions) -> Iterator[Life]:
     return (live(number, options) for number in range(options.units))
 
 
-def _write_waveforms(folder: Path, options: RelaySimulateOptions) -> list[dict[str, object]]:
+def _write_waveforms(folder: Path, options: RelayLifeSimulateOptions) -> list[dict[str, object]]:
     from nptdms import ChannelObject, RootObject, TdmsWriter
 
     if options.units * options.operations * SECONDS * options.sample_rate > _MOST_SAMPLES:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineside.recording import Array
-from lineside.relay_life.waveforms.options import RelaySimulateOptions
+from lineside.relay_life.waveforms.options import RelayLifeSimulateOptions
 from lineside.relay_life.waveforms.physics import Operations
 
 MODES = ("erosion", "film", "welding", "spring")
@@ -45,7 +45,7 @@ class Life:
         return bool(self.cycles[-1] == self.last_cycle)
 
 
-def live(number: int, options: RelaySimulateOptions) -> Life:
+def live(number: int, options: RelayLifeSimulateOptions) -> Life:
     """Wear out relay `number`, counted from 0. It does not depend on how many others there are."""
     rng = np.random.default_rng([options.seed, number])
     load_a = LOADS_A[rng.integers(options.loads)]

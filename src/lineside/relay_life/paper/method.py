@@ -1,43 +1,23 @@
-"""The CNN-BiLSTM and the networks that the paper compares it with."""
+"""The paper's method: a CNN-BiLSTM on windows of the selected features."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field
 
 from lineside.errors import UsageError
 from lineside.evidence import Evidence
 from lineside.nets import Network, Schedule
 from lineside.nets.devices import require_torch
-from lineside.options import Options
 from lineside.recording import Array
 from lineside.relay_life.history import History, Unit, spread
 from lineside.relay_life.method import LifeMethod
 from lineside.relay_life.paper.selection import select
+from lineside.relay_life.paper.settings import PaperSettings
 
 _MOST_FOREST_ROWS = 4000
 # A reading far outside training's range would only saturate the cells, or overflow.
 _FARTHEST = 100.0
-
-
-class PaperSettings(Options):
-    """The paper's settings, and ours where it gives none."""
-
-    window: Annotated[int, Field(ge=2, le=1000)] = 48
-    kernels: Annotated[int, Field(ge=1, le=512)] = 6
-    first_cells: Annotated[int, Field(ge=1, le=1024)] = 32
-    second_cells: Annotated[int, Field(ge=1, le=1024)] = 8
-    epochs: Annotated[int, Field(ge=1, le=10_000)] = 40
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.01
-    least_correlation: Annotated[float, Field(ge=0, le=1)] = 0.2
-    importance_share: Annotated[float, Field(gt=0, le=1)] = 0.8
-    # The paper gives none of the rest.
-    kernel_size: Annotated[int, Field(ge=1, le=48)] = 3
-    pool: Annotated[int, Field(ge=1, le=48)] = 2
-    batch_size: Annotated[int, Field(ge=1, le=65_536)] = 128
-    trees: Annotated[int, Field(ge=1, le=5000)] = 100
-    most_windows: Annotated[int, Field(ge=10, le=1_000_000)] = 20_000
 
 
 def windows(values: Array, rows: Array, length: int) -> Array:
@@ -141,45 +121,3 @@ class Paper(LifeMethod):
         inputs = np.concatenate([self._windows(unit.history, rows) for unit, rows in chosen])
         targets = np.concatenate([unit.remaining[rows] for unit, rows in chosen]).clip(max=self.cap)
         return inputs, (targets - self.lowest[-1]) / self.ranges[-1]
-
-
-class PaperAll(Paper):
-    """The CNN-BiLSTM without selection."""
-
-    name, selects = "cnn-bilstm-all", False
-
-
-class BiLSTM(Paper):
-    """Without the convolution."""
-
-    name, convolves = "bilstm", False
-
-
-class BiLSTMAll(BiLSTM):
-    """The BiLSTM without selection."""
-
-    name, selects = "bilstm-all", False
-
-
-class LSTM(BiLSTM):
-    """Without the convolution, and forwards only."""
-
-    name, both_ways = "lstm", False
-
-
-class LSTMAll(LSTM):
-    """The LSTM without selection."""
-
-    name, selects = "lstm-all", False
-
-
-class RNN(LSTM):
-    """Plain recurrent cells, forwards only."""
-
-    name, cell = "rnn", "rnn"
-
-
-class RNNAll(RNN):
-    """The RNN without selection."""
-
-    name, selects = "rnn-all", False

@@ -6,15 +6,9 @@ import lineside
 from lineside import relay_life
 from lineside.relay_life.history import History, Unit
 from lineside.relay_life.paper import reproduction
-from lineside.relay_life.paper.methods import (
-    LSTM,
-    RNN,
-    BiLSTM,
-    Paper,
-    PaperAll,
-    PaperSettings,
-    windows,
-)
+from lineside.relay_life.paper.comparisons import LSTM, RNN, BiLSTM, PaperAll
+from lineside.relay_life.paper.method import Paper, windows
+from lineside.relay_life.paper.settings import PaperSettings
 
 QUICK = {"epochs": 12, "window": 8, "trees": 5, "batch_size": 64}
 
