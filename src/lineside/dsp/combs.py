@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
@@ -107,24 +109,25 @@ def _depths(spectra: EnvelopeSpectra, bins: Array) -> Array:
     # Bins first, so that looking one up copies a row.
     totals = np.zeros((n_bins + 1, len(spectra.power)), np.float32)
     totals[1:] = np.cumsum(spectra.power, axis=1).T
-    floor = spectra.floor.T[bins.astype(int)]
+    floor = np.ascontiguousarray(spectra.floor.T).take(bins.astype(int), axis=0)
 
-    def power(start: Array, count: Array) -> Array:
-        first, last = (np.clip(edge, 0, n_bins).astype(int) for edge in (start, start + count))
-        return totals[last] - totals[first]
+    def least_power(start: Array, count: Array, n_windows: int) -> Array:
+        """The least that any of some adjoining windows of `count` bins holds."""
+        edges = (start + count * np.arange(n_windows + 1)[:, None]).astype(int)
+        sums = totals.take(edges, axis=0, mode="clip")
+        return reduce(np.minimum, (last - first for first, last in pairwise(sums)))
 
     def noise(count: Array, spread: float) -> Array:
         """What noise alone seldom exceeds over `count` bins, allowing for error in the floor."""
         return (1.25 * count + spread * (np.sqrt(count) + 1)).astype(np.float32)[:, None]
 
     count = np.maximum(np.round(_SHARP_WIDTH * bins), 2)
-    excess = power(np.round(bins - count / 2 + 0.5), count) - noise(count, 3) * floor
+    excess = least_power(np.round(bins - count / 2 + 0.5), count, 1) - noise(count, 3) * floor
     for width in _BROAD_WIDTHS:
         # Only what each third of the window holds counts, so sharp lines cannot pass as a hump.
         first = int(np.searchsorted(bins, 6 / width))
         count = np.round(width / 3 * bins[first:])
         start = np.round(bins[first:] - 1.5 * count + 0.5)
-        least = np.minimum.reduce([power(start + k * count, count) for k in range(3)])
-        broad = 3 * (least - noise(count, 1.3) * floor[first:])
+        broad = 3 * (least_power(start, count, 3) - noise(count, 1.3) * floor[first:])
         np.maximum(excess[first:], broad, out=excess[first:])
     return np.ascontiguousarray(np.sqrt(np.maximum(excess, 0)).T)

@@ -1,5 +1,7 @@
 """Statistics of a signal's amplitude that stay finite on silence."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -25,7 +27,13 @@ def kurtosis(signal: ArrayLike) -> Array:
     return np.mean(np.square(np.square(unit_rms(signal))), axis=-1)
 
 
+def quantile(values: Array, share: float) -> Array:
+    """A quantile of finite values along the last axis. NumPy sorts faster than it selects two."""
+    ordered, place = np.sort(values), share * (values.shape[-1] - 1)
+    below, above = ordered[..., math.floor(place)], ordered[..., math.ceil(place)]
+    return (1 - place % 1) * below + place % 1 * above
+
+
 def median(values: Array) -> Array:
-    """The median of finite values along the last axis. NumPy sorts faster than it selects two."""
-    ordered, n = np.sort(values), values.shape[-1]
-    return (ordered[..., (n - 1) // 2] + ordered[..., n // 2]) / 2
+    """The middle `quantile`."""
+    return quantile(values, 0.5)

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 _SECONDS = {
     spelling: seconds
@@ -35,6 +36,7 @@ _TIME_NAME = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def squash(name: str) -> str:
     """Reduce a name to its letters and digits in lower case, for comparing."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())

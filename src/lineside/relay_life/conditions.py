@@ -91,6 +91,8 @@ class Conditions:
         A gap holds the reading before it or, if there is none, what the row's others suggest.
         """
         values = self._held(history, fallback)
+        if not np.isnan(values[:1]).any():
+            return values
         # The first rows lack the most, and each feature that begins ends a stretch of them.
         for start, stop in pairwise(np.unique([0, *np.isnan(values).sum(axis=0)])):
             read = ~np.isnan(values[start])

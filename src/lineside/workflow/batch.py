@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from lineside.errors import UsageError
@@ -48,6 +49,7 @@ def tracked(results: Iterator[Result], total: int, title: str | None) -> Iterato
 def _mapped(
     function: Callable[[Item], Result], items: Sequence[Item], jobs: int | None, processes: bool
 ) -> Iterator[Result]:
+    _keep_freed_memory()
     # Threads inside BLAS would exceed `jobs`, and make its rounding depend on the batch.
     with _thread_pools().limit(limits=1):
         if jobs == 1 or len(items) < 2:
@@ -59,6 +61,15 @@ def _mapped(
         long = processes or len(items) >= _ITEMS_WORTH_A_PROCESS * workers
         pool = Parallel(workers, prefer="processes" if long else "threads", return_as="generator")
         yield from pool(delayed(function)(item) for item in items)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once it has freed one large array, glibc reuses the memory of smaller ones.
+
+    Otherwise each goes back to the system, and a quarter of a diagnosis is spent on page faults.
+    """
+    np.empty(30_000_000, np.uint8)
 
 
 @cache

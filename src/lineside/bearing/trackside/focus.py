@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import fftconvolve
 
 from lineside.bearing.trackside.axle import Microphones
 from lineside.bearing.trackside.microphones import block_power, treble
@@ -108,9 +107,9 @@ class Focus:
 def _likeness(longer: Array, shorter: Array) -> Array:
     """The correlation coefficient of `shorter` with each stretch of `longer`."""
     centred, count = shorter - shorter.mean(), len(shorter)
-    total, squares = (fftconvolve(longer**power, np.ones(count), "valid") for power in (1, 2))
+    total, squares = (np.correlate(longer**power, np.ones(count)) for power in (1, 2))
     spread = np.sqrt(np.abs(squares - total**2 / count) * (centred @ centred)) + 1e-6
-    return fftconvolve(longer, centred[::-1], "valid") / spread
+    return np.correlate(longer, centred) / spread
 
 
 def align(microphones: Microphones, trajectories: Sequence[Trajectory]) -> float:

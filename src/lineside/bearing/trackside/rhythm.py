@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.signal import find_peaks
 
 from lineside.bearing.trackside.cells import Cells, local_mean
 from lineside.bearing.trackside.chain import best_chain, chain_evidence
@@ -191,7 +190,7 @@ class Search:
         third = np.sort(np.r_[0, 0, contrast[blows]])[-3]
         noise = np.median(contrast) * (1 + 11 / np.sqrt(self.cells.bands.freedom[flat.column]))
         height = np.clip(noise, 1 + 0.25 * (third - 1), 1 + 0.7 * (third - 1))
-        peaks, _ = find_peaks(contrast, height=height, distance=self.cells.turn / 10)
+        peaks = _peaks(contrast, height, self.cells.turn / 10)
         strays = np.sum(np.abs(peaks[:, None] - blows).min(axis=1) > self.cells.turn / 10)
         return replace(flat, by_column=flat.by_column - min(4 * strays, flat.evidence))
 
@@ -210,3 +209,14 @@ class Search:
 
 def _pooled(values: Array) -> Array:
     return values[: len(values) // _POOL * _POOL].reshape(-1, _POOL, *values.shape[1:])
+
+
+def _peaks(values: Array, height: float, distance: float) -> Array:
+    """As `scipy.signal.find_peaks`, whose import takes longer than a short train's diagnosis."""
+    inner = values[1:-1]
+    found = 1 + np.flatnonzero((inner > values[:-2]) & (inner >= values[2:]) & (inner >= height))
+    kept: list[int] = []
+    for peak in found[np.argsort(-values[found])].tolist():
+        if all(abs(peak - higher) >= distance for higher in kept):
+            kept.append(peak)
+    return np.array(kept, int)

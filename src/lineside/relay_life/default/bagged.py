@@ -120,12 +120,15 @@ class Trees(_Bagged):
     def _run(self, model: Any, X: Array) -> Array:
         """Walk all trees at once. A leaf has no child, and its value in place of a threshold."""
         left, column, value = (array.ravel() for array in model.values())
-        roots = np.arange(0, len(left), model["left_children"].shape[1])
-        X, nodes = X.astype(np.float32), np.tile(roots, (len(X), 1))
+        size = model["left_children"].shape[1]
+        own, leaf = np.arange(len(left)), left < 0
+        child = np.where(leaf, own, own - own % size + left)
+        threshold, column = np.where(leaf, np.nan, value), column.astype(int)
+        X, nodes = X.astype(np.float32), own[::size]
+        rows = X.shape[1] * np.arange(len(X))[:, None]
         for _ in range(self._depth):
-            right = np.take_along_axis(X, column[nodes], axis=1) >= value[nodes]
-            nodes = np.where(left[nodes] < 0, nodes, roots + left[nodes] + right)
-        return value[nodes].sum(axis=1, dtype=float)
+            nodes = child.take(nodes) + (X.take(rows + column.take(nodes)) >= threshold.take(nodes))
+        return value.take(nodes).sum(axis=1, dtype=float)
 
 
 def _with_rates(X: Array, age: Array) -> Array:
