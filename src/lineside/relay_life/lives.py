@@ -80,7 +80,7 @@ class FleetLife:
         """The result as JSON values."""
         return self.to_row() | {
             "warnings": [str(warning) for warning in self.warnings],
-            "skipped": [s._asdict() | {"message": str(s.message)} for s in self.skipped],
+            "skipped": [skipped.to_dict() for skipped in self.skipped],
         }
 
     def table(self) -> Table:

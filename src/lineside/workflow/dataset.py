@@ -58,6 +58,10 @@ class Skipped(NamedTuple):
         """The record of a case that raised `error`."""
         return cls(case.source, case.item, error.reason, error.message)
 
+    def to_dict(self) -> dict[str, Any]:
+        """The record as JSON values."""
+        return self._asdict() | {"message": str(self.message)}
+
 
 class _Forms(NamedTuple):
     """A prepared case as it is tested on, and as it is trained on. Either may be an error."""

@@ -141,7 +141,7 @@ class Evaluation:
             "simulated": self.simulated,
             "results": [result.to_dict() for result in self.results],
             "warnings": [str(warning) for warning in self.warnings],
-            "skipped": [s._asdict() | {"message": str(s.message)} for s in self.skipped],
+            "skipped": [skipped.to_dict() for skipped in self.skipped],
             "failed": dict(self.failed),
         }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,6 +69,11 @@ class Step(NamedTuple):
 
     name: str
     run: Callable[[Workshop], Sequence[Exhibit]]
+
+
+def steps_at(size: Any, runs: Mapping[str, Callable[..., Sequence[Exhibit]]]) -> list[Step]:
+    """A step for each named function of `size` and a `Workshop`."""
+    return [Step(name, partial(run, size)) for name, run in runs.items()]
 
 
 @dataclass(frozen=True)

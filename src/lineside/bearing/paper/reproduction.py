@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from lineside.asset import Case
@@ -17,7 +16,7 @@ from lineside.message import Message
 from lineside.workflow.evaluation import Evaluation
 from lineside.workflow.gather import gather
 from lineside.workflow.options import Split
-from lineside.workflow.reproduction import Exhibit, Reproduction, Step, Workshop, beside_paper
+from lineside.workflow.reproduction import Exhibit, Reproduction, Workshop, beside_paper, steps_at
 from lineside.workflow.simulate import simulate
 from lineside.workflow.table import Table
 
@@ -72,7 +71,7 @@ def reproduction(full: bool) -> Reproduction:
         "each stage's worth": _ablations,
         "unseen bearings": _unseen,
     }
-    return Reproduction(_TITLE, stated, [Step(n, partial(run, size)) for n, run in steps.items()])
+    return Reproduction(_TITLE, stated, steps_at(size, steps))
 
 
 def _synthetic(size: Size, workshop: Workshop) -> list[Exhibit]:

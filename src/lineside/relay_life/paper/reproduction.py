@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -24,7 +23,7 @@ from lineside.relay_life.waveforms.simulator import life_table, record
 from lineside.relay_life.waveforms.source import Measured, operations
 from lineside.relay_life.waveforms.wear import live
 from lineside.workflow.options import Split
-from lineside.workflow.reproduction import Exhibit, Reproduction, Step, Workshop
+from lineside.workflow.reproduction import Exhibit, Reproduction, Workshop, steps_at
 
 _TITLE = (
     "Prediction of Residual Electrical Life in Railway Relays Based on Convolutional Neural "
@@ -74,7 +73,7 @@ def reproduction(full: bool) -> Reproduction:
         "the networks with selection": _with_selection,
         "unseen relays": _unseen,
     }
-    return Reproduction(_TITLE, stated, [Step(n, partial(run, size)) for n, run in steps.items()])
+    return Reproduction(_TITLE, stated, steps_at(size, steps))
 
 
 def _relay(size: Size, workshop: Workshop) -> RelayLifeSimulateOptions:
