@@ -91,17 +91,19 @@ def _band_power(
 ) -> Array:
     half, n_samples = len(order), signals.shape[1]
     n_frames = 1 + n_samples // hop
+    # A short clip goes through in one round, with few lanes to spare.
+    lanes = -(-n_frames // 16) * 16 if n_frames <= _LANES + 16 else _LANES
     bands = np.empty((len(signals), len(filters), n_frames), np.float32)
     # Column c holds the samples from c * hop, so a row's neighbours are those of successive frames.
-    columns = np.zeros((hop, n_frames + _LANES + 2 * half // hop), np.float32)
-    real, imag = np.empty((half, _LANES), np.float32), np.empty((half, _LANES), np.float32)
-    power, total = np.empty((half + 1, _LANES), np.float32), np.empty(_LANES, np.float32)
+    columns = np.zeros((hop, n_frames + lanes + 2 * half // hop), np.float32)
+    real, imag = np.empty((half, lanes), np.float32), np.empty((half, lanes), np.float32)
+    power, total = np.empty((half + 1, lanes), np.float32), np.empty(lanes, np.float32)
     for row in range(len(signals)):
         for i in range(min(hop, n_samples)):
             samples, places = signals[row, i::hop], columns[(half + i) % hop, (half + i) // hop :]
             for j in range(len(samples)):
                 places[j] = samples[j]
-        for start in range(0, n_frames, _LANES):
+        for start in range(0, n_frames, lanes):
             # Even samples are the real part and odd ones the imaginary part of half as many.
             for i in range(2 * half):
                 samples = columns[i % hop, start + i // hop :]
@@ -117,7 +119,7 @@ def _band_power(
                     weight, one = filters[band, k], power[k]
                     for lane in range(len(total)):
                         total[lane] += weight * one[lane]
-                places = bands[row, band, start : start + _LANES]
+                places = bands[row, band, start : start + lanes]
                 for lane in range(len(places)):
                     places[lane] = total[lane]
     return bands
