@@ -266,3 +266,23 @@ def test_settings_in_the_samples_own_columns_are_not_samples(tmp_path):
     recording = read_recording(tmp_path / "a.csv")
     assert (recording.channels, recording.sample_rate) == (("CH1", "CH2"), 20000)
     assert (recording.n_samples, recording.samples[0, 0]) == (50, 0.5)
+
+
+@pytest.mark.parametrize("negative", ["({})", "{}-"])
+@pytest.mark.parametrize("row", ["{x}", "{t};{x}"])
+def test_accountants_negatives_and_failed_formulas_keep_their_place(tmp_path, negative, row):
+    values = [-1.5, 2.25, -0.75, -3.0, np.nan, 0.5, -2.0, 1.0] * 3
+    cells = [negative.format(-x) if x < 0 else str(x).replace("nan", "#DIV/0!") for x in values]
+    lines = [row.format(t=t / 100, x=cell) for t, cell in enumerate(cells)]
+    (tmp_path / "a.csv").write_text("\n".join([row.format(t="time (s)", x="a"), *lines, ""]))
+    np.testing.assert_array_equal(read_recording(tmp_path / "a.csv").samples, [values])
+
+
+def test_a_workbooks_clock_times_keep_their_milliseconds(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet, clock = book.add_worksheet(), book.add_format({"num_format": "hh:mm:ss.000"})
+        sheet.write_row(0, 0, ["time", "a"])
+        for i in range(500):
+            sheet.write(i + 1, 0, 46391.5 + i / 200 / 86_400, clock)
+            sheet.write(i + 1, 1, np.sin(i))
+    assert read_recording(tmp_path / "a.xlsx").sample_rate == pytest.approx(200)

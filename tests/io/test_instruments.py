@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 import scipy.io
@@ -148,3 +150,53 @@ def test_lvm_owns_up_to_its_rounded_interval(tmp_path):
 def test_lvm_with_a_time_column_for_each_channel(tmp_path):
     recording = lvm(tmp_path, 0.001, [0], "X_Value\ta\tX_Value\tb", "{t}\t{x}\t{t}\t{x}")
     assert (recording.channels, recording.sample_rate) == (("a", "b"), 1000)
+
+
+def test_a_tdms_scale_that_is_not_known_is_not_left_out(tmp_path):
+    for status in "scaled", "unscaled":
+        scale = LINEAR | {"NI_Scale[0]_Scale_Type": "Reciprocal", "NI_Scaling_Status": status}
+        with TdmsWriter(tmp_path / f"{status}.tdms") as writer:
+            writer.write_segment([ChannelObject("g", "x", X, scale)])
+    np.testing.assert_array_equal(read_recording(tmp_path / "scaled.tdms").samples, [X])
+    with pytest.raises(InputError, match="scale of the kind 'Reciprocal'"):
+        read_recording(tmp_path / "unscaled.tdms")
+
+
+def test_tdms_stamps_finer_than_a_microsecond_give_the_rate(tmp_path):
+    stamps = STAMPS[0] + np.round(np.arange(2000) * 1e6 / 51200).astype("timedelta64[us]")
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        writer.write_segment([ChannelObject("g", "when", stamps), ChannelObject("g", "x", X)])
+    assert read_recording(tmp_path / "a.tdms").sample_rate == pytest.approx(51200, rel=1e-4)
+
+
+@pytest.mark.parametrize(("revision", "mark"), [("", "999999"), ("", ""), (",2013", "")])
+def test_each_comtrade_revision_has_its_mark_for_missing(tmp_path, revision, mark):
+    path = comtrade(tmp_path, ["4800,4"], revision)
+    path.write_text(path.read_text().replace("99999", mark))
+    np.testing.assert_array_equal(read_recording(path).samples, [[11, np.nan, -1, 1]])
+
+
+def test_minus_one_is_a_value_in_binary_comtrade_of_1991(tmp_path):
+    path = comtrade(tmp_path, ["4800,2"], "")
+    (tmp_path / "A.CFG").write_text((tmp_path / "A.CFG").read_text().replace("ASCII", "BINARY"))
+    path.write_bytes(struct.pack("<IIhIIh", 1, 0, 5, 2, 208, -1))
+    np.testing.assert_array_equal(read_recording(path).samples, [[11, -1]])
+
+
+@pytest.mark.parametrize(
+    ("numbers", "words"), [([1, 2, 7, 8], "near sample 3"), (range(1, 99), "promises 4 samples")]
+)
+def test_comtrade_samples_that_skip_or_run_on_are_noticed(tmp_path, numbers, words):
+    path = comtrade(tmp_path, ["4800,4"])
+    path.write_text("".join(f"{number},,5\n" for number in numbers))
+    assert words in str(read_recording(path).warnings[0])
+
+
+@pytest.mark.parametrize(("at", "byte"), [(176, 14), (176, 99), (145, 8)])
+def test_a_damaged_mat_tag_does_not_reach_scipy(tmp_path, at, byte):
+    scipy.io.savemat(tmp_path / "a.mat", {"x": X, "y": X})
+    raw = bytearray((tmp_path / "a.mat").read_bytes())
+    raw[at] = byte
+    (tmp_path / "a.mat").write_bytes(raw)
+    with pytest.raises(InputError, match="structure is damaged"):
+        describe(tmp_path / "a.mat")

@@ -1,4 +1,5 @@
 import csv
+import struct
 
 import numpy as np
 import pytest
@@ -6,10 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from lineside import InputError
+from lineside import InputError, Recording
 from lineside.io import photos, recordings
 from lineside.io.inputs import find_inputs
 from lineside.io.photos import Photo, describe_photo, read_photo, write_photo
+from lineside.io.recordings import write_sound
+from lineside.io.tables import read_table
 
 # How a camera stores an upright picture under each EXIF orientation.
 STORED = {
@@ -127,3 +130,27 @@ def test_an_asset_without_photos_takes_a_rows_sound(tmp_path):
     paired(tmp_path, "a.jpg", "b.wav")
     (tmp_path / "m.csv").write_text("photo,sound\na.jpg,b.wav\n")
     assert [one.source for one in find_inputs([tmp_path / "m.csv"])] == ["b.wav"]
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+def test_faulty_exif_does_not_cost_the_photo(tmp_path, suffix):
+    turned = struct.pack("<HHII", 0x0112, 3, 1, 6)
+    text_for_a_number = struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    odd = b"II*\0\x08\0\0\0\x02\0" + turned + text_for_a_number + bytes(4)
+    for exif, shape in (odd, (200, 120, 3)), (b"not TIFF", (120, 200, 3)):
+        Image.fromarray(gradient()).save(tmp_path / f"a.{suffix}", exif=b"Exif\0\0" + exif)
+        assert read_photo(tmp_path / f"a.{suffix}").pixels.shape == shape
+
+
+def test_inspect_reads_photos_and_drafts_a_row_for_each_pair(tmp_path, command):
+    for name in "photos/a.jpg", "photos/b.png":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.fromarray(gradient()).save(tmp_path / name)
+    write_sound(tmp_path / "sounds/a.wav", Recording(np.zeros(800), 8000))
+    assert "photo, 200 x 120" in command("inspect", tmp_path / "photos/a.jpg").out
+    ran = command("inspect", tmp_path, "--json", "--csv", tmp_path / "draft.csv")
+    assert [one["source"] for one in ran.json] == ["photos/a.jpg", "sounds/a.wav", "photos/b.png"]
+    rows = read_table(tmp_path / "draft.csv", expect=["file"])
+    assert rows.texts("file") == ["sounds/a.wav", "photos/b.png"]
+    assert rows.texts("photo") == ["photos/a.jpg", ""]
+    assert "sample-rate" not in command("inspect", tmp_path).out

@@ -8,6 +8,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import soundfile
+from formats import write_aac
 
 from lineside.errors import InputError, UsageError
 from lineside.io.recordings import describe, read_recording, read_signal, write_sound
@@ -32,6 +33,14 @@ def test_every_format_gives_the_samples(saved, tones):
         np.testing.assert_allclose(recording.samples[:, 1000:3000], tones[:, 1000:3000], atol=0.1)
     else:
         np.testing.assert_allclose(recording.samples, tones, atol=4e-5)
+
+
+def test_the_padding_of_aac_in_m4a_is_dropped_at_both_ends(tmp_path):
+    samples = np.zeros((2, 5001))
+    samples[:, 3000] = 0.9
+    write_aac(tmp_path / "a.m4a", samples)
+    found = read_recording(tmp_path / "a.m4a").samples[0]
+    assert (len(found), found.argmax()) == (5001, 3000)
 
 
 def test_blocks_are_the_whole_cut_up(saved, monkeypatch):

@@ -6,6 +6,7 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lineside import bearing
 from lineside.errors import InputError
 from lineside.io.tables import parse_time, read_table, read_text
 
@@ -150,3 +151,27 @@ def test_iso_times_read_back(time):
 def test_short_texts_keep_their_letters(tmp_path, text, encoding):
     (tmp_path / "a.toml").write_bytes(text.encode(encoding))
     assert read_text(tmp_path / "a.toml") == text
+
+
+@pytest.mark.parametrize(
+    ("column", "formula", "shown", "words"),
+    [
+        ("rpm", "=1/0", "#DIV/0!", "'#DIV/0!' is not a number"),
+        ("rpm", "=60*10", "", "'=60*10' is not a number"),
+        ("unit", "=NA()", "#N/A", "'#N/A' is a formula's error"),
+    ],
+)
+def test_no_flag_fills_in_for_a_failed_formula(tmp_path, column, formula, shown, words):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["file", column])
+        sheet.write(1, 0, "a.wav")
+        sheet.write_formula(1, 1, formula, value=shown)
+    (found,) = bearing.diagnose(tmp_path / "t.xlsx", rpm=600, bearing="6205", unit="7")
+    assert words in str(found.advice)
+
+
+def test_an_error_in_a_date_is_a_message(tmp_path):
+    with pytest.raises(InputError, match="2027-01-02 or 2027-02-01") as caught:
+        table(tmp_path, "file,time\na,01/02/2027\n").times("time")
+    assert caught.value.message.params["problem"].params["text"] == "01/02/2027"

@@ -257,7 +257,7 @@ def prune(
 
 def file_of(history: str) -> Path:
     """The file that a history would be, so that no output is written over it."""
-    return Path(history.removeprefix("sqlite:///"))
+    return Path(history.removeprefix("sqlite:///")).expanduser()
 
 
 class _NoticesOnce(logging.Filter):

@@ -48,7 +48,8 @@ def inspect(
         protect(csv, force)
     surveyed = survey(path, channel=channel, sample_rate=sample_rate, jobs=jobs)
     if csv:
-        check_outputs([csv], [entry.path for entry, _ in surveyed])
+        read = (one for entry, _ in surveyed for one in (entry.path, entry.manifest))
+        check_outputs([csv], filter(None, read))
         write_sheet(csv, draft_manifest(surveyed, csv.parent))
 
     records = [record for _, record in surveyed]
@@ -57,7 +58,7 @@ def inspect(
     if as_json:
         print_json(records[0] if single else records)
     elif single and not failed:
-        print_table(["", ""], _overview(records[0]).items())
+        print_table(["", ""], [row for row in _overview(records[0]).items() if row[1]])
         print()
         channels = zip(*(records[0][key] for key in ("channels", "units", "rms")), strict=True)
         print_table(
@@ -96,11 +97,13 @@ def export(
 
 def _overview(record: dict[str, Any]) -> dict[str, object]:
     rate, seconds = record["sample_rate"], record["seconds"]
+    is_photo = "width" in record
+    stated = f"{rate:.9g} Hz" if rate else "not stated: give --sample-rate"
     return {
         "file": record["source"],
         "format": record["format"],
-        "sample rate": f"{rate:.9g} Hz" if rate else "not stated: give --sample-rate",
-        "samples": record["n_samples"],
+        "sample rate": None if is_photo else stated,
+        "samples": None if is_photo else record["n_samples"],
         "seconds": seconds and f"{seconds:.6g}",
         "channels": len(record["channels"]),
     }

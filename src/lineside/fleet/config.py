@@ -1,6 +1,6 @@
 """The settings file of ``lineside watch``."""
 
-import tomllib
+import os.path
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -10,7 +10,9 @@ from pydantic import Field
 from lineside.asset import Asset
 from lineside.errors import InputError, UsageError
 from lineside.fleet.webhook import check_webhook
-from lineside.io.files import is_folder, read_text
+from lineside.io.files import is_folder
+from lineside.io.manifests import locate
+from lineside.io.settings import read_toml, typed
 from lineside.options import Options
 from lineside.registry import load_asset
 from lineside.workflow.gather import compile_pattern
@@ -61,42 +63,41 @@ class Folder(NamedTuple):
 def read_config(path: Path) -> tuple[WatchSettings, list[Folder]]:
     """Read and check the file. Paths in it are relative to it."""
     try:
-        table = _spelt(tomllib.loads(read_text(path)))
+        table = read_toml(path)
         listed = table.pop("folder", None)
         if not (listed and isinstance(listed, list) and all(isinstance(f, dict) for f in listed)):
             raise UsageError("Add a [[folder]] for each folder, with its path and its asset.")
-        settings = WatchSettings.resolve(table)
+        settings = WatchSettings.resolve(typed(table, WatchSettings, path.parent))
         if settings.webhook:
             check_webhook(settings.webhook)
         if settings.history and "://" not in settings.history:
-            beside = str(path.parent / Path(settings.history).expanduser())
+            beside = str(_place(path.parent, settings.history))
             settings = settings.model_copy(update={"history": beside})
-        return settings, [_folder(_spelt(entry), path.parent) for entry in listed]
+        return settings, [_folder(entry, path.parent) for entry in listed]
     except InputError as error:
         raise UsageError(f"{path.name}: {error.message}") from None
-    except (tomllib.TOMLDecodeError, UsageError) as error:
+    except UsageError as error:
         raise UsageError(f"{path.name}: {error}") from None
 
 
-def _spelt(table: Mapping[str, Any]) -> dict[str, Any]:
-    return {name.lower().replace("-", "_"): value for name, value in table.items()}
+def _place(base: Path, text: str) -> Path:
+    return locate(base, os.path.expanduser(text))  # noqa: PTH111
 
 
 def _folder(options: dict[str, Any], base: Path) -> Folder:
     if not {"path", "asset"} <= options.keys():
         raise UsageError("Each [[folder]] needs a path and an asset.")
     own = _FolderSettings.take(options)
-    asset = load_asset(own.asset)
-    if not is_folder(path := base / Path(own.path).expanduser()):
+    asset = load_asset(own.asset.lower())
+    if not is_folder(path := _place(base, own.path)):
         raise UsageError(f"There is no folder {own.path}. Make it, or correct its path.")
     if own.name_pattern:
         compile_pattern(own.name_pattern)
-    for name, value in asset.options.resolve(options):
-        if isinstance(value, Path):
-            options[name] = base / value
+    options = typed(options, asset.options, base)
+    asset.options.resolve(options)
     model = None
     if own.model:
         from lineside.workflow.model import model_for
 
-        model = model_for(asset, base / own.model)
+        model = model_for(asset, _place(base, own.model))
     return Folder(path, asset, options, model, own.name_pattern, own.keep_files)

@@ -42,7 +42,7 @@ class Cells:
             if column not in self.columns:
                 raise missing([column], self.source)
 
-    def bad_cell(self, line: int, column: str, problem: Message | str) -> InputError:
+    def bad_cell(self, line: int, column: str, problem: Message) -> InputError:
         """The error for one cell."""
         message = Message(
             "Line {line}, column '{column}': {problem}",
@@ -103,7 +103,7 @@ class Cells:
         try:
             return parse_time(text, day_first=next(iter(orders)) if len(orders) == 1 else None)
         except ValueError as error:
-            raise self.bad_cell(line, column, str(error)) from error
+            raise self.bad_cell(line, column, error.args[0]) from error
 
 
 def missing(names: Sequence[str], source: str | None = None) -> InputError:

@@ -1,7 +1,6 @@
 """Large tables, read a column at a time. They mean what `read_table` would make of them."""
 
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from itertools import islice
@@ -12,16 +11,14 @@ import numpy as np
 import polars as pl
 
 from lineside.errors import InputError
-from lineside.io import sheets
 from lineside.io.cells import DAY_COUNT, DAY_ZERO, Cells
-from lineside.io.files import read_text, reading
+from lineside.io.files import check_cells, reading
 from lineside.io.grid import NOT_FINITE
-from lineside.io.tables import Header, find_header, rows_of, sheet_layout, text_layouts
+from lineside.io.tables import Header, find_header, layouts_of, rows_of
 from lineside.io.values import readings
 from lineside.recording import Array
 
 _LINE = "#"  # No normalised name looks like this.
-_GAP = rf"{NOT_FINITE}|^#[A-Z/0]+[!?]$"
 _EITHER_MARK = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 # All before the minutes, the minutes, the seconds, and all after them.
 _CLOCK = (
@@ -81,7 +78,7 @@ class Columns(Cells):
         """Whether most of the filled cells of `column` are numbers."""
         cells = self._cells(column).drop_nulls()
         some = cells.gather_every(len(cells) // 100 + 1)
-        some = some.filter(~some.str.contains(_GAP))
+        some = some.filter(~some.str.contains(NOT_FINITE))
         if some.cast(pl.Float64, strict=False).count() > len(some) / 2:
             return True
         return sum(bool(readings(text)) for text in some) > len(some) / 2
@@ -105,7 +102,7 @@ class Columns(Cells):
             if self._number(cells[first], self.lines[first], column) != values[first]:
                 values[rows] = np.round(1000 * values[rows])
         odd = (parsed.is_null() & cells.is_not_null()).arg_true()
-        odd = odd.filter(~cells.gather(odd).str.contains(_GAP))
+        odd = odd.filter(~cells.gather(odd).str.contains(NOT_FINITE))
         for row, line, text in zip(odd, self._frame[_LINE].gather(odd), cells[odd], strict=True):
             if not text_is_gap or readings(text):
                 values[row] = self._number(text, line, column)
@@ -181,26 +178,18 @@ def read_columns(path: str | PathLike[str], *, expect: Collection[str]) -> Colum
     """
     path = Path(path)
     with reading(path):
-        if path.suffix.lower() in sheets.SUFFIXES:
-            header, body = _from_workbook(path, expect)
+        header = find_header(layouts_of(path), expect)
+        if isinstance(header.whole, str):
+            body = _from_text(header.whole, header)
         else:
-            text = read_text(path)
-            header = find_header(text_layouts(text), expect)
-            body = _from_text(text, header)
+            body = header.whole.with_row_index(_LINE, offset=1).slice(header.line)
         return Columns(path.name, header.columns, header.separator, _tidy(path.name, header, body))
-
-
-def _from_workbook(path: Path, expect: Collection[str]) -> tuple[Header, pl.DataFrame]:
-    for sheet in sheets.read_sheets(path):
-        with suppress(InputError):
-            header = find_header([sheet_layout(sheet)], expect)
-            return header, sheet.with_row_index(_LINE, offset=1).slice(header.line)
-    return find_header([], expect), pl.DataFrame()
 
 
 def _from_text(text: str, header: Header) -> pl.DataFrame:
     """The line numbers, then the cells under the header, then those that stand beyond it."""
     separator, width = header.separator, len(header.names)
+    check_cells(text.count("\n"), width + 2)
     body = "".join(text.split("\n", header.line)[header.line :])
     names = [f"c{index}" for index in range(width + 2)]
     if '"' not in body and separator in ",;\t|":

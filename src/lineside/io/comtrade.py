@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 
 import comtrade
+import numpy as np
 
 from lineside.errors import InputError
-from lineside.io.contents import Channel, Contents, from_arrays
+from lineside.io.contents import Channel, Contents, from_arrays, miscounted
 from lineside.io.files import (
     MAX_TEXT_BYTES,
     check_channels,
@@ -39,24 +40,38 @@ def read(path: Path) -> Contents:
         raise empty()
     # The library fills samples that the data file lacks with zeros.
     body: str | bytes = raw
+    is_1991 = cfg.rev_year == "1991"
     if cfg.ft.upper() in _SAMPLE_BYTES:
         row = 8 + cfg.analog_count * _SAMPLE_BYTES[cfg.ft.upper()]
-        if len(raw) < n_samples * (row + 2 * math.ceil(cfg.status_count / 16)):
+        n_held = len(raw) // (row + 2 * math.ceil(cfg.status_count / 16))
+        if n_held < n_samples:
             raise truncated()
     else:
-        rows = raw.replace(b" ", b"").replace(b"\x1a", b"").split()[:n_samples]
-        if len(rows) < n_samples or rows[-1].count(b",") <= cfg.analog_count + cfg.status_count:
+        rows = raw.replace(b" ", b"").replace(b"\x1a", b"").split()
+        n_held, rows = len(rows), rows[:n_samples]
+        if n_held < n_samples or rows[-1].count(b",") <= cfg.analog_count + cfg.status_count:
             raise truncated()
-        body = b"\n".join(rows).decode("latin-1")
+        # Of the marks for a missing value, the library knows only 99999, or a blank in 1991.
+        missing = rb"(?m),(?:999999)?(?=,|$)" if is_1991 else rb"(?m),(?=,|$)"
+        body = re.sub(missing, b",nan", b"\n".join(rows)).decode("latin-1")
     check_size(n_samples * (8 * cfg.analog_count + 4 * cfg.status_count))
     record = comtrade.Comtrade(**options)
     record.read(settings, body)
     timing = timing_of(record.time) if cfg.timestamp_critical else _declared(cfg.sample_rates)
+    steps = np.diff(record.time)
+    if timing.rate and not cfg.timestamp_critical and (steps > 1.5 / timing.rate).any():
+        timing = Timing.broken_at(int(steps.argmax()) + 1)  # The samples' numbers skip.
+    if is_1991 and cfg.ft.upper() == "BINARY":
+        # It takes FFFF for missing, but that is also the -1 of any signal that crosses zero.
+        for channel, values in zip(cfg.analog_channels, record.analog, strict=True):
+            values[np.isnan(values)] = channel.b - channel.a
     signals = [
         (Channel(channel.name or f"ch{channel.n}", n_samples, timing, channel.uu), values)
         for channel, values in zip(cfg.analog_channels, record.analog, strict=True)
     ]
-    return from_arrays("COMTRADE", signals)
+    # Some recorders fill the data file up to a whole block.
+    more = [miscounted(n_samples, n_held)] if n_held > 1.1 * n_samples + 16 else []
+    return from_arrays("COMTRADE", signals, more)
 
 
 def _pair(path: Path) -> tuple[bytes, bytes]:

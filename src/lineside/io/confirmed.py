@@ -4,8 +4,9 @@ from pathlib import Path
 
 from lineside.errors import UsageError
 from lineside.io import photos, recordings
+from lineside.io.files import exists
 from lineside.io.inputs import find_inputs
-from lineside.io.manifests import locate
+from lineside.io.manifests import check_identity, locate
 from lineside.io.tables import read_table
 
 _COPIED = ("label", "unit", "site", "simulated")
@@ -18,13 +19,16 @@ def confirmed_rows(sheet: Path) -> list[dict[str, object]]:
         entry.path.resolve(): entry for entry in find_inputs([sheet.parent], suffixes=suffixes)
     }
     rows: list[dict[str, object]] = []
-    for row in read_table(sheet, expect=["source", "verdict"]).rows:
+    table = read_table(sheet, expect=["source", "verdict"])
+    for row, source in zip(table.rows, table.texts("source"), strict=True):
         if not row.cells.get("label"):
             continue
-        path = locate(sheet.parent, row.cells["source"]).resolve()
+        check_identity(table, row)
+        path = locate(sheet.parent, source)
+        path = path.resolve() if exists(path) else path
         if path not in beside:
             raise UsageError(
-                f"{sheet.name} names {row.cells['source']}, which is not in its folder. "
+                f"{sheet.name} names {source}, which is not in its folder. "
                 "Save the sheet in the folder that was diagnosed."
             )
         entry = beside[path]

@@ -52,6 +52,15 @@ def from_arrays(
     return Contents(format_name, [channel for channel, _ in signals], chunks, warnings)
 
 
+def miscounted(promised: float, count: int) -> Message:
+    """The warning for a header that does not count the samples below it."""
+    return Message(
+        "The header promises {promised:.0f} samples, and the file holds {count}.",
+        promised=promised,
+        count=count,
+    )
+
+
 def spans(n_samples: int, n_channels: int, least: int = 1) -> Iterator[slice]:
     """Cut `n_samples` into stretches that are small enough to hold for every channel."""
     step = max(CHUNK_VALUES // n_channels, least)

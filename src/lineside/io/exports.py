@@ -9,7 +9,7 @@ import polars as pl
 from lineside.errors import InputError
 from lineside.io import sheets
 from lineside.io.axes import Column, rises, signals_of
-from lineside.io.contents import Contents, from_arrays
+from lineside.io.contents import Contents, from_arrays, miscounted
 from lineside.io.files import MAX_TEXT_BYTES, check_file, empty, read_text, truncated
 from lineside.io.grid import CLOCK, NOT_FINITE, Grid, from_sheet, from_text, kind_of
 from lineside.io.headers import Header
@@ -61,12 +61,7 @@ def from_grid(
     if len(rows) < (promised := header.length()) - 2:
         if not ends_cleanly:
             raise truncated()
-        message = Message(
-            "The header promises {promised:.0f} samples, and the file holds {count}.",
-            promised=promised,
-            count=len(rows),
-        )
-        warnings.append(message)
+        warnings.append(miscounted(promised, len(rows)))
     # A setting such as the rate may have a column to itself, filled once or in every row.
     rates = [_constant_rate(column) for column in columns]
     stated = header.rate() or agreed_rate(rates)
@@ -109,6 +104,7 @@ def _numbers(column: pl.Series, mark: str) -> pl.Series:
     group = r"\." if mark == "," else ","
     retried = (
         texts.str.normalize("NFKC")
+        .str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
         .str.replace_all(rf"[{group}' ](\d\d\d)\b", "$1")
         .str.replace_many([",", "−", "∞"], ["." if mark == "," else ",", "-", "inf"])
         .cast(pl.Float64, strict=False)

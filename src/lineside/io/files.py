@@ -16,6 +16,8 @@ from lineside.message import Message
 MAX_CHANNELS = 4096
 MAX_LOADED_BYTES = 2**31
 MAX_TEXT_BYTES = 2**29
+MAX_CELLS = 2**27
+MAX_DEPTH = 32
 
 # The warning filters belong to the whole process, so threads must take turns to change them.
 _ONE_READER = threading.RLock()
@@ -91,6 +93,19 @@ def check_channels(n_channels: int) -> None:
         raise InputError("too_large", message)
 
 
+def check_cells(n_rows: int, n_columns: int, max_cells: int = MAX_CELLS) -> None:
+    """Refuse a table whose rectangle has more than `max_cells`: empty cells take memory too."""
+    if n_rows * n_columns > max_cells:
+        message = Message(
+            "The table spans {rows} rows and {columns} columns, and the limit is {limit} cells. "
+            "Split it, or delete stray cells far from the rest.",
+            rows=n_rows,
+            columns=n_columns,
+            limit=max_cells,
+        )
+        raise InputError("too_large", message)
+
+
 def exists(path: Path) -> bool:
     """Whether anything is at `path`. Unlike `Path.exists`, it never raises on a strange name."""
     return _within_reach(path) and os.path.exists(path)  # noqa: PTH110
@@ -133,6 +148,11 @@ def truncated() -> InputError:
     """The error for a file that stops before its own structure says it should."""
     message = Message("The file is cut short: its end is missing. Copy or export it again.")
     return InputError("truncated", message)
+
+
+def too_deep() -> InputError:
+    """The error for more than `MAX_DEPTH` levels of nesting."""
+    return unreadable(Message("it is nested more than {depth} deep", depth=MAX_DEPTH))
 
 
 def unreadable(cause: str | Message) -> InputError:

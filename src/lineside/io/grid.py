@@ -12,13 +12,15 @@ from typing import TypeAlias
 import polars as pl
 
 from lineside.errors import InputError
-from lineside.io.files import check_channels, empty, truncated, unreadable
-from lineside.io.values import readings
+from lineside.io.files import check_cells, check_channels, empty, truncated, unreadable
+from lineside.io.values import SHEET_ERROR, readings
 from lineside.message import Message
 
 Rows: TypeAlias = Sequence[Sequence[str]]
 
-NOT_FINITE = r"(?i)^(?:[+-]?(?:nan|inf|infinity|∞|1[.,]#[a-z]+0*)|#?n/?a|null|none|-+)$"
+NOT_FINITE = (
+    rf"(?i)^(?:[+-]?(?:nan|inf|infinity|∞|1[.,]#[a-z]+0*)|#?n/?a|null|none|-+|{SHEET_ERROR})$"
+)
 CLOCK = r"(\d{1,2}):(\d\d)(?::(\d\d))?(?:[.,: ](\d+))?"
 
 _STAMP = re.compile(
@@ -208,6 +210,7 @@ def _check_last_line(text: str, separator: str, positions: Sequence[int]) -> Non
 
 
 def _parse(text: str, separator: str, positions: Sequence[int]) -> pl.DataFrame:
+    check_cells(text.count("\n"), len(positions))
     names = [f"c{i}" for i in range(positions[-1] + 1)]
     if separator == _SPACES:
         words = pl.Series([text]).str.split("\n").explode().str.extract_all(r'"[^"]*"|[^\s"]+')
@@ -234,6 +237,7 @@ def _from_rows(rows: Rows, separator: str) -> Grid:
     names = [row[0] if kind_of(row[0]) == "t" else "" for row in long]
     series = [row[1:] if name else row for name, row in zip(names, long, strict=True)]
     length = max(map(len, series))
+    check_cells(len(series), length)
     body = pl.DataFrame(
         {f"c{i}": [*row, *[""] * (length - len(row))] for i, row in enumerate(series)}
     )

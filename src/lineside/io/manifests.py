@@ -10,6 +10,7 @@ from typing import Literal
 from lineside.errors import InputError
 from lineside.io import tables
 from lineside.io.files import exists
+from lineside.io.values import SHEET_ERROR
 from lineside.message import Message
 
 _OTHER_NAMES_FOR_FILE = ("filename", "file_name", "path", "file_path", "文件", "文件名")
@@ -41,12 +42,21 @@ def columns_of(table: tables.Table, row: tables.Row, numeric: Collection[str]) -
     if not any(name in cells for name in FILE_COLUMNS):
         message = Message("Line {line} names no file. Fill it in or remove the row.", line=row.line)
         raise InputError("bad_row", message, table.source)
+    check_identity(table, row)
     for name in cells:
         if name in numeric:
             cells[name] = repr(table.number(row, name)).removesuffix(".0")
         elif name == "time" and (time := table.time(row, name)):
             cells[name] = time.isoformat()
     return cells
+
+
+def check_identity(table: tables.Table, row: tables.Row) -> None:
+    """Refuse a failed formula where it would pass for the name of a label or a unit."""
+    for name in ("label", "unit", "group", "site"):
+        if re.fullmatch(SHEET_ERROR, text := row.cells.get(name, "")):
+            problem = Message("'{text}' is a formula's error. Correct or clear it.", text=text)
+            raise table.bad_cell(row.line, name, problem)
 
 
 def main_file(row: tables.Row, folder: Path, suffixes: Collection[str]) -> str:

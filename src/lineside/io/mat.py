@@ -14,7 +14,8 @@ from pymatreader import read_mat, whosmat
 from lineside.errors import InputError
 from lineside.io.axes import Column, is_frequency, is_time, rises, signals_of, spectrum, time_timing
 from lineside.io.contents import Channel, Contents, from_arrays
-from lineside.io.files import check_channels, check_size, truncated, unreadable
+from lineside.io.files import MAX_DEPTH, check_channels, check_size, too_deep, truncated
+from lineside.io.mat_tags import check_tags
 from lineside.io.timing import Timing
 from lineside.io.words import (
     agreed_rate,
@@ -29,7 +30,6 @@ from lineside.recording import Array
 
 _T = TypeVar("_T")
 
-_MAX_DEPTH = 32
 _OBJECT_HANDLE = 0xDD000000
 _X_UNIT = re.compile(r"(horizontal|x|time)units?")
 _Y_UNIT = re.compile(r"(vertical|y)?units?")
@@ -83,6 +83,7 @@ def read(path: Path) -> Contents:
 
 def _load(path: Path) -> dict[str, object]:
     check_size(path.stat().st_size)
+    check_tags(path)
     try:
         shapes = [shape for _, shape, kind in whosmat(path) if kind != "sparse"]
     except (TypeError, ValueError):  # It stumbles on objects, which the loader passes over.
@@ -98,8 +99,8 @@ def _load(path: Path) -> dict[str, object]:
 
 def _walk(name: str, value: object, depth: int) -> Iterator[tuple[str, Array | str]]:
     """Every text and real array under `value`, named as in ``run.signals[0].values``."""
-    if depth > _MAX_DEPTH:
-        raise unreadable(Message("it is nested more than {depth} deep", depth=_MAX_DEPTH))
+    if depth > MAX_DEPTH:
+        raise too_deep()
     if isinstance(value, dict):
         # Version 7.3 keeps no order, and channel numbers must not depend on the version.
         for key in sorted(value, key=natural_order):

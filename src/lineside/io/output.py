@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lineside.errors import LinesideError, UsageError
+from lineside.io.files import companion, configuration_of, exists
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
@@ -16,12 +17,18 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
     if len({path.resolve() for path in wanted}) < len(wanted):
         raise UsageError("Two outputs have the same name. Give each its own.")
     existing = [path for path in wanted if path.exists()]
-    sources = [path for path in set(inputs) if path.exists()] if existing else []
+    named = set(inputs) if existing else ()
+    sources = [one for path in named for one in (path, _other_half(path)) if one and exists(one)]
     for path in existing:
         if path.is_dir():
             raise UsageError(f"{path.name} is a folder. Name a file to write.")
         if any(path.samefile(source) for source in sources):
             raise UsageError(f"{path.name} is one of the inputs. Write to another name.")
+
+
+def _other_half(path: Path) -> Path | None:
+    """The second file of a COMTRADE record."""
+    return companion(path, ".dat") if path.suffix.lower() == ".cfg" else configuration_of(path)
 
 
 def protect(path: Path, force: bool) -> None:

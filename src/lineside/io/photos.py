@@ -1,6 +1,7 @@
 """Photos as cameras and phones save them, read upright and no larger than they are needed."""
 
 import math
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -69,7 +70,6 @@ def read_photo(path: str | PathLike[str], *, longest: int | None = None) -> Phot
     InputError
         If the file cannot be read, or has more than `MAX_PIXELS`.
     """
-    from PIL import ImageOps
     from PIL.Image import Resampling
 
     with _opened(Path(path)) as image:
@@ -80,8 +80,7 @@ def read_photo(path: str | PathLike[str], *, longest: int | None = None) -> Phot
         small = _eight_bits(image)
         if longest:
             small.thumbnail((longest, longest), Resampling.BICUBIC)
-        small.getexif().update(image.getexif())
-        return Photo(np.asarray(_on_white(ImageOps.exif_transpose(small))), simulated)
+        return Photo(np.asarray(_on_white(_upright(small, image))), simulated)
 
 
 def describe_photo(path: str | PathLike[str]) -> dict[str, Any]:
@@ -174,6 +173,20 @@ def _eight_bits(image: "Image") -> "Image":
     if image.has_transparency_data:
         return image.convert("RGBA")
     return image if image.mode in ("L", "RGB") else image.convert("RGB")
+
+
+def _upright(small: "Image", original: "Image") -> "Image":
+    """Turn by the orientation alone: Pillow would fail on any other tag that a camera got wrong."""
+    from PIL import ExifTags, ImageOps
+
+    try:
+        orientation = original.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, ValueError, struct.error):  # Viewers show such a photo as it is stored.
+        return small
+    bare = small.copy()
+    bare.info = {}
+    bare.getexif()[ExifTags.Base.Orientation] = orientation
+    return ImageOps.exif_transpose(bare)
 
 
 def _on_white(image: "Image") -> "Image":

@@ -16,7 +16,15 @@ import numpy as np
 from lineside.errors import InputError
 from lineside.io import sheets
 from lineside.io.cells import Cells, missing
-from lineside.io.files import check_channels, check_file, decode, empty, read_text, reading
+from lineside.io.files import (
+    check_cells,
+    check_channels,
+    check_file,
+    decode,
+    empty,
+    read_text,
+    reading,
+)
 from lineside.io.values import parse_time
 from lineside.message import Message
 from lineside.recording import Array
@@ -42,6 +50,8 @@ _PEEK_ROWS, _PEEK_BYTES = 1000, 2**16
 _TITLE_ROWS = 100
 
 Lines: TypeAlias = Iterator[tuple[int, Sequence[str]]]
+# A separator, the rows that it gives, and the text or sheet that they are from.
+Layout: TypeAlias = tuple[str, Lines, "str | pl.DataFrame"]
 
 
 @dataclass(frozen=True)
@@ -99,12 +109,16 @@ class Table(Cells):
 
 
 class Header(NamedTuple):
-    """A header's separator (empty in a workbook), line number and cells, and the lines below."""
+    """A header's separator (empty in a workbook), line number and cells.
+
+    `below` gives the rows under it, and `whole` is the text or sheet that it stands in.
+    """
 
     separator: str
     line: int
     cells: Sequence[str]
     below: Lines
+    whole: "str | pl.DataFrame"
 
     @property
     def names(self) -> list[str]:
@@ -143,9 +157,7 @@ def read_table(path: str | PathLike[str], *, expect: Collection[str]) -> Table:
     path = Path(path)
     with reading(path):
         check_file(path, max_bytes=MAX_TABLE_BYTES)
-        is_book = path.suffix.lower() in sheets.SUFFIXES
-        layouts = _sheet_layouts(path, MAX_ROWS) if is_book else text_layouts(read_text(path))
-        return _find_table(path.name, layouts, expect)
+        return _find_table(path.name, layouts_of(path), expect)
 
 
 def peek_table(path: Path, *, expect: Collection[str]) -> Table:
@@ -153,51 +165,54 @@ def peek_table(path: Path, *, expect: Collection[str]) -> Table:
     with reading(path):
         check_file(path)
         if path.suffix.lower() in sheets.SUFFIXES:
-            return _find_table(path.name, _sheet_layouts(path, _PEEK_ROWS), expect)
+            return _find_table(path.name, layouts_of(path, _PEEK_ROWS), expect)
         with path.open("rb") as file:
             head = file.read(_PEEK_BYTES)
         if len(head) == _PEEK_BYTES and b"\0" not in head:  # End on a whole character.
             head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
-        return _find_table(path.name, text_layouts(decode(head)), expect)
+        return _find_table(path.name, _text_layouts(decode(head)), expect)
 
 
-def _sheet_layouts(path: Path, n_rows: int) -> Iterator[tuple[str, Lines]]:
-    for sheet in sheets.read_sheets(path, n_rows):
-        yield sheet_layout(sheet)
+def layouts_of(path: Path, n_sheet_rows: int | None = None) -> Iterator[Layout]:
+    """Each way to see a file as rows: under each of a text's separators, or each of its sheets."""
+    if path.suffix.lower() not in sheets.SUFFIXES:
+        yield from _text_layouts(read_text(path))
+        return
+    for sheet in sheets.read_sheets(path, n_sheet_rows):
+        yield "", enumerate(sheet.fill_null("").iter_rows(), start=1), sheet
 
 
-def sheet_layout(sheet: "pl.DataFrame") -> tuple[str, Lines]:
-    """The rows of a sheet, which has no separator."""
-    return "", enumerate(sheet.fill_null("").iter_rows(), start=1)
-
-
-def text_layouts(text: str) -> Iterator[tuple[str, Lines]]:
-    """The rows under each separator that the text may have."""
+def _text_layouts(text: str) -> Iterator[Layout]:
     if not text.strip():
         raise empty()
     for separator in ",;\t|，；":
         if separator == "," or separator in text:
-            yield separator, _numbered(text, separator)
+            yield separator, _numbered(text, separator), text
     # Spaces also stand between the words of prose, so they count only in a full rectangle.
     widths = {len(line.split()) for line in text[:_PEEK_BYTES].split("\n")[:-1][:50]} - {0}
     if len(widths) == 1 and not re.search("[,;\t]", text.partition("\n")[0]):
-        yield " ", _numbered(text, " ")
+        yield " ", _numbered(text, " "), text
 
 
 def _numbered(text: str, separator: str) -> Lines:
-    lines = (found[0] for found in re.finditer(r".*\n|.+", text))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    def lines() -> Iterator[str]:
+        for found in re.finditer(r".*\n|.+", text):
+            if len(found[0]) > _PEEK_BYTES:  # Refuse before its cells fill the memory.
+                check_channels(found[0].count(separator))
+            yield found[0]
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     line = 1
     for cells in reader:
         yield line, cells
         line = reader.line_num + 1
 
 
-def find_header(layouts: Iterable[tuple[str, Lines]], expect: Collection[str]) -> Header:
+def find_header(layouts: Iterable[Layout], expect: Collection[str]) -> Header:
     """The row with the most of the expected names, under any separator or in the first sheet."""
     wanted = {normalise(name) for name in expect}
     best, best_score = None, (0, 0)
-    for separator, lines in layouts:
+    for separator, lines, whole in layouts:
         try:
             top = list(islice(lines, _TITLE_ROWS))
         except csv.Error:  # Under the wrong separator, a quote may never close.
@@ -208,23 +223,23 @@ def find_header(layouts: Iterable[tuple[str, Lines]], expect: Collection[str]) -
             # A title such as "File: March" has the name too, but fewer columns.
             score = (len(wanted & names), min(len(names), 3))
             if score[0] and score > best_score:
-                best, best_score = (separator, top[index:], lines), score
+                best, best_score = (separator, top[index:], lines, whole), score
         if best and not separator:
             break
     if best is None:
         raise missing(sorted(wanted))
-    separator, ((line, cells), *top), rest = best
-    return Header(separator, line, cells, chain(top, rest))
+    separator, ((line, cells), *top), rest, whole = best
+    return Header(separator, line, cells, chain(top, rest), whole)
 
 
-def _find_table(
-    source: str, layouts: Iterable[tuple[str, Lines]], expect: Collection[str]
-) -> Table:
+def _find_table(source: str, layouts: Iterable[Layout], expect: Collection[str]) -> Table:
     header = find_header(layouts, expect)
-    rows = list(islice(rows_of(source, header, header.below), MAX_ROWS + 1))
-    if len(rows) > MAX_ROWS:
+    n_rows = header.whole.count("\n") if isinstance(header.whole, str) else len(header.whole)
+    if n_rows - header.line > MAX_ROWS:
         message = Message("The table has more than {limit} rows. Split it.", limit=MAX_ROWS)
         raise InputError("too_large", message)
+    check_cells(n_rows, len(header.names), sheets.MAX_SHEET_CELLS)
+    rows = list(rows_of(source, header, header.below))
     return Table(source, header.columns, header.separator, rows)
 
 

@@ -1,6 +1,7 @@
 """National Instruments' TDMS files, scaled as they say and read a stretch at a time."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from nptdms.log import log_manager
 
 from lineside.io.axes import Column, is_time, spectrum, time_timing
 from lineside.io.contents import Channel, Contents, spans
-from lineside.io.files import check_size, truncated
+from lineside.io.files import check_size, truncated, unreadable
 from lineside.io.timing import Timing
 from lineside.io.words import (
     agreed_rate,
@@ -22,12 +23,16 @@ from lineside.io.words import (
     stated_rate,
     tidy,
 )
+from lineside.message import Message
 from lineside.recording import Array
 
 # Its console handler would print what is reported here as an error.
 log_manager.set_level(logging.ERROR)
 
 _LEAD_IN = 28
+_KNOWN_SCALES = re.compile(
+    "Linear|Polynomial|Table|RTD|Strain|Thermistor|Thermocouple|Add|Subtract|AdvancedAPI"
+)
 
 
 def read(path: Path) -> Contents:
@@ -43,6 +48,8 @@ def read(path: Path) -> Contents:
     def chunks(indices: Sequence[int]) -> Iterator[Array]:
         with path.open("rb") as file, TdmsFile.open(file) as tdms:
             chosen = [tdms[found[index][0][0]][found[index][0][1]] for index in indices]
+            for one in chosen:
+                _check_scales(one.properties, tdms[one.group_name].properties, tdms.properties)
             # npTDMS reads whole chunks, so a span shorter than those would read them many times.
             stored = len(next(chosen[0].data_chunks()))
             for span in spans(len(chosen[0]), len(chosen), least=stored):
@@ -65,6 +72,17 @@ def _check_segments(path: Path) -> None:
             position += _LEAD_IN + length
     if position > size:
         raise truncated()
+
+
+def _check_scales(*scopes: Mapping[str, object]) -> None:
+    """npTDMS gives raw counts for a channel with a kind of scale that it does not know."""
+    for scope in scopes:
+        kinds = [str(value) for key, value in scope.items() if key.endswith("]_Scale_Type")]
+        for kind in kinds:
+            if not _KNOWN_SCALES.fullmatch(kind) and scope.get("NI_Scaling_Status") != "scaled":
+                raise unreadable(Message("it needs a scale of the kind '{kind}'", kind=kind))
+        if kinds:
+            return
 
 
 def _signals(

@@ -5,6 +5,11 @@ import unicodedata
 from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone, tzinfo
 
+from lineside.message import Message
+
+# What a spreadsheet shows for a formula that failed, such as #DIV/0! or #N/A.
+SHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"
+
 _NUMBER = {
     ".": re.compile(
         r"[+-]?(?:[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d*)?|\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
@@ -23,6 +28,8 @@ _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?
 def readings(text: str) -> dict[str, float]:
     """The value of `text` under each decimal mark, ``.`` or ``,``, with which it is a number."""
     plain = unicodedata.normalize("NFKC", text).strip().lower().replace("−", "-").replace("’", "'")
+    if plain.endswith((")", "-")):  # Accountants write -1.5 as (1.5) or 1.5-.
+        plain = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", plain)
     return {
         mark: float(re.sub(f"[^\\de+{mark}-]", "", plain).replace(",", "."))
         for mark, pattern in _NUMBER.items()
@@ -54,7 +61,7 @@ def parse_time(text: str, *, day_first: bool | None = None) -> datetime:
     Raises
     ------
     ValueError
-        If `text` is not a whole date, or could be two.
+        If `text` is not a whole date, or could be two. Its argument is a `Message`.
     """
     plain = unicodedata.normalize("NFKC", text).strip()
     try:
@@ -65,10 +72,16 @@ def parse_time(text: str, *, day_first: bool | None = None) -> datetime:
             return datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*parts) + zone)
         found = {_parse(spelling) for spelling in _year_first(plain, day_first)}
     except (ValueError, OverflowError):
-        raise ValueError(f"'{text}' is not a date. Write it as 2027-01-31 08:15.") from None
+        message = Message("'{text}' is not a date. Write it as 2027-01-31 08:15.", text=text)
+        raise ValueError(message) from None
     if len(found) > 1:
-        dates = " or ".join(f"{time:%Y-%m-%d}" for time in sorted(found))
-        raise ValueError(f"'{text}' could be {dates}. Write it with the year first.")
+        message = Message(
+            "'{text}' could be {first} or {last}. Write it with the year first.",
+            text=text,
+            first=f"{min(found):%Y-%m-%d}",
+            last=f"{max(found):%Y-%m-%d}",
+        )
+        raise ValueError(message)
     return found.pop()
 
 

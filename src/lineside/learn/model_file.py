@@ -18,6 +18,7 @@ from lineside.io.output import writing
 from lineside.recording import Array
 
 FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 2**31
 
 _KEY = "lineside"
 _ARRAY = "$array"
@@ -53,6 +54,7 @@ def read_model_file(path: Path) -> dict[str, Any]:
     """
     if not path.is_file():
         raise UsageError(f"There is no model file {path.name}. `train --out` writes one.")
+    check_model_size(path)
     remedy = "Copy it again from where it came, or train a new one."
     try:
         with safe_open(path, framework="numpy") as file:
@@ -78,6 +80,15 @@ def read_model_file(path: Path) -> dict[str, Any]:
     return json.loads(
         json.dumps(header), object_hook=lambda node: arrays.get(node.get(_ARRAY), node)
     )
+
+
+def check_model_size(path: Path) -> None:
+    """Refuse, before it is loaded, a file that is larger than any model."""
+    if path.stat().st_size > MAX_MODEL_BYTES:
+        raise UsageError(
+            f"{path.name} is over {MAX_MODEL_BYTES >> 30} GB, which no model is. "
+            "Name a file that `train --out` wrote."
+        )
 
 
 def _checksum(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:

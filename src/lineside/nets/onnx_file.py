@@ -18,7 +18,7 @@ import numpy as np
 from lineside.errors import UsageError
 from lineside.extras import require_extra
 from lineside.io.output import writing
-from lineside.learn.model_file import read_model_file, write_model_file
+from lineside.learn.model_file import check_model_size, read_model_file, write_model_file
 from lineside.nets.network import Network, NetworkState
 
 _KEY = "lineside"
@@ -66,6 +66,7 @@ def read_onnx_model(path: Path) -> dict[str, Any]:
     """The content that `write_onnx_model` wrote, in the form of `read_model_file`."""
     if not path.is_file():
         raise UsageError(f"There is no model file {path.name}. `lineside export` writes one.")
+    check_model_size(path)
     require_onnx()
     import onnx
     from google.protobuf.message import DecodeError

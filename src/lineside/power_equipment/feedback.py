@@ -56,8 +56,8 @@ def update(
     method.device, method.seed = own.device, own.seed
 
     naming = {key: options.pop(key, None) for key in ("name_pattern", "settings")}
-    with _as_manifests(data) as inputs, limited_to(jobs):
-        reader = replace(verbs, outputs=[*verbs.outputs, out])
+    reader = replace(verbs, outputs=[*verbs.outputs, out])
+    with _as_manifests(data, reader.outputs) as inputs, limited_to(jobs):
         dataset = reader.read(inputs, options, jobs=jobs, **naming)
         chosen = select(dataset, labelled=True)
         chosen.prepare([method], [method])
@@ -150,12 +150,13 @@ def _accuracy(method: Updatable, examples: Sequence[Example]) -> float:
 
 
 @contextmanager
-def _as_manifests(data: Inputs) -> Iterator[list[Any]]:
+def _as_manifests(data: Inputs, outputs: Sequence[Path | None]) -> Iterator[list[Any]]:
     """The inputs, with a manifest in place of each sheet of findings."""
     inputs: list[Any] = [data] if isinstance(data, str | PathLike) else list(data)  # type: ignore[arg-type]
     with TemporaryDirectory() as folder:
         for index, item in enumerate(inputs):
             if isinstance(item, str | PathLike) and role_of(Path(item)) == "results":
+                check_outputs(outputs, [Path(item)])
                 inputs[index] = Path(folder, f"{index}.csv")
                 write_sheet(inputs[index], confirmed_rows(Path(item)))
         yield inputs

@@ -1,6 +1,5 @@
 """Section files, and sheets that describe many sections."""
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from lineside.errors import InputError, naming
-from lineside.io.tables import SUFFIXES, normalise, read_table, read_text
+from lineside.io.settings import read_toml, typed
+from lineside.io.tables import SUFFIXES, normalise, read_table
 from lineside.io.words import squash
 from lineside.message import Message
 from lineside.track_circuit.channels import CHANNELS, ROLES, UNITS, Naming
@@ -86,14 +86,9 @@ def write_section(path: Path, section: Section) -> None:
 
 
 def _section_file(path: Path) -> dict[str, Any]:
-    try:
-        table = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        message = Message("This is not valid TOML: {cause}. Correct it.", cause=str(error))
-        raise InputError("bad_section", message) from None
-    values = {normalise(key): value for key, value in table.items()}
+    values = read_toml(path, "bad_section")
     if isinstance(values.get("section"), dict):
-        values |= {normalise(key): value for key, value in values.pop("section").items()}
+        values |= values.pop("section")
     columns = _table(values.pop("columns", {}), "columns", [*CHANNELS, *ROLES])
     units = _table(values.pop("units", {}), "units", list(CHANNELS))
     for channel, unit in units.items():
@@ -104,7 +99,7 @@ def _section_file(path: Path) -> dict[str, Any]:
                 unit=unit,
             )
             raise InputError("bad_section", message)
-    name = values.pop("name", None)
+    name, values = values.pop("name", None), typed(values, Section, path.parent)
     return {"values": values, "name": name and str(name), "naming": Naming(columns, units)}
 
 

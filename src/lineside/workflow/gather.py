@@ -2,22 +2,22 @@
 
 import logging
 import re
-import tomllib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from string import Formatter
-from typing import Any, NamedTuple, TypeAlias, get_args
+from typing import Any, NamedTuple, TypeAlias
 
 from lineside.asset import Asset, Case
 from lineside.errors import InputError, UsageError
 from lineside.io import photos
 from lineside.io.inputs import Entry, find_inputs
-from lineside.io.manifests import FILE_COLUMNS, locate
+from lineside.io.manifests import FILE_COLUMNS
 from lineside.io.recordings import SUFFIXES
-from lineside.io.tables import parse_time, read_text
+from lineside.io.settings import fields_of_type, read_toml, typed
+from lineside.io.values import parse_time
 from lineside.message import Message
 from lineside.options import CaseOptions, flag
 from lineside.recording import Recording
@@ -54,7 +54,7 @@ def gather(
     layers = [read_settings(Path(settings), declared) if settings else {}, options]
     common = declared.resolve(*layers)
     pattern = compile_pattern(name_pattern) if name_pattern else None
-    numeric = _options_of_type(declared, float, int)
+    numeric = fields_of_type(declared, float, int)
 
     suffixes = {*(asset.suffixes or SUFFIXES), *(photos.SUFFIXES if asset.photos else ())}
     entries = list(_entries(inputs, suffixes, numeric))
@@ -77,15 +77,16 @@ def gather(
                 files=tuple(files),
             )
             folder = entry.manifest.parent if entry.manifest else Path()
-            row, error = _anchored(entry.columns, declared, folder), entry.error
+            row, error = typed(entry.columns, declared, folder), entry.error
             row |= {"sound": entry.sound} if entry.sound else {}
         try:
             case = _described(case, layers, row, pattern)
         except InputError as problem:
-            case, error = (
-                replace(case, unit=row.get("unit"), site=row.get("site")),
-                error or problem,
+            named = (value for value in row.values() if isinstance(value, Path))
+            case = replace(
+                case, unit=row.get("unit"), site=row.get("site"), files=(*case.files, *named)
             )
+            error = error or problem
         gathered.append(Rejected(case, error) if error else case)
     if not gathered:
         raise UsageError("Give at least one input.")
@@ -101,13 +102,11 @@ def files_of(gathered: Iterable[Case | Rejected]) -> set[Path]:
 def read_settings(path: Path, declared: type[CaseOptions]) -> dict[str, Any]:
     """Read a TOML file of options. Paths in it are relative to it."""
     try:
-        table = tomllib.loads(read_text(path))
-        values = {name.lower().replace("-", "_"): value for name, value in table.items()}
-        values = _anchored(values, declared, path.parent)
+        values = typed(read_toml(path), declared, path.parent)
         declared.resolve(values)
     except InputError as error:
         raise UsageError(f"{path.name}: {error.message}") from None
-    except (tomllib.TOMLDecodeError, UsageError) as error:
+    except UsageError as error:
         raise UsageError(f"{path.name}: {error}") from None
     return values
 
@@ -137,21 +136,6 @@ def _entries(
         yield from find_inputs(items, suffixes=suffixes, numeric=numeric) if are_paths else items
 
 
-def _options_of_type(declared: type[CaseOptions], *types: type) -> list[str]:
-    return [
-        name
-        for name, field in declared.model_fields.items()
-        if {field.annotation, *get_args(field.annotation)}.intersection(types)
-    ]
-
-
-def _anchored(
-    values: Mapping[str, Any], declared: type[CaseOptions], folder: Path
-) -> dict[str, Any]:
-    names = values.keys() & _options_of_type(declared, Path)
-    return {**values, **{name: locate(folder, str(values[name])) for name in names}}
-
-
 def _described(
     case: Case,
     layers: list[Mapping[str, Any]],
@@ -173,7 +157,7 @@ def _described(
         options = declared.resolve(*layers, *own) if any(own) else case.options
         time = parse_time(cells["time"]) if "time" in cells else None
     except (UsageError, ValueError) as error:
-        message = Message("Correct this file's manifest row or name. {cause}", cause=str(error))
+        message = Message("Correct this file's manifest row or name. {cause}", cause=error.args[0])
         raise InputError("bad_option", message) from None
     return replace(
         case,

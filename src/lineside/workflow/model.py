@@ -7,6 +7,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from pydantic import BaseModel, ConfigDict, JsonValue
+
 from lineside import __version__
 from lineside.asset import Asset, Learner
 from lineside.errors import UsageError
@@ -112,6 +114,22 @@ class Model:
 ModelOrPath: TypeAlias = Model | str | PathLike[str]
 
 
+class _Record(BaseModel):
+    """What every model file says about itself."""
+
+    model_config = ConfigDict(strict=True, defer_build=True)
+
+    asset: str
+    method: str
+    method_version: int
+    settings: dict[str, JsonValue]
+    seed: int
+    simulated: bool
+    calibrated: bool
+    training: dict[str, JsonValue]
+    seen: list[str]
+
+
 def load_model(path: str | PathLike[str]) -> Model:
     """Read a model file. No code in it is run, and no name in it is imported.
 
@@ -147,6 +165,7 @@ def _load(path: Path, asset: Asset | None) -> Model:
     else:
         content = read_model_file(path)
     try:
+        _Record.model_validate(content)
         asset = asset or load_asset(content["asset"])
         _require_asset(content["asset"], asset)
         kind = _method_called(content["method"], content["method_version"], asset)
@@ -162,7 +181,7 @@ def _load(path: Path, asset: Asset | None) -> Model:
         )
     except UsageError as error:
         raise UsageError(f"{path.name}: {error}") from None
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise UsageError(f"{path.name} is not a complete model. Train a new one.") from error
 
 

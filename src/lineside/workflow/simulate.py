@@ -8,7 +8,7 @@ from typing import Any
 
 from lineside.asset import Asset
 from lineside.errors import UsageError
-from lineside.io.output import write_sheet, writing
+from lineside.io.output import check_outputs, write_sheet, writing
 
 MANIFEST = "manifest.csv"
 
@@ -31,6 +31,8 @@ def simulate(
         draft = Path(scratch)
         rows = resolve_name(asset.simulator)(draft, resolved)
         names = [path.relative_to(draft) for path in draft.rglob("*") if path.is_file()]
+        read = [value for _, value in resolved if isinstance(value, Path)]
+        check_outputs([folder / name for name in (*names, MANIFEST)], read)
         for name in names:
             protect(name)
         for name in names:

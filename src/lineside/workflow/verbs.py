@@ -140,6 +140,7 @@ class Verbs:
         if target:
             protect(target, force)
         verbs = replace(self, outputs=[*self.outputs, target])
+        _spare(method_settings, verbs.outputs)
         dataset = verbs.read(data, options, labels, groups, name_pattern, settings, jobs)
         with _training(jobs):
             model = resolve_name(self.asset.trainer)(dataset, learner, own)
@@ -187,6 +188,7 @@ class Verbs:
         if method is None or method in ([], ()):
             method = "default" if model is None else []
         methods = choose_methods(self.asset, method, method_settings, own)
+        _spare(method_settings, self.outputs)
         trained = None if model is None else model_for(self.asset, model)
         dataset = self.read(data, options, labels, groups, name_pattern, settings, jobs)
         return self.score(dataset, methods, own, trained)
@@ -298,6 +300,13 @@ class Verbs:
         gathered = gather(self.asset, inputs, options, settings=settings, name_pattern=name_pattern)
         check_outputs(self.outputs, files_of(gathered))
         return gathered
+
+
+def _spare(method_settings: Mapping[str, Any] | None, outputs: Sequence[Path | None]) -> None:
+    """A method's setting may name an input, such as a file of weights."""
+    from lineside.io.output import check_outputs
+
+    check_outputs(outputs, [Path(str(value)) for value in (method_settings or {}).values()])
 
 
 @contextmanager

@@ -131,7 +131,7 @@ def test_speeds_outside_the_sites_range(make_pass, diagnose, flagged, speed_kmh,
         ("microphones_m = [0, 80, 160]\ndistance_m = 2", "give metres"),
         ("microphones_m = [0]\ndistance_m = 2\ngeometry = '21,180,23'", "roller diameter"),
         ("microphones_m = [0]\ndistance_m = 2\nsides = ['a', 'b']", "sides must name"),
-        ("microphones_m: 0", "not TOML"),
+        ("microphones_m: 0", "not valid TOML"),
     ],
 )
 def test_a_wrong_layout_is_explained(faulty, diagnose, tmp_path, text, words):

@@ -1,6 +1,5 @@
 """Where a site's microphones and wheel sensors stand."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,7 +10,7 @@ from lineside.bearing.options import GeometryOption
 from lineside.dsp.beamform import LineArray
 from lineside.dsp.doppler import speed_of_sound
 from lineside.errors import InputError, naming
-from lineside.io.tables import read_text
+from lineside.io.settings import read_toml, typed
 from lineside.message import Message
 from lineside.options import Options
 
@@ -102,9 +101,7 @@ def read_layout(path: Path) -> Layout:
     """Read and check a layout file."""
     with naming(path.name):
         try:
-            return Layout.model_validate(tomllib.loads(read_text(path)))
-        except tomllib.TOMLDecodeError as error:
-            cause = f"it is not TOML: {error}"
+            return Layout.model_validate(typed(read_toml(path, "bad_layout"), Layout, path.parent))
         except ValidationError as error:
             cause = "; ".join(map(_explain, error.errors()))
         raise InputError("bad_layout", Message("Correct the layout: {cause}.", cause=cause))
