@@ -251,3 +251,9 @@ def test_no_error_shows_a_password(tmp_path, scheme):
     with pytest.raises(LinesideError) as caught:
         History(f"{scheme}://me:hush@/fleet?host={tmp_path}")
     assert "hush" not in str(caught.value)
+
+
+def test_a_search_ignores_the_case_of_any_letter_as_postgresql_does(tmp_path, write):
+    with History(tmp_path / "a.db") as history:
+        history.diagnose("gauge", write("a.gauge", "0.9"), {"unit": "Übergang 1"})
+        assert history.worklist(name="über", action="all").total == 1

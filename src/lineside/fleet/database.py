@@ -161,6 +161,8 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # transactions are begun here, not by the driver
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA foreign_keys = ON")
+    # SQLite's own knows only A to Z, so a search for "ü" would miss an "Ü" that PostgreSQL finds.
+    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 
 
 def _use_log(connection: sa.Connection) -> None:

@@ -145,7 +145,8 @@ class History:
         """A unit's replacements, newest first."""
         query = sa.select(*(replacements.c[name] for name in Replacement._fields))
         query = query.where(_is(replacements.c.unit_id, unit_id))
-        return [Replacement(*row) for row in self._rows(query.order_by(replacements.c.time.desc()))]
+        query = query.order_by(replacements.c.time.desc(), replacements.c.id.desc())
+        return [Replacement(*row) for row in self._rows(query)]
 
     def findings(
         self,
@@ -174,7 +175,8 @@ class History:
             query = query.where(findings.c.verdict == sa.literal(verdict, schema.Words))
         if reviewed:
             its_own = query.where(findings.c.id == reviews.c.finding_id).order_by(None).exists()
-            query = sa.select(reviews.c.finding_id).where(its_own).order_by(reviews.c.time.desc())
+            query = sa.select(reviews.c.finding_id).where(its_own)
+            query = query.order_by(reviews.c.time.desc(), reviews.c.finding_id.desc())
         with self.database.reading() as connection:
             ids = connection.scalars(queries.paged(query, offset, limit)).all()
             return queries.stored_with(connection, ids, bulk=False)

@@ -45,7 +45,7 @@ _ASSESSED = _LATEST.where(_VERDICT.in_(["fault", "no_fault"]))
 _OPEN_FAULT = (
     _SEEN.where(*_SINCE, _VERDICT == "fault")
     .where(reviews.c.fault | (findings.c.severity >= sa.bindparam("severe")))
-    .order_by(findings.c.severity.desc().nulls_last(), findings.c.time.desc())
+    .order_by(findings.c.severity.desc().nulls_last(), findings.c.time.desc(), findings.c.id.desc())
     .limit(1)
 )
 _COUNT = sa.select(sa.func.count(), sa.func.max(findings.c.stored)).where(*_OF_UNIT, *_SINCE)

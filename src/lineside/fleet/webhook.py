@@ -47,7 +47,7 @@ def announce(database: Database, url: str) -> int:
     level = level_at(now)
     due = sa.select(units.c.id).where(~units.c.simulated, level > units.c.announced_level)
     with database.reading() as connection:
-        ids = connection.scalars(due.order_by(level.desc(), units.c.score.desc())).all()
+        ids = connection.scalars(due.order_by(level.desc(), units.c.score.desc(), units.c.id)).all()
     n_sent = 0
     for unit_id in ids:
         with database.reading() as connection:
