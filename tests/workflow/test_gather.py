@@ -37,6 +37,11 @@ def test_a_wrong_setting_names_its_file(manifest, tmp_path, text):
         gather(ASSET, manifest("file\na.wav\n"), {}, settings=tmp_path / "site.toml")
 
 
+def test_simulated_files_stay_simulated_however_that_is_spelt(manifest):
+    cases = gather(ASSET, manifest("file,simulated\na.wav,1.0\nb.wav,是\nc.wav,\n"), {})
+    assert [case.simulated for case in cases] == [True, True, False]
+
+
 def test_a_wrong_row_rejects_only_itself(manifest):
     first, second = gather(ASSET, manifest("file,rpm,unit\na.wav,-3,W1\nb.wav,600,W2\n"), {})
     assert isinstance(first, Rejected)

@@ -22,8 +22,8 @@ from lineside.message import Message
 from lineside.registry import ASSETS, load_asset
 from lineside.workflow.batch import batch_map
 from lineside.workflow.demo import demo_model
-from lineside.workflow.diagnose import case_of, diagnose_each
-from lineside.workflow.gather import gather
+from lineside.workflow.diagnose import diagnose_each
+from lineside.workflow.gather import case_of, gather
 from lineside.workflow.simulate import simulate
 
 _VISITS = 36

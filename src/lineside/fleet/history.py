@@ -90,8 +90,7 @@ class History:
             In input order, without plots and sounds; `finding` has those.
         """
         from lineside.fleet.ingest import changed, ingest
-        from lineside.workflow.diagnose import case_of
-        from lineside.workflow.gather import gather
+        from lineside.workflow.gather import case_of, gather
 
         kind = load_asset(asset)
         gathered = gather(kind, inputs, options or {}, settings=settings, name_pattern=name_pattern)

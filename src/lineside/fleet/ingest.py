@@ -13,8 +13,8 @@ from lineside.finding import Finding
 from lineside.fleet import store
 from lineside.fleet.arrival import checksum_of, describe, judge_of
 from lineside.fleet.database import Database
-from lineside.workflow.diagnose import case_of, diagnose_each
-from lineside.workflow.gather import Rejected
+from lineside.workflow.diagnose import diagnose_each
+from lineside.workflow.gather import Rejected, case_of
 
 if TYPE_CHECKING:
     from lineside.workflow.model import ModelOrPath

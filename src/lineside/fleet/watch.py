@@ -23,8 +23,7 @@ from lineside.fleet.history import History
 from lineside.fleet.ingest import changed, ingest
 from lineside.fleet.schema import key_of, watched
 from lineside.message import Message
-from lineside.workflow.diagnose import case_of
-from lineside.workflow.gather import Rejected, gather
+from lineside.workflow.gather import Rejected, case_of, gather
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from lineside.errors import InputError, UsageError
 from lineside.finding import Assessment, Finding
 from lineside.message import Message
 from lineside.workflow.batch import batch_map, tracked
-from lineside.workflow.gather import Rejected
+from lineside.workflow.gather import Rejected, case_of
 
 if TYPE_CHECKING:
     from lineside.workflow.model import Model, ModelOrPath
@@ -55,11 +55,6 @@ def diagnose_each(
 
     results = cluster_map(work, [_from_anywhere(item) for item in items], scheduler, lost)
     return tracked(results, len(items), title)
-
-
-def case_of(item: Case | Rejected) -> Case:
-    """The case of an input, usable or not."""
-    return item.case if isinstance(item, Rejected) else item
 
 
 def require_options(gathered: Sequence[Case | Rejected], method: Learner) -> list[Case | Rejected]:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 from lineside.asset import Asset, Case
 from lineside.errors import InputError, UsageError
 from lineside.io import photos
+from lineside.io.answers import YES
 from lineside.io.inputs import Entry, find_inputs
 from lineside.io.manifests import FILE_COLUMNS
 from lineside.io.recordings import SUFFIXES
@@ -93,10 +94,14 @@ def gather(
     return gathered
 
 
+def case_of(item: Case | Rejected) -> Case:
+    """The case of an input, usable or not."""
+    return item.case if isinstance(item, Rejected) else item
+
+
 def files_of(gathered: Iterable[Case | Rejected]) -> set[Path]:
     """Every file that these inputs are read from."""
-    cases = (item.case if isinstance(item, Rejected) else item for item in gathered)
-    return {path for case in cases for path in case.files}
+    return {path for item in gathered for path in case_of(item).files}
 
 
 def read_settings(path: Path, declared: type[CaseOptions]) -> dict[str, Any]:
@@ -167,7 +172,7 @@ def _described(
         time=time,
         label=cells.get("label", case.label),
         group=cells.get("group", options.unit),
-        simulated=case.simulated or cells.get("simulated", "").lower() in ("1", "true", "yes"),
+        simulated=case.simulated or cells.get("simulated", "").lower() in YES,
         columns={
             name: cell
             for name, cell in cells.items()

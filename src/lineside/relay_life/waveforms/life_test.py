@@ -17,8 +17,7 @@ from lineside.relay_life.waveforms.journal import Journal
 from lineside.relay_life.waveforms.options import FEATURES, FeatureOptions
 from lineside.relay_life.waveforms.source import NUMBERS, Measured, measure
 from lineside.workflow.batch import batch_map
-from lineside.workflow.diagnose import case_of
-from lineside.workflow.gather import Inputs, Rejected, files_of, gather
+from lineside.workflow.gather import Inputs, Rejected, case_of, files_of, gather
 
 logger = logging.getLogger(__name__)
 
