@@ -43,7 +43,14 @@ def commands():
     """The words of every command, such as ``("bearing", "train")``, with its flags."""
 
     def walk(words, command):
-        yield words, {flag for parameter in command.params for flag in parameter.opts}
+        yield (
+            words,
+            {
+                flag
+                for parameter in command.params
+                for flag in parameter.opts + parameter.secondary_opts
+            },
+        )
         for name, inner in getattr(command, "commands", {}).items():
             yield from walk((*words, name), inner)
 

@@ -4,6 +4,11 @@ import re
 import numpy as np
 import pytest
 import soundfile
+import typer
+
+from lineside.cli.show import show_findings
+from lineside.finding import Finding
+from lineside.message import Message
 
 BEARING = ("--rpm", 1770, "--geometry", "9,7.94,39.04")
 
@@ -123,3 +128,17 @@ def test_a_draft_manifest_can_be_diagnosed_and_is_not_written_over(command, fold
 def test_the_demo_can_be_run_twice(command, tmp_path):
     assert [command("demo", "--out", tmp_path).status for _ in range(2)] == [0, 0]
     assert "Simulated data" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_warning_about_every_input_is_given_once(capsys):
+    def finding(source, *warnings):
+        said = {"reason": "sound", "summary": Message("It rings."), "advice": Message("None.")}
+        return Finding(
+            asset="bell", method="ear", source=source, verdict="no_fault", warnings=warnings, **said
+        )
+
+    common, rare = Message("Too quiet."), Message("Clipped.")
+    findings = [finding("a.wav", common, rare), *(finding(f"{n}.wav", common) for n in range(3))]
+    with pytest.raises(typer.Exit):
+        show_findings(findings, as_json=True, csv=None, report=None)
+    assert capsys.readouterr().err == "All 4 bell inputs: Too quiet.\na.wav: Clipped.\n"

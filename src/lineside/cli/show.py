@@ -4,7 +4,7 @@ import heapq
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from lineside.workflow.reproduction import Reproduced
     from lineside.workflow.table import Table
 
+_MOST_REPEATS = 3
 _COLOURS = {"fault": "red", "unknown": "yellow", "cannot_assess": "magenta"}
 
 
@@ -53,7 +54,7 @@ def show_findings(
         print_json([finding.to_dict() for finding in findings])
     else:
         _print_findings(findings)
-    notes = [(f.source, w) for f in findings for w in map(str, f.warnings)]
+    notes = list(_warnings(findings))
     unjudged = (f for f in findings if f.verdict == "cannot_assess" or f.reason == "no_model")
     notes += [(f.source, str(f.advice)) for f in unjudged]
     for source, note in dict.fromkeys(notes):
@@ -132,6 +133,18 @@ def _collect(stream: Iterable[Finding], keep_bulk: int) -> list[Finding]:
             dropped = -heapq.heappop(mildest)[2]
             findings[dropped] = findings[dropped].without_bulk()
     return findings
+
+
+def _warnings(findings: list[Finding]) -> Iterator[tuple[str, str]]:
+    """Each warning with its source. One that all of an asset's many inputs have is given once."""
+    for asset in dict.fromkeys(finding.asset for finding in findings):
+        own = [finding for finding in findings if finding.asset == asset]
+        n_sources = len({finding.source for finding in own})
+        notes = dict.fromkeys((f.source, str(warning)) for f in own for warning in f.warnings)
+        counts = Counter(note for _, note in notes)
+        for source, note in notes:
+            shared = counts[note] == n_sources > _MOST_REPEATS
+            yield f"All {n_sources} {asset} inputs" if shared else source, note
 
 
 def _print_findings(findings: list[Finding]) -> None:

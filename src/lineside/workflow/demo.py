@@ -34,5 +34,6 @@ def demo_model(asset: Asset, name: str, folder: Path, *, jobs: int | None = None
 def _simulate(asset: Asset, place: Path, options: Mapping[str, Any]) -> Path:
     manifest = place / MANIFEST
     # Only an earlier demo's files may be written over.
-    ours = manifest.is_file() and manifest.read_bytes().split(b"\r\n")[0].endswith(b",simulated")
+    header = manifest.read_bytes().split(b"\r\n")[0] if manifest.is_file() else b""
+    ours = b"simulated" in header.split(b",")
     return simulate(asset, place, options, force=ours)
