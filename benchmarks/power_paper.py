@@ -11,7 +11,6 @@ import polars as pl
 from harness import print_table
 
 from lineside import power_equipment, write_evaluation
-from lineside.power_equipment.paper.figures import scores
 from lineside.workflow.table import Table
 
 CONFIRMED = 50
@@ -32,7 +31,7 @@ def site_change(work: Path, seed: int) -> list[object]:
     manifest = power_equipment.simulate(
         site, units=32, recordings=1, sites=1, seed=seed, force=True
     )
-    rows = pl.read_csv(manifest).sample(fraction=1, shuffle=True, seed=0)
+    rows = pl.read_csv(manifest).sample(fraction=1, shuffle=True, seed=seed)
     rows[:CONFIRMED].write_csv(site / "confirmed.csv")
     rows[CONFIRMED:].write_csv(site / "test.csv")
     old = work / "paper.model"
@@ -50,9 +49,6 @@ def main(folder: Path) -> None:
     (work,) = folder.glob("power-equipment-*")
     rows = [site_change(work, seed) for seed in (1, 2, 3)]
     print_table(["New site's seed", "Before, %", "After, %", "Old sites after, %"], rows)
-    known = work / "survey" / "known.csv"
-    worst = power_equipment.evaluate(known, method="paper", split="paper", distort=1, jobs=1)
-    show("Distortion at level 1", scores(worst))
 
 
 if __name__ == "__main__":

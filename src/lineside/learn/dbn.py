@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -12,6 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from lineside.dsp.compiled import compiled
 from lineside.recording import Array
 
 # Directions in which the samples vary by less than this share of the most are rounding error.
@@ -97,7 +97,7 @@ def fine_tune(
     return np.array(right) / len(samples)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _epoch(
     weights: tuple[Array, ...],
     biases: tuple[Array, ...],

@@ -35,6 +35,10 @@ def observe(loop, visit, confirmed=None):
     loop.observe(visit, np.exp(visit.scores.sum(axis=0)), confirmed, HEALTHY)
 
 
+def warning(loop, visit):
+    return loop.warning(visit, loop.group(visit))
+
+
 @given(st.floats(0, 180), st.floats(0.1, 200))
 def test_similarity_is_cosine_and_closeness_in_time(degrees, gap):
     loop = new_loop()
@@ -80,15 +84,16 @@ def test_a_sign_that_defects_have_followed_comes_to_warn_of_them(feedback):
     for unit in "ab":
         for day, signs in enumerate([FAINT, FAINT, PLAIN, PLAIN]):
             visit = reading(unit, day, signs)
-            assert loop.warning(loop.group(visit), HEALTHY) is None
+            assert warning(loop, visit) is None
             observe(loop, visit, NEST if signs is PLAIN else HEALTHY)
     assert loop.counts[HUM, NEST] == loop.counts.sum() == 2 * feedback
     observe(loop, reading("c", 0, FAINT))
     assert loop.coefficients[HUM] == pytest.approx(FIRST_COEFFICIENT + feedback * 0.2 * math.e)
     loop = Loop.restore(loop.settings, loop.state())
-    warning = loop.warning(loop.group(reading("c", 1, FAINT)), HEALTHY)
-    assert warning == ((HUM, NEST) if feedback else None)
-    assert loop.warning(loop.group(reading("c", 1, CLEAR)), HEALTHY) is None
+    observe(loop, reading("d", 0, CLEAR))
+    assert warning(loop, reading("d", 1, FAINT)) == ((HUM, NEST) if feedback else None)
+    assert warning(loop, reading("d", 1, CLEAR)) is None
+    assert warning(loop, reading("c", 1, FAINT)) is None, "this unit has always shown it"
 
 
 def test_the_past_is_bounded():

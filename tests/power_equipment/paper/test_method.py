@@ -129,7 +129,8 @@ def test_an_early_warning_is_not_an_all_clear(model, survey):
     loop.counts[discharge, discharge], loop.coefficients[discharge] = 3, 1.0
     reading = next(e.prepared for e in wary.learner.kept if e.label == "healthy")
     assert wary.learner.assess([reading])[0].verdict == "no_fault"
-    faint = replace(reading, scores=np.log([[0.2, 0.79, 0.01]] * 2) / 2)
+    loop.observe(replace(reading, unit="a", day=0), np.array([0, 1, 0]), None, 1)
+    faint = replace(reading, unit="a", day=1, scores=np.log([[0.2, 0.79, 0.01]] * 2) / 2)
     (found,) = wary.learner.assess([faint])
     assert (found.verdict, found.reason) == ("unknown", "early_warning")
     assert "discharge" in str(found.advice)

@@ -13,6 +13,7 @@ from lineside.errors import InputError, UsageError
 from lineside.evidence import Evidence
 from lineside.message import Message
 from lineside.nets import History, Schedule
+from lineside.nets.devices import require_torch
 from lineside.power_equipment.cases import Pair
 from lineside.power_equipment.distortion import distorted, seeded_by
 from lineside.power_equipment.paper.inputs import BAND_SHARE, Visit, reduced, stacked
@@ -56,6 +57,7 @@ class PairNetwork(Labelled):
         self._set(**self.overrides)
 
     def configure(self, options: Any) -> None:
+        require_torch()
         super().configure(options)
         if options.split == "paper" and "distortion" not in self.settings.model_fields_set:
             self._set(distortion=getattr(options, "distort", 0.0))

@@ -19,6 +19,7 @@ MOST_VISITS = 12
 MOST_UNITS = 2000
 
 _FAINT = 0.03
+_RISE = 3.0
 _WARNING = 0.1
 _MOST_COEFFICIENT = 1.0
 _MOST_PRECEDENCE = 2.0
@@ -105,10 +106,9 @@ class Loop:
     def group(self, reading: Reading) -> list[Trace]:
         """The visit, and those earlier ones of its unit that are all similar to one another."""
         members = [self._trace(reading)]
-        if self.settings.groups and reading.unit and reading.day is not None:
-            for trace in reversed(self.past.get(reading.unit, ())):
-                if trace.day < reading.day and all(self._alike(trace, one) for one in members):
-                    members.append(trace)
+        for trace in reversed(self._earlier(reading) if self.settings.groups else ()):
+            if all(self._alike(trace, one) for one in members):
+                members.append(trace)
         return members
 
     def weighted(self, reading: Reading, group: Sequence[Trace]) -> Array:
@@ -116,10 +116,17 @@ class Loop:
         own = reading.weights * group[0].signs
         return reading.present[:, None] * (own + self._pooled(group))
 
-    def warning(self, group: Sequence[Trace], healthy: int | None) -> tuple[int, int] | None:
-        """The sign, if any, that is now strong enough to warn of a defect; and that defect."""
+    def warning(self, reading: Reading, group: Sequence[Trace]) -> tuple[int, int] | None:
+        """The sign, if any, that is now strong enough to warn of a defect; and that defect.
+
+        It must have risen: some healthy units always show a little of one sign.
+        """
+        if not (earlier := self._earlier(reading)):
+            return None
+        usual = np.median([trace.signs for trace in earlier], axis=0)
+        risen = group[0].signs >= np.maximum(_RISE * usual, 2 * _FAINT)
         foretelling = self.counts.max(axis=1) > self.settings.least_count
-        strength = self._pooled(group) * (foretelling & _appearing(group[0].signs, healthy))
+        strength = self._pooled(group) * (risen & foretelling)
         sign = int(strength.argmax())
         return (sign, int(self.counts[sign].argmax())) if strength[sign] >= _WARNING else None
 
@@ -128,8 +135,9 @@ class Loop:
     ) -> None:
         """Take in a visit, the second stage's probabilities for it, and any confirmed class."""
         trace = self._trace(reading)
-        appeared = _appearing(diagnosis[: len(trace.signs)], healthy)
-        earlier = [one for one in self.past.get(reading.unit or "", ()) if one.day < trace.day]
+        codes = np.arange(len(trace.signs))
+        appeared = (diagnosis[codes] >= _FAINT) & (codes != healthy)
+        earlier = self._earlier(reading)
         defect = confirmed is not None and confirmed != healthy
         if self.settings.feedback:
             self._feed_back(reading, appeared & (trace.signs < trace.signs.max()))
@@ -167,6 +175,10 @@ class Loop:
             loop.past.setdefault(unit, []).append(Trace(*values))
         return loop
 
+    def _earlier(self, reading: Reading) -> list[Trace]:
+        past = self.past.get(reading.unit or "", ())
+        return [trace for trace in past if reading.day is not None and trace.day < reading.day]
+
     def _trace(self, reading: Reading) -> Trace:
         offsets = (reading.maps.max(axis=-1) - self.centre) * reading.present[:, None]
         direction = offsets / (np.linalg.norm(offsets, axis=1, keepdims=True) + 1e-9)
@@ -197,7 +209,3 @@ class Loop:
         rising = overlooked & ~leading & (excess > 0)  # Eq. 28
         raised = self.coefficients + self.settings.step * np.exp(np.minimum(excess, 20))
         self.coefficients[rising] = np.minimum(raised[rising], _MOST_COEFFICIENT)
-
-
-def _appearing(probabilities: Array, healthy: int | None) -> Array:
-    return (probabilities >= _FAINT) & (np.arange(len(probabilities)) != healthy)

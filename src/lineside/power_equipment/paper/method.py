@@ -1,5 +1,6 @@
 """The paper's method: coupled attention, two stages, feature groups and the closed loop."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, replace
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _AFTER_TRAINING = Schedule(epochs=3, learning_rate=3e-4, cosine=True)
 _UPDATE = Schedule(epochs=1, learning_rate=5e-3, weight_decay=0.05, cosine=True)
 _UPDATE_CASES = 10_000
+_MOST_REPEATED = 25
 _FAMILIAR = "looks", "spectrum"
 
 
@@ -133,7 +135,7 @@ class TwoStages(PairNetwork):
             if present and name in self.novelties
         ]
         found = explain.advised(self.verdict(diagnosis, max(novelties, default=0.0)))
-        if warning := loop.warning(group, self._code(self.healthy)):
+        if warning := loop.warning(reading, group):
             sign, defect = (self.classes[code] for code in warning)
             found = explain.warned(found, sign, defect, int(loop.counts[warning]))
         if isinstance(case, Visit) and places is not None:
@@ -210,8 +212,13 @@ class Paper(TwoStages, Updatable):
         new.loop.counts = np.pad(new.loop.counts, ((0, 0), (0, len(labels))))
         read = self._with_readings(confirmed)
         new._know([*self.kept, *read])
-        epochs = max(_UPDATE_CASES // (len(read) + len(rehearsed)), 5)
-        new._close_loop(read, rehearsed, replace(_UPDATE, epochs=epochs))
+        # Findings are mostly of a few labels. Repeating the others keeps those from being blamed
+        # for all that is different about a new site.
+        counts = Counter(example.label for example in read)
+        most = min(max(counts.values()), _MOST_REPEATED)
+        again = [*rehearsed, *(e for e in read for _ in range(1, round(most / counts[e.label])))]
+        epochs = max(_UPDATE_CASES // (len(read) + len(again)), 5)
+        new._close_loop(read, again, replace(_UPDATE, epochs=epochs))
         return new
 
     def to_arrays(self, prepared: Visit | Reading) -> dict[str, Any]:

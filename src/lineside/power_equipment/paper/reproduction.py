@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from lineside.message import Message
+from lineside.nets.devices import require_torch
 from lineside.power_equipment.paper import figures
 from lineside.power_equipment.paper.stream import followed
 from lineside.power_equipment.simulator import LABELS
@@ -53,11 +54,8 @@ REDUCED = Size(units=10, visits=10, new_units=6)
 
 def reproduction(full: bool) -> Reproduction:
     """The steps, at the paper's size or a reduced one."""
-    return at_size(FULL if full else REDUCED)
-
-
-def at_size(size: Size) -> Reproduction:
-    """The steps, at any size."""
+    require_torch()
+    size = FULL if full else REDUCED
     stated = Message(
         "{n} pairs of {units} units (the paper has 10,000), and {new} other units for the stream.",
         n=len(LABELS) * size.units * size.visits,

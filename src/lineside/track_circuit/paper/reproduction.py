@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lineside.message import Message
+from lineside.nets.devices import require_torch
 from lineside.track_circuit.paper import figures
 from lineside.track_circuit.states import LABELS
 from lineside.workflow.evaluation import Evaluation
@@ -44,11 +45,8 @@ REDUCED = Size(readings=65, sections=20, readings_each=3)
 
 def reproduction(full: bool) -> Reproduction:
     """The steps. The paper's own experiment is at its full size either way."""
-    return at_size(FULL if full else REDUCED)
-
-
-def at_size(size: Size) -> Reproduction:
-    """The steps, at any size."""
+    require_torch()
+    size = FULL if full else REDUCED
     stated = Message(
         "{n} readings of one section (the paper has 1300), and {more} of {sections} others.",
         n=len(LABELS) * size.readings,
