@@ -4,11 +4,14 @@ It follows Selesnick's papers step by step: a cascade of two-channel filter bank
 FFTs, and SALSA with its dual variable kept in the wavelet domain.
 """
 
+from functools import cache
+
 import numpy as np
 
 from lineside.dsp.resonance import THRESHOLDS
 
 
+@cache
 def sizes(n, q, redundancy=3):
     """The lengths of each level's input, low-pass output and high-pass output."""
     beta = 2 / (q + 1)
@@ -18,6 +21,7 @@ def sizes(n, q, redundancy=3):
     return [(lows[j], lows[j + 1], 2 * round(beta * alpha**j * n / 2)) for j in range(levels)]
 
 
+@cache
 def filters(n, n0, n1):
     """The low-pass and high-pass responses over the positive frequencies that each keeps."""
     passed, shared = (n - n1) // 2, (n0 + n1 - n) // 2 - 1

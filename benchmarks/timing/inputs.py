@@ -33,7 +33,7 @@ def simulated(
     """A manifest. Each has a seed of its own, so that no cache has met its data.
 
     A small input to diagnose is one file. A paper's training data names no units, so that `train`
-    fits once, as its peer does.
+    fits once, as its peer does, and no paper is given a reference, which it would not use.
     """
     place = folder / f"{size}-{'training' if training else take}"
     manifest = place / "manifest.csv"
@@ -44,8 +44,8 @@ def simulated(
         rows = pl.read_csv(manifest, infer_schema=False)
         if subject.labels:
             rows = rows.filter(pl.col("label").is_in(subject.labels))
-        if training and subject.method == "paper":
-            rows = rows.drop("unit", strict=False)
+        if subject.method == "paper":
+            rows = rows.drop("reference", *["unit"] * training, strict=False)
         (rows.tail(1) if size == "small" and not training else rows).write_csv(manifest)
         (place / "done").touch()
     return manifest

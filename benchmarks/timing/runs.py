@@ -78,13 +78,13 @@ class Bench(ExitStack):
         self.warm: set[tuple[str, str]] = set()
 
     def measure(self, cell: Cell) -> dict[str, Any]:
-        """The cell's median run. All but a cold start come after a small run, to warm up."""
+        """The cell's median run. All but a cold start come after a small diagnosis."""
         run = self.by_peer if cell.peer else self.by_http if cell.way == "http" else self.by_us
         repeatable = cell.verb not in ("train", "evaluate", "reproduce", "report", "update")
         kind = "http" if cell.way == "http" else "api"
-        if repeatable and (kind, cell.peer) not in self.warm:
+        if cell.way != "cli" and (kind, cell.peer) not in self.warm:
             self.warm.add((kind, cell.peer))
-            run(cell._replace(size="small", way=kind), TAKES)
+            run(Cell(self.subject.verbs[0], "small", kind, cell.peer), TAKES)
         runs = [run(cell, 0)]
         if repeatable and cell.size != "tenfold" and runs[0]["seconds"] < QUICK_S:
             runs += [run(cell, take) for take in range(1, TAKES)]
@@ -155,12 +155,7 @@ class Bench(ExitStack):
         peer = import_module(f"peers.{cell.peer}")
         if cell.verb == "train":
             rows = read_rows(self.data(cell.size, training=True))
-            if self.subject.method == "default":  # librosa compiles on first use
-                peer.train(rows[:: max(len(rows) // 4, 1)] if len(rows) > 1 else rows)
-            times, learnt = timed(lambda: peer.train(rows, **self.subject.settings))
-            if cell.size == "usual":
-                (self.folder / f"{cell.peer}.pickle").write_bytes(pickle.dumps(learnt))
-            return times
+            return timed(lambda: peer.train(rows, **self.subject.settings))[0]
         manifest, saved = self.data(cell.size, take=take), self.taught(cell.peer)
         if cell.way == "cli":
             return cold("-m", "peers", cell.peer, manifest, saved)
@@ -178,10 +173,12 @@ class Bench(ExitStack):
 
     def taught(self, peer: str) -> Path:
         saved = self.folder / f"{peer}.pickle"
-        if not self.subject.training:
-            saved.write_bytes(pickle.dumps(None))
-        elif not saved.exists():
-            self.by_peer(Cell("train", "usual", "api", peer), 0)
+        if not saved.exists():
+            learnt = None
+            if self.subject.training:
+                rows = read_rows(self.data("usual", training=True))
+                learnt = import_module(f"peers.{peer}").train(rows, **self.subject.settings)
+            saved.write_bytes(pickle.dumps(learnt))
         return saved
 
     @cached_property

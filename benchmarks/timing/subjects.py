@@ -40,7 +40,7 @@ class Subject:
 
 
 PARTS = "healthy", "outer", "inner", "roller"
-BRIEF = {"recordings": 1, "seconds": 1.2, "sample_rate": 12_000}
+BRIEF = {"recordings": 1, "seconds": 2.4, "sample_rate": 12_000}
 AT_WORK = {"units": 50, "working_pct": 100, "rul": True}
 WORN_OUT = {"units": 20, "rul": True}
 ONE_DESIGN = {"sections": 1, "section": Path(__file__).with_name("section.toml")}
@@ -69,12 +69,12 @@ SUBJECTS = [
     Subject(
         "bearing",
         "paper",
-        "1.2 s at 12 kHz",
+        "2.4 s at 12 kHz",
         ("bearing_paper",),
         {"units": 1, **BRIEF},
         {"units": 1, **BRIEF},
         verbs=PAPER,
-        labels=PARTS,
+        labels=PARTS[:2],
     ),
     Subject(
         "relay-sound",
@@ -88,12 +88,13 @@ SUBJECTS = [
     Subject(
         "relay-sound",
         "paper",
-        "files of 2 clicks",
+        "files of 10 clicks",
         ("relay_sound_paper",),
-        {"units": 1, "recordings": 1, "operations": 2},
-        {"units": 1, "recordings": 1, "operations": 2},
+        {"units": 1, "recordings": 1},
+        {"units": 1, "recordings": 1},
         {"epochs": 1, "late_epochs": 3},
         PAPER,
+        ("coil_break", "stuck_armature"),
     ),
     Subject("relay-life", "default", "relays", ("relay_life",), AT_WORK, WORN_OUT, verbs=DEFAULT),
     Subject(

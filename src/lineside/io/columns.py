@@ -101,6 +101,8 @@ class Columns(Cells):
             first = int(rows[0])
             if self._number(cells[first], self.lines[first], column) != values[first]:
                 values[rows] = np.round(1000 * values[rows])
+        if parsed.null_count() == cells.null_count():
+            return values
         odd = (parsed.is_null() & cells.is_not_null()).arg_true()
         odd = odd.filter(~cells.gather(odd).str.contains(NOT_FINITE))
         for row, line, text in zip(odd, self._frame[_LINE].gather(odd), cells[odd], strict=True):

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
@@ -132,6 +133,7 @@ class Header(NamedTuple):
         return {n: cell.strip() for n, cell in zip(self.names, self.cells, strict=False) if n}
 
 
+@lru_cache(maxsize=4096)
 def normalise(name: str) -> str:
     """Spell a column name in lower case with underscores: ``Speed (km/h)`` is ``speed_kmh``."""
     plain = unicodedata.normalize("NFKC", name).casefold().replace("/", "")

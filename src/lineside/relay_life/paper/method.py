@@ -11,11 +11,11 @@ from lineside.nets import Network, Schedule
 from lineside.nets.devices import require_torch
 from lineside.recording import Array
 from lineside.relay_life.history import History, Unit, spread
-from lineside.relay_life.method import LifeMethod
+from lineside.relay_life.method import LifeMethod, Query
 from lineside.relay_life.paper.selection import select
 from lineside.relay_life.paper.settings import PaperSettings
 
-_MOST_FOREST_ROWS = 4000
+_MOST_FOREST_ROWS, _UNITS_AT_ONCE = 4000, 16
 # A reading far outside training's range would only saturate the cells, or overflow.
 _FARTHEST = 100.0
 
@@ -81,8 +81,16 @@ class Paper(LifeMethod):
         self._evidence += trained.curves()
 
     def predict(self, history: History, rows: Array) -> Array:
-        scaled = self.network.predict(self._windows(history, rows)).astype(float)
-        return self.lowest[-1] + self.ranges[-1] * scaled
+        return self.predict_many([Query(history, rows)])[0]
+
+    def predict_many(self, queries: Sequence[Query]) -> list[Array]:
+        found = []
+        for start in range(0, len(queries), _UNITS_AT_ONCE):
+            each = [self._windows(*query) for query in queries[start : start + _UNITS_AT_ONCE]]
+            scaled = self.network.predict(np.concatenate(each)).astype(float)
+            ends = np.cumsum([len(some) for some in each])
+            found += np.split(self.lowest[-1] + self.ranges[-1] * scaled, ends[:-1])
+        return found
 
     def history(self) -> tuple[Evidence, ...]:
         return self._evidence
