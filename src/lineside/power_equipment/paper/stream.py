@@ -13,8 +13,8 @@ from lineside.power_equipment.paper.base import day_of
 from lineside.power_equipment.paper.inputs import Visit
 from lineside.power_equipment.paper.loop import Loop
 from lineside.power_equipment.paper.method import Paper
-from lineside.workflow.diagnose import case_of, diagnose
-from lineside.workflow.gather import Inputs, Rejected
+from lineside.workflow.diagnose import diagnose
+from lineside.workflow.gather import Inputs, Rejected, case_of
 from lineside.workflow.model import model_for
 from lineside.workflow.verbs import File, Verbs
 
