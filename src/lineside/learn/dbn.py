@@ -6,12 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lineside.dsp.compiled import compiled
+from lineside.learn.estimator import Estimator
 from lineside.recording import Array
 
 # Directions in which the samples vary by less than this share of the most are rounding error.
@@ -140,7 +137,7 @@ def _random_weights(n_in: int, n_out: int, rng: np.random.Generator) -> Array:
     return rng.uniform(-reach, reach, (n_in, n_out)).astype(np.float32)
 
 
-class DBN(ClassifierMixin, BaseEstimator):
+class DBN(Estimator):
     """Sigmoid layers, each pre-trained as an `RBM`, then fine-tuned under a softmax layer.
 
     Parameters
@@ -181,10 +178,8 @@ class DBN(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from `X`, shape ``(n_samples, n_features)`` and scaled to 0..1, and its labels."""
-        samples, labels = validate_data(self, X, y, dtype=np.float32)
-        check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        samples, codes = self._begin_fit(X, y, np.float32)
+        rng = np.random.default_rng(self._seed())
         self.weights_, self.biases_ = [], []
         below = samples
         for size in self.hidden:
@@ -215,8 +210,7 @@ class DBN(ClassifierMixin, BaseEstimator):
 
     def layers(self, X: ArrayLike) -> list[Array]:
         """The activity of each hidden layer, shapes ``(n_samples, n_units)``."""
-        check_is_fitted(self)
-        activity = [validate_data(self, X, dtype=float, reset=False)]
+        activity = [self._checked(X)]
         for weights, bias in zip(self.weights_[:-1], self.biases_, strict=False):
             activity.append(expit(activity[-1] @ weights + bias))
         return activity[1:]
@@ -224,8 +218,3 @@ class DBN(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each of ``classes_``, shape ``(n_samples, n_classes)``."""
         return softmax(self.layers(X)[-1] @ self.weights_[-1] + self.biases_[-1], axis=1)
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The likeliest label of each sample."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]

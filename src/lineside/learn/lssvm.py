@@ -9,11 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.linalg import get_lapack_funcs, solve
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state, check_scalar
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_scalar
 
+from lineside.learn.estimator import Estimator
 from lineside.learn.genetic import genetic_search
 from lineside.learn.rbf import fit_sharpness, gaussian_kernel
 from lineside.recording import Array
@@ -61,7 +59,7 @@ def solve_lssvm(kernel: Array, targets: Array, penalty: float) -> tuple[Array, A
     return weights, bias, targets - weights / np.maximum(diagonal, 1e-12)[:, None]
 
 
-class LSSVM(ClassifierMixin, BaseEstimator):
+class LSSVM(Estimator):
     """One least-squares support vector machine for each class against the rest.
 
     Parameters
@@ -101,13 +99,11 @@ class LSSVM(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from `X`, shape ``(n_samples, n_features)``, and one label per sample."""
-        samples, labels = validate_data(self, X, y, dtype=float)
-        check_classification_targets(labels)
+        samples, codes = self._begin_fit(X, y)
         check_scalar(self.max_support, "max_support", Integral, min_val=2)
         for name in ("variance", "penalty"):
             check_scalar(getattr(self, name), name, Real, min_val=0, include_boundaries="neither")
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        seed = self._seed()
         order = _classes_in_turn(codes, np.random.default_rng(seed))
         samples, targets = samples[order], np.eye(len(self.classes_))[codes[order]]
         self.variance_, self.penalty_ = self._parameters(samples, targets, seed)
@@ -121,15 +117,9 @@ class LSSVM(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each of ``classes_``, shape ``(n_samples, n_classes)``."""
-        check_is_fitted(self)
-        samples = validate_data(self, X, dtype=float, reset=False)
+        samples = self._checked(X)
         outputs = np.concatenate([self._kernel(part) @ self.weights_ for part in _blocks(samples)])
         return softmax(self.sharpness_ * (outputs + self.bias_), axis=1)
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The likeliest label of each sample."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
     def _parameters(self, samples: Array, targets: Array, seed: int) -> tuple[float, float]:
         return self.variance, self.penalty

@@ -1,10 +1,10 @@
 """What the paper's method and its baselines share: their inputs, and how they are trained."""
 
 import math
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from datetime import UTC
-from typing import Any, ClassVar, cast
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from lineside.evidence import Evidence
 from lineside.message import Message
 from lineside.nets import History, Schedule
 from lineside.nets.devices import require_torch
-from lineside.power_equipment.cases import Pair
+from lineside.power_equipment.cases import pair_of
 from lineside.power_equipment.distortion import distorted, seeded_by
 from lineside.power_equipment.paper.inputs import BAND_SHARE, Visit, reduced, stacked
 from lineside.power_equipment.paper.settings import HIGHEST_RATE_HZ, NetworkSettings
@@ -40,37 +40,30 @@ class PairNetwork(Labelled):
 
     Attributes
     ----------
-    overrides
-        Settings that a comparison fixes.
     uses
         Whether it was trained on photos, and on sounds.
     """
 
     version = 1
     Settings = NetworkSettings
-    overrides: ClassVar[Mapping[str, Any]] = {}
     uses = True, True
     training = History()
-
-    def __init__(self, settings: NetworkSettings | None = None, seed: int = 0) -> None:
-        super().__init__(settings, seed)
-        self._set(**self.overrides)
 
     def configure(self, options: Any) -> None:
         require_torch()
         super().configure(options)
         if options.split == "paper" and "distortion" not in self.settings.model_fields_set:
-            self._set(distortion=getattr(options, "distort", 0.0))
+            self.adjust(distortion=getattr(options, "distort", 0.0))
 
     def adapt(self, sample_rates: Collection[float]) -> None:
         if self.settings.rate_hz is None:
-            self._set(rate_hz=float(min([*sample_rates, HIGHEST_RATE_HZ])))
+            self.adjust(rate_hz=float(min([*sample_rates, HIGHEST_RATE_HZ])))
 
     def preparation(self) -> Hashable:
         return "paper", self.settings.rate, self.settings.distortion, self.settings.inputs
 
     def prepare(self, case: Case) -> Visit:
-        pair, rate = cast(Pair, case.data), self.settings.rate
+        pair, rate = pair_of(case), self.settings.rate
         warnings = []
         if pair.photo is not None and self.settings.inputs == "sound":
             pair = replace(pair, photo=None)
@@ -95,7 +88,7 @@ class PairNetwork(Labelled):
         if not (level := self.settings.distortion):
             return prepared
         # These draws are not those that spoil the test cases, which take one seed and not two.
-        rng = seeded_by(pair := cast(Pair, case.data), 0, 1)
+        rng = seeded_by(pair := pair_of(case), 0, 1)
         spoilt = (distorted(pair, level, rng) for _ in range(_SPOILT_COPIES))
         return replace(prepared, copies=tuple(self.prepare(replace(case, data=p)) for p in spoilt))
 
@@ -116,7 +109,7 @@ class PairNetwork(Labelled):
         photos, sounds = (bool(present.any()) for present in inputs[-1].T)
         self.uses = photos, sounds
         if not all(self.uses):
-            self._set(inputs="photo" if photos else "sound")
+            self.adjust(inputs="photo" if photos else "sound")
         # Faint defects take longer to find in spoilt photos.
         steps = _USUAL_STEPS * (2 if self.settings.distortion else 1)
         epochs = round(steps / math.ceil(len(visits) / _BATCH))
@@ -129,6 +122,3 @@ class PairNetwork(Labelled):
             clip=1.0,
         )
         return inputs, np.repeat(y, [1 + len(e.prepared.copies) for e in examples]), schedule
-
-    def _set(self, **values: Any) -> None:
-        self.settings = self.settings.model_copy(update=values)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
+from lineside.dsp.frames import resample
 from lineside.dsp.mel import mel_filters
 from lineside.io.photos import resized
 from lineside.message import Message
@@ -65,11 +65,9 @@ def mel_frames(samples: Array, sample_rate: float) -> Array:
 def reduced(pair: Pair, rate_hz: float) -> tuple[Array | None, Array | None]:
     """A `Visit`'s photo and frames."""
     photo = None if pair.photo is None else resized(pair.photo, SIDE, SIDE)
-    if pair.sound is None:
+    if pair.sound is None or pair.sample_rate is None:
         return photo, None
-    same = pair.sample_rate == rate_hz
-    sound = pair.sound if same else soxr.resample(pair.sound, pair.sample_rate, rate_hz)
-    return photo, mel_frames(sound, rate_hz)
+    return photo, mel_frames(resample(pair.sound, pair.sample_rate, rate_hz), rate_hz)
 
 
 def stacked(visits: Sequence[Visit]) -> tuple[Array, Array, Array]:

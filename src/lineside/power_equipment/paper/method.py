@@ -207,7 +207,7 @@ class Paper(TwoStages, Updatable):
             state["weights"][name] = np.concatenate([old, np.zeros_like(old[[0] * len(labels)])])
         new.second = Network.restore(state, new._second, self.device)
         # Confirmed findings are always learnt, whichever parts the first training left out.
-        new._set(second_stage=True, feedback=True)
+        new.adjust(second_stage=True, feedback=True)
         new.loop = Loop.restore(new.settings, self.loop.state())
         new.loop.counts = np.pad(new.loop.counts, ((0, 0), (0, len(labels))))
         read = self._with_readings(confirmed)

@@ -14,7 +14,7 @@ from lineside.power_equipment.paper import figures
 from lineside.power_equipment.paper.stream import followed
 from lineside.power_equipment.simulator import LABELS
 from lineside.workflow.evaluation import Evaluation
-from lineside.workflow.reproduction import Exhibit, Reproduction, Step, Workshop
+from lineside.workflow.reproduction import Exhibit, Reproduction, Workshop, steps_at
 
 _TITLE = (
     "Defect Identification and Diagnosis for Distribution Network Electrical Equipment Based on "
@@ -69,7 +69,7 @@ def reproduction(full: bool) -> Reproduction:
         "each part's worth": _ablations,
         "unseen units and early warning": _unseen,
     }
-    return Reproduction(_TITLE, stated, [Step(n, partial(run, size)) for n, run in steps.items()])
+    return Reproduction(_TITLE, stated, steps_at(size, steps))
 
 
 def _simulate(size: Size, workshop: Workshop) -> list[Exhibit]:

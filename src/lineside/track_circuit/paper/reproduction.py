@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from lineside.track_circuit.paper import figures
 from lineside.track_circuit.states import LABELS
 from lineside.workflow.evaluation import Evaluation
 from lineside.workflow.options import Split
-from lineside.workflow.reproduction import Exhibit, Reproduction, Step, Workshop, beside_paper
+from lineside.workflow.reproduction import Exhibit, Reproduction, Workshop, beside_paper, steps_at
 
 _TITLE = (
     "Method for Fault Diagnosis of Track Circuits Based on a Time–Frequency Intelligent Network"
@@ -59,7 +58,7 @@ def reproduction(full: bool) -> Reproduction:
         "varied severities": _varied,
         "unseen sections": _unseen,
     }
-    return Reproduction(_TITLE, stated, [Step(n, partial(run, size)) for n, run in steps.items()])
+    return Reproduction(_TITLE, stated, steps_at(size, steps))
 
 
 def _simulate(workshop: Workshop, name: str, **options: Any) -> Path:
