@@ -53,3 +53,10 @@ def test_two_writers_and_the_server_work_at_once(start, recording, tmp_path):
     assert [writer.returncode for writer in writers] == [0, 0]
     units = client.get("/api/worklist").json()["units"]
     assert {unit["unit"]: unit["n_findings"] for unit in units} == {"a": 12, "b": 12, "c": uploads}
+
+
+def test_a_photo_uploaded_with_its_sound_is_judged_once(client, tmp_path):
+    Verbs(load_asset("power-equipment")).simulate(tmp_path / "data", units=1, recordings=1)
+    parts = [("files", (p.name, p.read_bytes())) for p in (tmp_path / "data/discharge").iterdir()]
+    assert len(parts) == 2
+    assert len(client.post("/api/power-equipment/diagnose", files=parts).json()) == 1

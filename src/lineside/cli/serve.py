@@ -56,6 +56,8 @@ def serve(
             listener = stack.enter_context(socket.create_server((host, port), family=family))
         except OSError as error:
             raise UsageError(f"{error.strerror}. Choose another --port or --host.") from None
+        # Connections inherit this. Without it each answer waits 40 ms between its head and body.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = history or Path(stack.enter_context(TemporaryDirectory())) / "demo.db"
         if demo:
             _fill(url, jobs)

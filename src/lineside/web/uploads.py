@@ -17,9 +17,10 @@ from starlette.datastructures import FormData, UploadFile
 from lineside.asset import Asset
 from lineside.errors import LinesideError, UsageError
 from lineside.fleet import History, Stored
-from lineside.io import recordings, tables
+from lineside.io import tables
 from lineside.io.files import confined_to
 from lineside.web.fields import fields_of
+from lineside.workflow.gather import suffixes_of
 from lineside.workflow.model import Model, load_model
 
 MAX_UPLOAD_BYTES = 2**30
@@ -84,7 +85,7 @@ class Uploads:
         sent = _save(form.getlist("files"), folder / "upload")
         if not sent:
             raise UsageError("Attach at least one file, in the field `files`.")
-        taken = {*(asset.suffixes or recordings.SUFFIXES), *_ATTENDANTS}
+        taken = {*suffixes_of(asset), *_ATTENDANTS}
         # A folder's files of other types would be passed over; named, each gets an answer.
         odd = [path for path in sent if path.suffix.lower() not in taken]
         job = _Job(asset.name, folder, odd if odd == sent else [folder / "upload", *odd])

@@ -38,6 +38,11 @@ class Rejected(NamedTuple):
     error: InputError
 
 
+def suffixes_of(asset: Asset) -> set[str]:
+    """Which files of a folder are its inputs."""
+    return {*(asset.suffixes or SUFFIXES), *(photos.SUFFIXES if asset.photos else ())}
+
+
 def gather(
     asset: Asset,
     inputs: Inputs,
@@ -57,7 +62,7 @@ def gather(
     pattern = compile_pattern(name_pattern) if name_pattern else None
     numeric = fields_of_type(declared, float, int)
 
-    suffixes = {*(asset.suffixes or SUFFIXES), *(photos.SUFFIXES if asset.photos else ())}
+    suffixes = suffixes_of(asset)
     entries = list(_entries(inputs, suffixes, numeric))
     columns = {name for entry in entries if isinstance(entry, Entry) for name in entry.columns}
     for name in sorted(name for name in columns if options.get(name) is not None):
