@@ -13,15 +13,18 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    """The wall time of one run in seconds, and its result."""
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     """The shortest wall time of `repeats` runs on one core, after one to warm up, in seconds."""
-    times = []
     with threadpool_limits(1):
-        for _ in range(repeats + 1):
-            start = time.perf_counter()
-            work()
-            times.append(time.perf_counter() - start)
-    return min(times[1:])
+        work()
+        return min(timed(work)[0] for _ in range(repeats))
 
 
 def data_folder() -> Path:

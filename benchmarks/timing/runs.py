@@ -3,7 +3,6 @@
 import pickle
 import sys
 import time
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from importlib import import_module
@@ -14,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import psutil
-from harness import serving
+from harness import serving, timed
 from peers import FILE_COLUMNS, read_rows
 
 import lineside
@@ -36,26 +35,20 @@ class Cell(NamedTuple):
     peer: str = ""
 
 
-def timed(work: Callable[[], Any]) -> tuple[dict[str, Any], Any]:
-    start, cpu = time.perf_counter(), time.process_time()
-    result = work()
-    return {"seconds": time.perf_counter() - start, "cpu_s": time.process_time() - cpu}, result
-
-
 def cold(*arguments: object) -> dict[str, Any]:
     """The time and the peak memory of a new Python process."""
-    command, peak, cpu = [sys.executable, *map(str, arguments)], 0, 0.0
+    command, peak = [sys.executable, *map(str, arguments)], 0
     with TemporaryDirectory() as scratch, Path(scratch, "output").open("w+") as output:
         start, here = time.perf_counter(), Path(__file__).parents[1]
         process = psutil.Popen(command, stdout=output, stderr=output, cwd=here)
         while process.poll() is None:
             with suppress(psutil.Error):
-                peak, cpu = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
+                peak = max(peak, process.memory_info().rss)
             time.sleep(0.005)
         seconds = time.perf_counter() - start
-        if process.returncode not in (0, 1):
+        if process.returncode:
             raise RuntimeError(Path(output.name).read_text()[-2000:])
-    return {"seconds": seconds, "cpu_s": cpu, "peak_mb": peak / 2**20}
+    return {"seconds": seconds, "peak_mb": peak / 2**20}
 
 
 def as_flags(options: dict[str, Any]) -> list[object]:
@@ -104,7 +97,8 @@ class Bench(ExitStack):
             if cell.way == "two cores":
                 options["jobs"] = 2
             verb = getattr(verbs_of(self.subject), cell.verb)
-            times, result = timed(lambda: verb(given, **options))
+            seconds, result = timed(lambda: verb(given, **options))
+        times: dict[str, Any] = {"seconds": seconds}
         if cell.verb == "diagnose":
             return times | {"cases": len(result), "score": score(answers(result), given)}
         if cell.verb == "features":
@@ -147,29 +141,29 @@ class Bench(ExitStack):
             for path in {manifest, *map(Path, named)}
         ]
         client, url = self.client, f"/api/{self.subject.asset}/diagnose"
-        times, found = timed(lambda: client.post(url, files=files).raise_for_status().json())
+        seconds, found = timed(lambda: client.post(url, files=files).raise_for_status().json())
         assert len(found) == len(truth(manifest))
-        return {"seconds": times["seconds"]}
+        return {"seconds": seconds}
 
     def by_peer(self, cell: Cell, take: int) -> dict[str, Any]:
         peer = import_module(f"peers.{cell.peer}")
         if cell.verb == "train":
             rows = read_rows(self.data(cell.size, training=True))
-            return timed(lambda: peer.train(rows, **self.subject.settings))[0]
+            return {"seconds": timed(lambda: peer.train(rows, **self.subject.settings))[0]}
         manifest, saved = self.data(cell.size, take=take), self.taught(cell.peer)
         if cell.way == "cli":
             return cold("-m", "peers", cell.peer, manifest, saved)
         learnt = pickle.loads(saved.read_bytes())
-        times, said = timed(lambda: peer.diagnose(read_rows(manifest), learnt))
-        return times | ({"score": score(said, manifest)} if cell.verb != "weibull" else {})
+        seconds, said = timed(lambda: peer.diagnose(read_rows(manifest), learnt))
+        return {"seconds": seconds, "score": cell.verb != "weibull" and score(said, manifest)}
 
     def report(self) -> dict[str, Any]:
         """A page on `MANY` findings: those of the usual input, over and over."""
         manifest, model = self.data("usual"), self.subject.training and self.model
         found = verbs_of(self.subject).diagnose(manifest, model=model, jobs=1)
         page = self.folder / "report.html"
-        times, _ = timed(lambda: lineside.write_report(islice(cycle(found), MANY), page))
-        return times | {"page_mb": page.stat().st_size / 2**20}
+        seconds, _ = timed(lambda: lineside.write_report(islice(cycle(found), MANY), page))
+        return {"seconds": seconds, "page_mb": page.stat().st_size / 2**20}
 
     def taught(self, peer: str) -> Path:
         saved = self.folder / f"{peer}.pickle"
