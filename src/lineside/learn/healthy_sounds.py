@@ -1,13 +1,11 @@
-"""Learn from healthy sounds alone: how far another departs from them, and where."""
+"""Learn from healthy sounds alone: how far another departs from them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from lineside.dsp.frames import band_power, delayed, pooled
-from lineside.dsp.mel import mel_edges, mel_filters
 from lineside.dsp.sound_features import blocks_of, reach_of, top_of
 from lineside.learn.experts import take_turns
 from lineside.learn.novelty import squared_distances
@@ -21,7 +19,6 @@ _SHRINKAGE = 2.0
 _COPY_PENALTY = 1.4
 _TELLING_BLOCKS = 3
 _MARGIN, _LEAST_LIMIT = 1.15, 1.8
-_BANDS, _MOST_FRAMES, _NEIGHBOURS = 32, 100, 8
 
 
 def severity_of(departure: float) -> float:
@@ -145,49 +142,3 @@ def spread_over(groups: Array, count: int) -> Array:
 def _joined(distances: Array) -> Array:
     """A fault may show in only a few blocks, and one alone may be chance."""
     return np.sort(distances, axis=0)[-_TELLING_BLOCKS:].mean(axis=0)
-
-
-class Difference(NamedTuple):
-    """Where a sound leaves the range of the healthy ones most like it.
-
-    `excess_db` has the shape ``(n_bands, n_frames)``. The rest locate its largest part.
-    """
-
-    excess_db: Array
-    bands_hz: Array
-    band_hz: float
-    moment_s: float
-    size_db: float
-
-
-def level_maps(clips: Array, sample_rate: float) -> Array:
-    """Decibels in mel bands against each clip's mean, ``(n_clips, n_bands, n_frames)``."""
-    size = round(0.004 * sample_rate) * 4
-    filters = mel_filters(sample_rate, size, _BANDS, 60.0, 0.46 * sample_rate)
-    power = band_power(delayed(clips, size // 2), size, size // 4, filters)
-    power = pooled(power, -(-power.shape[-1] // _MOST_FRAMES), axis=-1)
-    return 10 * np.log10(power / (power.mean(axis=(1, 2), keepdims=True) + 1e-20) + 1e-3)
-
-
-def difference(clip: Array, sample_rate: float, healthy: Array, *, locked: bool) -> Difference:
-    """Compare a clip with the `level_maps` of `healthy` ones.
-
-    Clicks are `locked` to their start and compared moment by moment. Of other sounds, a band's
-    loudest moment is compared with the healthy one's loudest, and so on down.
-    """
-    own = level_maps(clip[None], sample_rate)[0]
-    order = np.broadcast_to(np.arange(own.shape[1]), own.shape) if locked else own.argsort()
-    own, healthy = np.take_along_axis(own, order, 1), healthy if locked else np.sort(healthy)
-    nearest = healthy[np.argsort(np.abs(healthy - own).mean(axis=(1, 2)))[:_NEIGHBOURS]]
-    low, high = nearest.min(axis=0), nearest.max(axis=0)
-    heard = (own > -25) & (low > -25)
-    shift = np.median((own - nearest.mean(axis=0))[heard]) if heard.any() else 0.0
-    # Raising the floor keeps the shift from showing where there is nothing to hear.
-    own, low, high = (np.maximum(v, -25 + abs(shift)) for v in (own - shift, low, high))
-    excess = np.empty_like(own)
-    np.put_along_axis(excess, order, own - np.clip(own, low, high), 1)
-    smooth = sum(np.roll(np.abs(excess), step, axis=1) for step in (-1, 0, 0, 1))
-    band, frame = np.unravel_index(np.argmax(smooth), excess.shape)
-    bands_hz = mel_edges(_BANDS, 60.0, 0.46 * sample_rate)[1:-1]
-    moment_s = frame / excess.shape[1] * len(clip) / sample_rate
-    return Difference(excess, bands_hz, bands_hz[band], float(moment_s), float(excess[band, frame]))

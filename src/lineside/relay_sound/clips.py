@@ -136,4 +136,4 @@ class ClipMethod(Learner):
 
     def _fill_in(self, **values: object) -> None:
         open_ = {name: v for name, v in values.items() if getattr(self.settings, name) is None}
-        self.settings = self.settings.model_copy(update=open_)
+        self.adjust(**open_)

@@ -7,17 +7,11 @@ from typing import Any
 import numpy as np
 
 from lineside.asset import Case, Example
+from lineside.dsp.difference import Difference, difference, level_maps
 from lineside.dsp.rooms import retaken
 from lineside.evidence import Evidence, Image, Measurement
-from lineside.finding import Assessment, Candidate
-from lineside.learn.healthy_sounds import (
-    Difference,
-    HealthySounds,
-    difference,
-    level_maps,
-    severity_of,
-    spread_over,
-)
+from lineside.finding import Assessment
+from lineside.learn.healthy_sounds import HealthySounds, spread_over
 from lineside.message import Message
 from lineside.recording import Array
 from lineside.relay_sound.cases import take_of
@@ -32,8 +26,7 @@ from lineside.relay_sound.verdicts import (
     too_many,
     with_rate_checked,
 )
-
-ABNORMAL = "abnormal"
+from lineside.workflow.verdicts import ABNORMAL, judge_departure
 
 _MOST_MAPS = 100
 _CLEARLY = 1.3
@@ -123,33 +116,14 @@ class HealthyOnly(Described):
         return with_evidence(found, heard, self.settings, suspect, labels, telling)
 
     def _verdict(self, departure: float) -> Assessment:
-        odds = departure**4
-        candidates = (
-            Candidate(self.healthy or "", 1 / (1 + odds)),
-            Candidate(ABNORMAL, odds / (1 + odds)),
+        found = judge_departure(
+            departure,
+            self.healthy,
+            alike=Message("It sounds like the healthy recordings."),
+            unlike=Message("It departs from the healthy recordings."),
         )
         title = Message("Departure from the healthy recordings (abnormal above 1)")
-        found = Assessment(
-            verdict="no_fault",
-            reason="like_healthy",
-            summary=Message("It sounds like the healthy recordings."),
-            advice=Message("No action is needed."),
-            label=self.healthy,
-            candidates=candidates,
-            severity=severity_of(departure),
-            evidence=(Measurement("departure", title, departure),),
-        )
-        if departure < 1:
-            return found
-        return replace(
-            found,
-            verdict="fault",
-            reason="departure",
-            summary=Message("It departs from the healthy recordings."),
-            advice=Message("Check that it was recorded in the same way. If so, have it inspected."),
-            label=ABNORMAL,
-            candidates=candidates[::-1],
-        )
+        return replace(found, evidence=(Measurement("departure", title, departure),))
 
     def _shown(self, where: Difference, start_s: float) -> list[Evidence]:
         """The map on an even scale of frequency, highest first, and its peak."""

@@ -1,4 +1,4 @@
-"""A method made of features and a scikit-learn estimator, and how it comes to a verdict."""
+"""A method made of features and a scikit-learn estimator."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -8,17 +8,14 @@ import numpy as np
 
 from lineside.asset import Case, Example, Learner
 from lineside.errors import UsageError
-from lineside.evidence import Evidence, Measurement
-from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment, Candidate
+from lineside.evidence import Evidence
+from lineside.finding import Assessment
 from lineside.learn.calibration import fit_temperature, temper
 from lineside.learn.novelty import Novelty
 from lineside.message import Message
 from lineside.options import CaseOptions
 from lineside.recording import Array
-
-# A missed fault costs more than a second look, so an all-clear needs more than even odds.
-_SURE_OF_FAULT = 0.5
-_SURE_OF_HEALTH = 0.7
+from lineside.workflow.verdicts import judge
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,49 +152,6 @@ class Classifier(Labelled):
         return replace(found, warnings=case.warnings, evidence=(*found.evidence, *case.evidence))
 
 
-def judge(
-    classes: Sequence[str],
-    probabilities: Array,
-    *,
-    healthy: str | None,
-    novelty: float,
-    calibrated: bool,
-) -> Assessment:
-    """The verdict for one probability a class. Above a `novelty` of 1 the case is unfamiliar."""
-    order = np.argsort(-probabilities, kind="stable")
-    candidates = tuple(Candidate(classes[i], float(probabilities[i])) for i in order)
-    label, confidence = candidates[0]
-    health = dict(candidates).get(healthy or "", 0.0)
-    title = Message("Distance from the training data (unfamiliar above 1)")
-    doubtful = Assessment(
-        verdict="unknown",
-        reason="uncertain",
-        summary=Message(
-            "The model cannot decide. Its likeliest state is {label}, at {confidence:.0%}.",
-            label=label,
-            confidence=confidence,
-        ),
-        advice=Message("Record it again, and have it inspected if the doubt remains."),
-        candidates=candidates,
-        calibrated=calibrated,
-        severity=_severity(health),
-        evidence=(Measurement("novelty", title, novelty),),
-    )
-    if novelty > 1:
-        summary = Message("This is unlike anything that the model was trained on.")
-        advice = Message("Check that the right thing was recorded. If so, have it inspected.")
-        # Out here the probabilities say nothing about the condition, good or bad.
-        odd = replace(doubtful, reason="unfamiliar", severity=SEVERITY_INSPECT)
-        return replace(odd, summary=summary, advice=advice)
-    if confidence < (_SURE_OF_HEALTH if label == healthy else _SURE_OF_FAULT):
-        return doubtful
-    summary = Message("It resembles the training examples of {label}.", label=label)
-    named = replace(doubtful, reason="classified", label=label, summary=summary)
-    if label == healthy:
-        return replace(named, verdict="no_fault", advice=Message("No action is needed."))
-    return replace(named, verdict="fault", advice=Message("Have it inspected."))
-
-
 class OwnEstimator(Classifier):
     """A user's scikit-learn classifier, given what the method `features` prepares."""
 
@@ -251,8 +205,3 @@ def strangers(y: Array, groups: Array) -> Array:
     pairs, unit = np.unique(np.column_stack([y.astype(str), groups]), axis=0, return_inverse=True)
     alone = np.bincount(pairs[:, 0].astype(int))[y] == 1
     return np.where(alone, -1 - np.arange(len(y)), unit.ravel())
-
-
-def _severity(health: float) -> float:
-    # A classifier knows how likely a fault is, not how large, so it never calls one urgent.
-    return float(np.interp(1 - health, [0, 0.5, 1], [0, SEVERITY_INSPECT, SEVERITY_ACT - 0.01]))
