@@ -100,6 +100,11 @@ def test_times_are_those_of_the_reader_of_rows(tmp_path, spelling):
     assert list(map(found.times("time").at, range(41))) == expected
 
 
+def test_times_with_and_without_a_zone_have_no_order(tmp_path):
+    with pytest.raises(InputError, match=r"Line 3.*some times have a zone"):
+        columns(tmp_path, "unit,time\na,2027-01-04 08:15\na,2027-01-04 08:16Z\n").times("time")
+
+
 def test_a_date_and_a_clock_in_two_columns(tmp_path):
     found = columns(tmp_path, "unit,date,time\na,2027年1月4日,8:15:30\n")
     assert found.times("date", clock_column="time").at(0) == datetime(2027, 1, 4, 8, 15, 30)

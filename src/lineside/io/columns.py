@@ -16,6 +16,7 @@ from lineside.io.files import check_cells, reading
 from lineside.io.grid import NOT_FINITE
 from lineside.io.tables import Header, find_header, layouts_of, rows_of
 from lineside.io.values import readings
+from lineside.message import Message
 from lineside.recording import Array
 
 _LINE = "#"  # No normalised name looks like this.
@@ -127,6 +128,9 @@ class Columns(Cells):
             except InputError:  # Quote the cell as it is written.
                 self._time(cells[row], line, column)
                 raise
+            if (times[-1].tzinfo is None) != (times[0].tzinfo is None):
+                problem = Message("some times have a zone and some have none. Write all alike.")
+                raise self.bad_cell(line, column, problem)
         codes = hours.cast(pl.Enum(hours.filter(first))).to_physical().cast(pl.Int64).fill_null(-1)
         starts = np.array([*(time.replace(tzinfo=None) for time in times), None], "datetime64[us]")
         offsets = np.array([*(time.utcoffset() for time in times), None], "timedelta64[us]")

@@ -51,7 +51,8 @@ def _elements(file: BinaryIO, order: str, stop: int) -> Iterator[tuple[int, int]
 def _check_matrix(file: BinaryIO, order: str, stop: int, depth: int) -> None:
     if depth > MAX_DEPTH:
         raise too_deep()
-    kinds, flags = [], 0
+    kinds: list[int] = []
+    flags = 0
     for kind, end in _elements(file, order, stop):
         if not kinds:
             (flags,) = struct.unpack(order + "I", file.read(4))

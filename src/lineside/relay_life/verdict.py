@@ -99,6 +99,13 @@ def judge(case: Case, remaining: float, low: float, high: float, horizon: float)
 def from_model(case: Case, outlook: Outlook) -> Assessment:
     """The assessment of a unit at its last row."""
     remaining, low, high = map(float, outlook.forecast[:, -1])
+    if math.isnan(low):  # It would compare as beyond any horizon.
+        return Assessment(
+            verdict="cannot_assess",
+            reason="no_forecast",
+            summary=Message("Not assessed, so its condition is not known."),
+            advice=Message("The model gives no number for this unit. Train a new one."),
+        )
     beyond = outlook.older or bool(outlook.worn)
     # No training unit shows how long one lasts from here, so it may be not at all.
     found = judge(case, remaining, 0 if beyond else low, high, outlook.horizon)
