@@ -20,7 +20,7 @@ from lineside.nets.batches import in_order, several
 from lineside.nets.devices import require_torch
 from lineside.options import Options
 from lineside.recording import Array
-from lineside.relay_sound.cases import Traits
+from lineside.relay_sound.cases import Traits, take_of
 from lineside.relay_sound.classifier import ClipClassifier, Lessons
 from lineside.relay_sound.clips import Heard
 from lineside.relay_sound.described import Described
@@ -83,7 +83,7 @@ class ISwinMethod(Described, ClipClassifier):
         if not self.noises:
             return prepared
         rate = self.settings.rate_hz
-        noisy = noisy_copies(self.clips(case.data).rows, rate, self.noises.at(rate))[:, -2:]
+        noisy = noisy_copies(self.clips(take_of(case)).rows, rate, self.noises.at(rate))[:, -2:]
         noisy /= np.abs(noisy).max(axis=-1, keepdims=True)
         return replace(prepared, copies=np.array([self.describe(copies) for copies in noisy]))
 

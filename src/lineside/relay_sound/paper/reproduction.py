@@ -17,7 +17,7 @@ from lineside.io.output import write_sheet
 from lineside.message import Message
 from lineside.nets.devices import require_torch
 from lineside.recording import Array
-from lineside.relay_sound.cases import cases
+from lineside.relay_sound.cases import cases, take_of
 from lineside.relay_sound.paper import tables
 from lineside.relay_sound.paper.colours import COLOURS
 from lineside.relay_sound.paper.images import IMAGES
@@ -116,7 +116,7 @@ def _images(size: Size, workshop: Workshop) -> list[Exhibit]:
     inputs = gather(workshop.verbs.asset, _manifest(workshop, "same"), {})
     last = {str(case.label): case for case in inputs if isinstance(case, Case)}
     cutter = ISwinMethod(PaperSettings(rate_hz=_RATE_HZ, cut="clicks", clip_s=CLICK_S))
-    clips = np.array([cutter.clips(next(cases(case)).data).rows[0] for case in last.values()])
+    clips = np.array([cutter.clips(take_of(next(cases(case)))).rows[0] for case in last.values()])
     images = np.stack([draw(clips, _RATE_HZ, 160) for draw in IMAGES.values()], axis=1)
     classes = tuple(
         Image("images", Message("{label}", label=label), COLOURS[np.hstack(three)])
