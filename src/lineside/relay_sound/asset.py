@@ -15,22 +15,17 @@ ASSET = Asset(
     simulator="lineside.relay_sound.simulator:simulate",
     methods={
         "default": "lineside.relay_sound.default:SoundKernels",
-        "paper": "lineside.relay_sound.paper.method:ISwinMethod",
-        **{
-            name: f"lineside.relay_sound.paper.comparisons:{kind}"
-            for name, kind in {
-                "res-fd-cnn": "ResFdCnn",
-                "gru": "Gru",
-                "mobilenet": "MobileNet",
-                "vit": "Vit",
-                "ast": "Ast",
-                "swin-mfcc": "SwinMfcc",
-                "swin-cwt": "SwinCwt",
-                "swin": "Swin",
-                "i-swin-mfcc": "ISwinMfcc",
-                "i-swin-cwt": "ISwinCwt",
-            }.items()
-        },
+        "paper": "lineside.relay_sound.paper.method:Paper",
+        "res-fd-cnn": "lineside.relay_sound.paper.comparisons:ResFdCnn",
+        "gru": "lineside.relay_sound.paper.comparisons:Gru",
+        "mobilenet": "lineside.relay_sound.paper.comparisons:MobileNet",
+        "vit": "lineside.relay_sound.paper.comparisons:Vit",
+        "ast": "lineside.relay_sound.paper.comparisons:Ast",
+        "swin-mfcc": "lineside.relay_sound.paper.comparisons:SwinMfcc",
+        "swin-cwt": "lineside.relay_sound.paper.comparisons:SwinCwt",
+        "swin": "lineside.relay_sound.paper.comparisons:Swin",
+        "i-swin-mfcc": "lineside.relay_sound.paper.comparisons:ISwinMfcc",
+        "i-swin-cwt": "lineside.relay_sound.paper.comparisons:ISwinCwt",
     },
     reproduction="lineside.relay_sound.paper.reproduction:reproduction",
     healthy_method="lineside.relay_sound.healthy:HealthyOnly",

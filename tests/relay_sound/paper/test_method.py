@@ -86,12 +86,12 @@ def test_an_export_gives_the_same_finding_without_torch(model_file, tmp_path):
 
 
 def test_a_sites_noise_adds_two_copies_of_each_click(shallow, tmp_path, monkeypatch):
-    from lineside.relay_sound.paper.method import ISwinMethod
+    from lineside.relay_sound.paper.method import Paper
 
     seen = []
-    monkeypatch.setattr(ISwinMethod, "_train", lambda self, *arrays: seen.extend(arrays))
+    monkeypatch.setattr(Paper, "_train", lambda self, *arrays: seen.extend(arrays))
     soundfile.write(tmp_path / "fan.wav", np.random.default_rng(0).normal(0, 0.1, RATE), RATE)
-    monkeypatch.setattr(ISwinMethod, "state", lambda self: {})
+    monkeypatch.setattr(Paper, "state", lambda self: {})
     relay_sound.train(
         [ringing(1000, 0), ringing(4000, 1)],
         labels=["normal", "bent"],

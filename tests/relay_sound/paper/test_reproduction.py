@@ -1,7 +1,7 @@
 import json
 
 from lineside import relay_sound
-from lineside.relay_sound.paper import reproduction, tables
+from lineside.relay_sound.paper import figures, reproduction
 
 
 def test_a_tiny_reproduction_has_the_papers_exhibits_and_values(shallow, tmp_path, monkeypatch):
@@ -14,5 +14,5 @@ def test_a_tiny_reproduction_has_the_papers_exhibits_and_values(shallow, tmp_pat
     assert all(exhibits.values())
     assert exhibits["Table 3"][0]["rows"][0][:2] == ["paper", 96.3]
     assert exhibits["Beyond the paper"][0]["columns"][-3:] == ["parameters M", "GFLOPs", "epoch s"]
-    assert [row[0] for row in exhibits["Table 6"][0]["rows"]] == list(tables.ABLATION)
+    assert [row[0] for row in exhibits["Table 6"][0]["rows"]] == list(figures.ABLATION)
     assert [row[0] for row in exhibits["Table 5"][0]["rows"]] == ["1", "2", "mean", "sd"]

@@ -1,31 +1,31 @@
 """The paper's comparison (Table 3) and ablation (Table 6), as methods."""
 
-from lineside.relay_sound.paper.method import ISwinMethod
+from lineside.relay_sound.paper.method import Paper
 from lineside.relay_sound.paper.settings import ConvolutionSettings, GruSettings, VitSettings
 
 
-class ResFdCnn(ISwinMethod):
+class ResFdCnn(Paper):
     """A residual network with a convolution across frequency."""
 
     name = architecture = "res-fd-cnn"
     Settings = ConvolutionSettings
 
 
-class Gru(ISwinMethod):
+class Gru(Paper):
     """A recurrent network on the grey image."""
 
     name = architecture = "gru"
     Settings = GruSettings
 
 
-class MobileNet(ISwinMethod):
+class MobileNet(Paper):
     """A convolutional network made for phones."""
 
     name = architecture = "mobilenet"
     Settings = ConvolutionSettings
 
 
-class Vit(ISwinMethod):
+class Vit(Paper):
     """The vision transformer."""
 
     name = architecture = "vit"
@@ -38,7 +38,7 @@ class Ast(Vit):
     name = architecture = "ast"
 
 
-class Swin(ISwinMethod):
+class Swin(Paper):
     """Without the saliency branch."""
 
     name = architecture = "swin"
@@ -56,13 +56,13 @@ class SwinCwt(Swin):
     name, image = "swin-cwt", "cwt"
 
 
-class ISwinMfcc(ISwinMethod):
+class ISwinMfcc(Paper):
     """On the MFCC image."""
 
     name, image = "i-swin-mfcc", "mfcc"
 
 
-class ISwinCwt(ISwinMethod):
+class ISwinCwt(Paper):
     """On the wavelet image."""
 
     name, image = "i-swin-cwt", "cwt"

@@ -34,7 +34,7 @@ _LEAST_RATE_SHARE = 0.95
 _BATCH = 16
 
 
-class ISwinMethod(Described, ClipClassifier):
+class Paper(Described, ClipClassifier):
     """Classifies the `image` of each click with the network called `architecture`.
 
     A network gives any sound some class, so the default method is kept beside it as a `guard`.
@@ -61,8 +61,7 @@ class ISwinMethod(Described, ClipClassifier):
         chosen = self.settings.clip_s
         super().adapt_to_traits(traits)
         if not chosen and self.settings.cut == "clicks":
-            clip_s = min(self.settings.clip_s, CLICK_S)
-            self.settings = self.settings.model_copy(update={"clip_s": clip_s})
+            self.adjust(clip_s=min(self.settings.clip_s, CLICK_S))
 
     def preparation(self) -> Hashable:
         settings = self.settings

@@ -4,7 +4,6 @@ import csv
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +17,14 @@ from lineside.message import Message
 from lineside.nets.devices import require_torch
 from lineside.recording import Array
 from lineside.relay_sound.cases import cases, take_of
-from lineside.relay_sound.paper import tables
+from lineside.relay_sound.paper import figures
 from lineside.relay_sound.paper.colours import COLOURS
 from lineside.relay_sound.paper.images import IMAGES
-from lineside.relay_sound.paper.method import CLICK_S, ISwinMethod
+from lineside.relay_sound.paper.method import CLICK_S, Paper
 from lineside.relay_sound.paper.settings import PaperSettings
 from lineside.workflow.evaluation import Evaluation
 from lineside.workflow.gather import gather
-from lineside.workflow.reproduction import Exhibit, Reproduction, Step, Workshop
+from lineside.workflow.reproduction import Exhibit, Reproduction, Workshop, steps_at
 from lineside.workflow.simulate import simulate
 from lineside.workflow.table import Table
 
@@ -91,7 +90,7 @@ def reproduction(full: bool) -> Reproduction:
         "stability": _stability,
         "unseen relays": _unseen,
     }
-    return Reproduction(_TITLE, stated, [Step(n, partial(run, size)) for n, run in steps.items()])
+    return Reproduction(_TITLE, stated, steps_at(size, steps))
 
 
 def _simulate(size: Size, workshop: Workshop) -> list[Exhibit]:
@@ -115,7 +114,7 @@ def _simulate(size: Size, workshop: Workshop) -> list[Exhibit]:
 def _images(size: Size, workshop: Workshop) -> list[Exhibit]:
     inputs = gather(workshop.verbs.asset, _manifest(workshop, "same"), {})
     last = {str(case.label): case for case in inputs if isinstance(case, Case)}
-    cutter = ISwinMethod(PaperSettings(rate_hz=_RATE_HZ, cut="clicks", clip_s=CLICK_S))
+    cutter = Paper(PaperSettings(rate_hz=_RATE_HZ, cut="clicks", clip_s=CLICK_S))
     clips = np.array([cutter.clips(take_of(next(cases(case)))).rows[0] for case in last.values()])
     images = np.stack([draw(clips, _RATE_HZ, 160) for draw in IMAGES.values()], axis=1)
     classes = tuple(
@@ -141,14 +140,14 @@ def _side_by_side(levels: Sequence[Array]) -> Array:
 
 
 def _networks(size: Size, workshop: Workshop) -> list[Exhibit]:
-    comparison = {**tables.COMPARISON, "default": (None, None, None)}
-    evaluation = _as_in_paper(size, workshop, list(comparison | tables.ABLATION))
+    comparison = {**figures.COMPARISON, "default": (None, None, None)}
+    evaluation = _as_in_paper(size, workshop, list(comparison | figures.ABLATION))
     paper = evaluation["paper"]
     return [
         Exhibit(
             "Table 3",
             Message("I-Swin (paper) against other networks"),
-            (tables.score_table(evaluation, comparison),),
+            (figures.score_table(evaluation, comparison),),
             Message(
                 "The same relays are in training and test, as in the paper, so no figure here says "
                 "anything about a new relay. One of the {n} test clicks is {share:.1%}.",
@@ -159,13 +158,13 @@ def _networks(size: Size, workshop: Workshop) -> list[Exhibit]:
         Exhibit(
             "Table 4",
             Message("What each network costs"),
-            (tables.cost_table(evaluation),),
+            (figures.cost_table(evaluation),),
             Message("The paper's times are for a GPU, and for its own size of images and data."),
         ),
         Exhibit(
             "Table 6",
             Message("Swin and I-Swin on each image"),
-            (tables.score_table(evaluation, tables.ABLATION),),
+            (figures.score_table(evaluation, figures.ABLATION),),
         ),
         Exhibit(
             "Figures 10 and 11",
@@ -184,7 +183,7 @@ def _networks(size: Size, workshop: Workshop) -> list[Exhibit]:
 def _stability(size: Size, workshop: Workshop) -> list[Exhibit]:
     evaluation = _as_in_paper(size, workshop, ["paper"], repeats=size.repeats)
     note = Message("Each of our runs also deals the clicks anew; the paper keeps one test set.")
-    table = tables.stability_table(evaluation)
+    table = figures.stability_table(evaluation)
     return [Exhibit("Table 5", Message("I-Swin with other seeds"), (table,), note)]
 
 
