@@ -78,8 +78,8 @@ def parse_time(text: str, *, day_first: bool | None = None) -> datetime:
         message = Message(
             "'{text}' could be {first} or {last}. Write it with the year first.",
             text=text,
-            first=f"{min(found):%Y-%m-%d}",
-            last=f"{max(found):%Y-%m-%d}",
+            first=min(found).date().isoformat(),
+            last=max(found).date().isoformat(),
         )
         raise ValueError(message)
     return found.pop()
