@@ -68,7 +68,7 @@ def catalogue(language: Language) -> dict[tuple[str | None, str], str]:
     """The translations in ``locale/LANGUAGE/*.po``, by their context and English text."""
     from babel.messages.pofile import read_po
 
-    translations = {}
+    translations: dict[tuple[str | None, str], str] = {}
     for path in sorted((Path(__file__).parent / "locale" / language).glob("*.po")):
         with path.open("rb") as file:
             entries = [entry for entry in read_po(file) if entry.id and entry.string]

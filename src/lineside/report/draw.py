@@ -76,7 +76,7 @@ def _axes(figure: Figure, height_in: float, top_in: float = 0.1) -> Axes:
     return figure.add_axes((0.08, bottom, 0.89, 1 - bottom - top_in / height_in))
 
 
-def _short(value: float, _: int) -> str:
+def _short(value: float, _: float) -> str:
     """A tick's label that fits the fixed margin."""
     if abs(value) >= 1e4:
         return f"{value / 1e6:g}M" if abs(value) >= 1e6 else f"{value / 1e3:g}k"
@@ -161,7 +161,9 @@ def _schematic(item: Schematic, figure: Figure) -> None:
             axes.add_artist(Ellipse((part.x, part.y), part.width, part.height, ec=colour, fc=fill))
         axes.update_datalim([(left, bottom), (left + part.width, bottom + part.height)])
         if part.label:
-            axes.text(part.x, part.y, translate(part.label, "label"), ha="center", va="center", size=7)
+            axes.text(
+                part.x, part.y, translate(part.label, "label"), ha="center", va="center", size=7
+            )
     axes.margins(0.02, 0.05)
     axes.autoscale_view()
     axes.set_axis_off()

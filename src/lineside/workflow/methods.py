@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 from lineside.asset import Asset, Learner
 from lineside.errors import UsageError
-from lineside.workflow.options import RunOptions
+from lineside.options import Options
 
 Kind = TypeVar("Kind", bound=Learner)
 
 
 def choose_methods(
-    asset: Asset, wanted: object, settings: Mapping[str, Any] | None, options: RunOptions
+    asset: Asset, wanted: object, settings: Mapping[str, Any] | None, options: Options
 ) -> dict[str, Learner]:
     """New, unfitted methods under the names that results give them.
 

@@ -32,7 +32,7 @@ def simulate(
         rows = resolve_name(asset.simulator)(draft, resolved)
         names = [path.relative_to(draft) for path in draft.rglob("*") if path.is_file()]
         read = [value for _, value in resolved if isinstance(value, Path)]
-        check_outputs([folder / name for name in (*names, MANIFEST)], read)
+        check_outputs([folder / MANIFEST, *(folder / name for name in names)], read)
         for name in names:
             protect(name)
         for name in names:
