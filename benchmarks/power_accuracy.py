@@ -1,7 +1,7 @@
 """Power equipment's default on real photos, real sounds and the simulator.
 
 With no arguments it runs every part, in about ten minutes on one core. Name parts to run fewer:
-photos, sounds, physics, fusion.
+sounds, photos, site, physics, fusion.
 """
 
 import csv
@@ -37,15 +37,14 @@ def rows_of(manifest: Path) -> list[dict[str, str]]:
 def held_out(name: str, repeats: int, **options: object) -> None:
     manifest = data_folder() / name / "manifest.csv"
     (result,) = power.evaluate(manifest, repeats=repeats, jobs=1, **options).results
-    summary = result.summary()
     print_table(
         ["Real data", "Splits", "Accuracy, %", "Lowest", "Highest", "Commonest label"],
         [
             [
                 name,
                 repeats,
-                *map(percent, [result.accuracy, min(summary["accuracies"])]),
-                *map(percent, [max(summary["accuracies"]), result.baseline]),
+                *map(percent, [result.accuracy, min(result.accuracies)]),
+                *map(percent, [max(result.accuracies), result.baseline]),
             ]
         ],
     )
@@ -75,29 +74,28 @@ def physics() -> None:
     )
 
 
+def listed(folder: Path, rows: list[dict[str, str]], **changes: str) -> Path:
+    write_sheet(folder / "rows.csv", [row | changes for row in rows])
+    return folder / "rows.csv"
+
+
+def scored(model: object, manifest: Path, distort: float = 0) -> list[str]:
+    (result,) = power.evaluate(manifest, model=model, distort=distort, jobs=1).results
+    keys = ["accuracy", "abstention_rate", "missed_fault_rate", "false_alarm_rate"]
+    return [percent(result.summary()[key]) for key in keys]
+
+
+def number(row: dict[str, str]) -> int:
+    return int(row["unit"].rpartition("-")[2])
+
+
 def fusion() -> None:
     with TemporaryDirectory() as scratch:
-        simulated(Path(scratch))
+        compare_inputs(Path(scratch))
 
 
-def simulated(folder: Path) -> None:
-    def listed(rows: list[dict[str, str]], **changes: str) -> Path:
-        write_sheet(folder / "rows.csv", [row | changes for row in rows])
-        return folder / "rows.csv"
-
-    def score(
-        model: object, rows: list[dict[str, str]], distort: float = 0, **changes: str
-    ) -> list:
-        manifest = listed(rows, **changes)
-        (result,) = power.evaluate(manifest, model=model, distort=distort, jobs=1).results
-        summary = result.summary()
-        keys = ["accuracy", "abstention_rate", "missed_fault_rate", "false_alarm_rate"]
-        return [percent(summary[key]) for key in keys]
-
-    def number(row: dict[str, str]) -> int:
-        return int(row["unit"].rpartition("-")[2])
-
-    rows = rows_of(power.simulate(folder / "old", units=20, recordings=3))
+def compare_inputs(folder: Path) -> None:
+    rows = rows_of(power.simulate(folder / "data", units=20, recordings=3))
     taught = [row for row in rows if number(row) <= 8]
     unseen = [row for row in rows if number(row) > 8][::3]
     rng = np.random.default_rng(0)
@@ -105,40 +103,50 @@ def simulated(folder: Path) -> None:
     soundfile.write(hiss, rng.normal(0, 0.1, 32000), 16000)
     Image.fromarray(rng.integers(0, 256, (224, 224, 3), np.uint8)).save(snow)
 
-    model = power.train(listed(taught), jobs=1)
-    healthy = [row for row in taught if row["label"] == "healthy"]
+    def score(model: object, distort: float = 0, **changes: str) -> list[str]:
+        return scored(model, listed(folder, unseen, **changes), distort)
+
+    model = power.train(listed(folder, taught), jobs=1)
+    paper = power.train(listed(folder, taught), method="paper", jobs=1)
+    healthy = power.train(listed(folder, [r for r in taught if r["label"] == "healthy"]), jobs=1)
     header = ["Accuracy, %", "Unknown", "Missed faults", "False alarms"]
     print_table(
         [f"Simulated, {len(unseen)} unseen units", *header],
         [
-            ["Both inputs", *(before := score(model, unseen))],
-            ["Photo alone", *score(model, unseen, sound="")],
-            ["Photo, and noise for the sound", *score(model, unseen, sound=str(hiss))],
-            ["Sound alone", *score(model, unseen, photo="")],
-            ["Sound, and noise for the photo", *score(model, unseen, photo=str(snow))],
-            ["--distort 0.5", *score(model, unseen, 0.5)],
-            ["--distort 1", *score(model, unseen, 1)],
-            ["paper", *score(power.train(listed(taught), method="paper", jobs=1), unseen)],
-            ["Healthy units alone", "", *score(power.train(listed(healthy), jobs=1), unseen)[1:]],
+            ["Both inputs", *score(model)],
+            ["Photo alone", *score(model, sound="")],
+            ["Photo, and noise for the sound", *score(model, sound=str(hiss))],
+            ["Sound alone", *score(model, photo="")],
+            ["Sound, and noise for the photo", *score(model, photo=str(snow))],
+            ["--distort 0.5", *score(model, 0.5)],
+            ["--distort 1", *score(model, 1)],
+            ["paper", *score(paper)],
+            ["Healthy units alone", "", *score(healthy)[1:]],
         ],
     )
 
-    moved = rows_of(
-        power.simulate(folder / "new", seed=2, sites=1, line_hz=60, units=19, recordings=1)
-    )
-    confirmed = sorted(moved, key=number)[:50]
-    others = [row for row in moved if number(row) > 7]
-    updated = power.update(listed(confirmed), model=model, jobs=1)
-    print_table(
-        ["Simulated accuracy, %", "Before the update", "After"],
-        [
-            ["Old sites", before[0], score(updated, unseen)[0]],
-            ["New site, at 60 Hz", score(model, others)[0], score(updated, others)[0]],
-        ],
-    )
+
+def site() -> None:
+    with TemporaryDirectory() as scratch:
+        folder, one = Path(scratch), {"sites": 1, "recordings": 1, "seconds": 1}
+        old = rows_of(power.simulate(folder / "old", units=16, **one))
+        new = rows_of(power.simulate(folder / "new", units=15, seed=2, line_hz=60, **one))
+        before = power.train(listed(folder, [row for row in old if number(row) <= 8]), jobs=1)
+        after = power.update(listed(folder, sorted(new, key=number)[:50]), model=before, jobs=1)
+        unseen = {
+            "Old site": [row for row in old if number(row) > 8],
+            "New site, at 60 Hz": [row for row in new if number(row) > 7],
+        }
+        print_table(
+            ["Simulated accuracy, %", "Before the update", "After"],
+            [
+                [name, *(scored(model, listed(folder, rows))[0] for model in (before, after))]
+                for name, rows in unseen.items()
+            ],
+        )
 
 
 if __name__ == "__main__":
-    for part in (fusion, physics, sounds, photos):
+    for part in (sounds, photos, site, physics, fusion):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()

@@ -140,7 +140,8 @@ class Observer(Updatable):
             as_recorded = indicators if pair.sample_rate == rate <= len(pair.sound) else None
             if (pair.sample_rate or 0) < min(rate, BASE_RATE_HZ):
                 note = Message(
-                    "The model learnt sounds at {rate} samples a second. Record at that rate or more.",
+                    "The model learnt sounds at {rate} samples a second. "
+                    "Record at that rate or more.",
                     rate=rate,
                 )
                 warnings.append(note)
