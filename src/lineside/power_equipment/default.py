@@ -19,7 +19,8 @@ from lineside.power_equipment.advice import advice_for
 from lineside.power_equipment.observations import UNLEARNT, Observation, Observer, with_physics
 from lineside.power_equipment.senses import Hearing, Opinion, Sight
 from lineside.recording import Array
-from lineside.workflow.classifier import Labelled, judge
+from lineside.workflow.classifier import Labelled
+from lineside.workflow.verdicts import judge
 
 # An input counts fully up to the first strangeness, and not at all from the second.
 _FADING = (1.0, 1.5)
