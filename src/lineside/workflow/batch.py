@@ -1,9 +1,12 @@
 """The one parallel map: results in input order, on all cores, with progress on a terminal."""
 
+import pickle
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import TypeVar
+from typing import Any, ClassVar, TypeVar
+from uuid import UUID, uuid4
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -14,7 +17,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Starting processes takes a second, which only a long batch wins back.
-_ITEMS_WORTH_A_PROCESS = 100
+_SECONDS_WORTH_PROCESSES = 3.0
+_BUSY = 0.85
+_MOST_IN_A_ROUND = 128
 
 
 def batch_map(
@@ -55,12 +60,62 @@ def _mapped(
         if jobs == 1 or len(items) < 2:
             yield from map(function, items)
             return
-        from joblib import Parallel, cpu_count, delayed
+        from joblib import cpu_count
 
         workers = min(jobs or cpu_count(), cpu_count(), len(items))
-        long = processes or len(items) >= _ITEMS_WORTH_A_PROCESS * workers
-        pool = Parallel(workers, prefer="processes" if long else "threads", return_as="generator")
-        yield from pool(delayed(function)(item) for item in items)
+        if processes:
+            yield from _on_workers(_Packed(function), items, workers)
+        else:
+            yield from _in_rounds(function, items, workers)
+
+
+def _in_rounds(
+    function: Callable[[Item], Result], items: Sequence[Item], workers: int
+) -> Iterator[Result]:
+    """Begin with threads, and go on with processes if much is left and the cores are not busy.
+
+    The rounds also keep results from piling up ahead of a slow reader.
+    """
+    done, size = 0, 2 * workers
+    while some := items[done : done + size]:
+        start, start_cpu = time.perf_counter(), time.process_time()
+        yield from _on_workers(function, some, workers)
+        seconds, cpu_s = time.perf_counter() - start, time.process_time() - start_cpu
+        long = seconds * (len(items) - done - size) / size > _SECONDS_WORTH_PROCESSES
+        # The first round says little, as it also loads the libraries.
+        if done and long and cpu_s < _BUSY * workers * seconds:
+            function = function if isinstance(function, _Packed) else _Packed(function)
+        done, size = done + size, min(2 * size, _MOST_IN_A_ROUND * workers)
+
+
+def _on_workers(
+    function: Callable[[Item], Result], items: Sequence[Item], workers: int
+) -> Iterator[Result]:
+    from joblib import Parallel, delayed
+
+    kind = "processes" if isinstance(function, _Packed) else "threads"
+    pool = Parallel(workers, prefer=kind, return_as="generator")
+    return pool(delayed(function)(item) for item in items)
+
+
+class _Packed:
+    """A function for other processes, which is pickled once, with its model, and unpickled once."""
+
+    _unpacked: ClassVar[dict[UUID, Callable[[Any], Any]]] = {}
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        from joblib import wrap_non_picklable_objects
+
+        pickled = pickle.dumps(wrap_non_picklable_objects(function, keep_wrapper=False))
+        # joblib shares a large array through a file, where it would send bytes with each task.
+        self.key, self.pickled = uuid4(), np.frombuffer(pickled, np.uint8)
+
+    def __call__(self, item: Any) -> Any:
+        if self.key not in self._unpacked:
+            _keep_freed_memory()
+            self._unpacked.clear()
+            self._unpacked[self.key] = pickle.loads(self.pickled.data)
+        return self._unpacked[self.key](item)
 
 
 @cache
