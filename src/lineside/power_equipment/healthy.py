@@ -10,8 +10,8 @@ import numpy as np
 from lineside.asset import Example
 from lineside.errors import UsageError
 from lineside.evidence import Evidence, Measurement
-from lineside.finding import SEVERITY_INSPECT, Assessment, Candidate
-from lineside.learn.healthy_sounds import HealthySounds, severity_of
+from lineside.finding import Assessment
+from lineside.learn.healthy_sounds import HealthySounds
 from lineside.message import Message
 from lineside.power_equipment.default import PhotoAndSound, shares_of
 from lineside.power_equipment.familiar import FamiliarRegions
@@ -23,8 +23,7 @@ from lineside.power_equipment.observations import (
     Observer,
     with_physics,
 )
-
-ABNORMAL = "abnormal"
+from lineside.workflow.verdicts import judge_departure, unfamiliar
 
 _FEWEST = 3
 _DEPARTURES = {
@@ -117,43 +116,10 @@ class HealthyOnly(Observer):
             return observed.physics or UNLEARNT
         counted = {name: v for name, v in departures.items() if name not in ruined} or departures
         worst = max(counted, key=lambda name: counted[name])
-        odds = counted[worst] ** 4
-        candidates = (
-            Candidate(self.healthy or "", 1 / (1 + odds)),
-            Candidate(ABNORMAL, odds / (1 + odds)),
-        )
+        alike = Message("It resembles the healthy examples.")
+        found = judge_departure(counted[worst], self.healthy, alike=alike, unlike=_SUMMARIES[worst])
+        if worst in ruined or (ruined and found.verdict == "no_fault"):
+            found = unfamiliar(found)
         measured = [Measurement(f"{k}_departure", _DEPARTURES[k], v) for k, v in departures.items()]
-        found = Assessment(
-            verdict="no_fault",
-            reason="like_healthy",
-            summary=Message("It resembles the healthy examples."),
-            advice=Message("No action is needed."),
-            label=self.healthy,
-            candidates=candidates if odds < 1 else candidates[::-1],
-            severity=severity_of(counted[worst]),
-            evidence=(*measured, *shares_of({k: v**4 for k, v in counted.items()}), *shown),
-        )
-        if odds >= 1 and worst not in ruined:
-            found = replace(
-                found,
-                verdict="fault",
-                reason="departure",
-                label=ABNORMAL,
-                summary=_SUMMARIES[worst],
-                advice=Message(
-                    "Check that it was recorded in the same way. If so, have it inspected."
-                ),
-            )
-        elif ruined:
-            found = replace(
-                found,
-                verdict="unknown",
-                reason="unfamiliar",
-                label=None,
-                severity=SEVERITY_INSPECT,
-                summary=Message("This is unlike anything that the model was trained on."),
-                advice=Message(
-                    "Check that the right thing was recorded. If so, have it inspected."
-                ),
-            )
-        return with_physics(found, observed)
+        shares = shares_of({name: departure**4 for name, departure in counted.items()})
+        return with_physics(replace(found, evidence=(*measured, *shares, *shown)), observed)
