@@ -39,6 +39,11 @@ def one_hour() -> dict[str, Any]:
         return cold("-m", "lineside", "bearing", "diagnose", row["file"], *flags)
 
 
+def demo() -> dict[str, Any]:
+    with TemporaryDirectory() as scratch:
+        return cold("-m", "lineside", "demo", "--out", scratch, "--jobs", 1)
+
+
 LIMITS = {
     REFERENCE: partial(median_of_five, "-c", REFERENCE),
     "lineside --help": partial(median_of_five, "-m", "lineside", "--help"),
@@ -46,4 +51,5 @@ LIMITS = {
     "1,000 such files, one core": partial(many_files, MANY),
     "1,000 such files with `--report`, two cores": partial(many_files, MANY, report=True),
     "One bearing file of an hour": one_hour,
+    "lineside demo, one core": demo,
 }
