@@ -4,14 +4,15 @@ Flags, manifest columns and settings files all derive from these declarations.
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, ValidationError
 
 from lineside.errors import UsageError
 
-if TYPE_CHECKING:
-    from pathlib import Path
+# ``pretrained``, ``random`` or a path. Model files and results keep no folder of it.
+Weights = Annotated[str, PlainSerializer(lambda weights: PureWindowsPath(weights).name)]
 
 
 def flag(name: str) -> str:
@@ -78,7 +79,7 @@ class CaseOptions(Options):
         """A sentence for each thing that must still be given before a diagnosis can run."""
         return []
 
-    def companions(self) -> "tuple[Path, ...]":
+    def companions(self) -> tuple[Path, ...]:
         """The other files that are part of the input itself, such as a photo's sound."""
         return ()
 

@@ -7,7 +7,7 @@ from lineside import power_equipment
 from lineside.power_equipment.asset import ASSET
 from lineside.power_equipment.cases import cases
 from lineside.power_equipment.distortion import distorted
-from lineside.power_equipment.options import PowerSimulateOptions
+from lineside.power_equipment.options import PowerEquipmentSimulateOptions
 from lineside.power_equipment.simulator import draw_units
 from lineside.workflow.gather import gather
 
@@ -64,7 +64,7 @@ def test_an_unexamined_photo_gets_no_all_clear(tmp_path):
 
 
 def test_some_defects_show_in_one_input_only():
-    for unit in draw_units(PowerSimulateOptions(units=1)):
+    for unit in draw_units(PowerEquipmentSimulateOptions(units=1)):
         faulty, healthy = (
             unit.observe(np.random.default_rng(0), seconds=0.5, severity=s) for s in (1, 0)
         )
@@ -79,7 +79,7 @@ def test_some_defects_show_in_one_input_only():
 @pytest.mark.parametrize(("level", "snr_db", "light"), [(0.5, 6.02, 0.65), (1, 0, 0.3)])
 def test_a_distortion_has_its_stated_strength(level, snr_db, light):
     rng = np.random.default_rng(0)
-    pair = next(draw_units(PowerSimulateOptions())).observe(rng)
+    pair = next(draw_units(PowerEquipmentSimulateOptions())).observe(rng)
     worse = distorted(pair, level, rng)
     ratio = pair.sound.std() / (worse.sound - pair.sound).std()
     assert 20 * np.log10(ratio) == pytest.approx(snr_db, abs=0.1)

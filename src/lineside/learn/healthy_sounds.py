@@ -21,11 +21,6 @@ _TELLING_BLOCKS = 3
 _MARGIN, _LEAST_LIMIT = 1.15, 1.8
 
 
-def severity_of(departure: float) -> float:
-    """From 0, through 0.5 at the limit, towards 0.79: a departure alone is never urgent."""
-    return departure / 2 if departure <= 1 else 0.79 - 0.29 / departure
-
-
 @dataclass(frozen=True, eq=False)
 class Neighbours:
     """Healthy rows of one block, scaled so that 1 is the usual distance of a new one from them."""

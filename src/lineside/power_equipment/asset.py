@@ -2,9 +2,9 @@
 
 from lineside.asset import Asset
 from lineside.power_equipment.options import (
-    PowerEvaluateOptions,
-    PowerOptions,
-    PowerSimulateOptions,
+    PowerEquipmentEvaluateOptions,
+    PowerEquipmentOptions,
+    PowerEquipmentSimulateOptions,
 )
 
 # Sounds alone, so that the demo needs no torch.
@@ -12,9 +12,9 @@ _DEMO = {"inputs": "sound", "seconds": 1, "sample_rate": 8000}
 
 ASSET = Asset(
     name="power-equipment",
-    options=PowerOptions,
-    simulate_options=PowerSimulateOptions,
-    evaluate_options=PowerEvaluateOptions,
+    options=PowerEquipmentOptions,
+    simulate_options=PowerEquipmentSimulateOptions,
+    evaluate_options=PowerEquipmentEvaluateOptions,
     photos=True,
     cases="lineside.power_equipment.cases:cases",
     simulator="lineside.power_equipment.simulator:simulate",

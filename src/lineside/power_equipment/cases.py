@@ -9,7 +9,7 @@ from lineside.errors import InputError, naming
 from lineside.io import photos, recordings
 from lineside.io.listening import read_sound
 from lineside.message import Message
-from lineside.power_equipment.options import PowerOptions
+from lineside.power_equipment.options import PowerEquipmentOptions
 from lineside.recording import Array, Recording
 
 PHOTO_SIDE = 512
@@ -40,7 +40,7 @@ class Pair:
 
 def cases(case: Case) -> Iterator[Case]:
     """Read an input and its partner. If one of two is unusable, the other stands with a warning."""
-    options: PowerOptions = case.options
+    options: PowerEquipmentOptions = case.options
     pair, simulated, warnings = Pair(), case.simulated, list(case.warnings)
     errors: list[InputError] = []
     for data in dict.fromkeys([case.data, *options.companions()]):
@@ -77,7 +77,7 @@ def pair_of(case: Case) -> Pair:
     return case.data
 
 
-def _is_photo(data: Path | Recording, options: PowerOptions) -> bool:
+def _is_photo(data: Path | Recording, options: PowerEquipmentOptions) -> bool:
     """By its suffix where that is known, and otherwise by its column."""
     if not isinstance(data, Path) or data.suffix.lower() in recordings.SUFFIXES:
         return False
@@ -104,7 +104,7 @@ def _photo(path: Path) -> photos.Photo:
     return photo
 
 
-def _sound(data: Path | Recording, options: PowerOptions) -> Recording:
+def _sound(data: Path | Recording, options: PowerEquipmentOptions) -> Recording:
     sound = read_sound(data, channel=options.channel, sample_rate=options.sample_rate)
     assert sound.sample_rate is not None
     if sound.n_samples < SHORTEST_S * sound.sample_rate:

@@ -10,7 +10,7 @@ from PIL import Image, ImageFilter
 from lineside.asset import Case, Distortion
 from lineside.message import Message
 from lineside.power_equipment.cases import Pair, pair_of
-from lineside.power_equipment.options import PowerEvaluateOptions
+from lineside.power_equipment.options import PowerEquipmentEvaluateOptions
 from lineside.recording import Array
 
 # What a level of 1 does to a photo.
@@ -20,7 +20,7 @@ _HIDDEN = 0.12
 _GRAIN = 16.0
 
 
-def distortion(options: PowerEvaluateOptions) -> Distortion | None:
+def distortion(options: PowerEquipmentEvaluateOptions) -> Distortion | None:
     """What `evaluate` does to its test cases."""
     if not options.distort:
         return None

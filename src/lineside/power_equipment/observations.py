@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PureWindowsPath
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import Field, field_serializer
+from pydantic import Field
 
 from lineside.asset import Case, Example
 from lineside.dsp.frames import resample, stretches
@@ -16,7 +15,7 @@ from lineside.dsp.sound_features import BASE_RATE_HZ, blocks_of
 from lineside.errors import InputError
 from lineside.finding import SEVERITY_INSPECT, Assessment
 from lineside.message import Message
-from lineside.options import Options
+from lineside.options import Options, Weights
 from lineside.power_equipment.cases import Pair, pair_of
 from lineside.power_equipment.distortion import spoilt
 from lineside.power_equipment.hearing import hear, joined
@@ -51,12 +50,8 @@ class ObserverSettings(Options):
         What sounds are resampled to; by default the lowest rate in the training data.
     """
 
-    weights: str = "pretrained"
+    weights: Weights = "pretrained"
     rate_hz: Annotated[int | None, Field(ge=4000, le=96_000)] = None
-
-    @field_serializer("weights")
-    def _without_folder(self, weights: str) -> str:
-        return PureWindowsPath(weights).name
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +109,7 @@ class Observer(Updatable):
         self.inputs, self._training = self.takes, True
         if sample_rates and self.settings.rate_hz is None:
             rate = round(min(*sample_rates, _HIGHEST_RATE_HZ))
-            self.settings = self.settings.model_copy(update={"rate_hz": rate})
+            self.adjust(rate_hz=rate)
 
     def preparation(self) -> Hashable:
         return self.inputs, self.settings, self._distortion, self.saved

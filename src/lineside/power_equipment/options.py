@@ -18,7 +18,7 @@ def _mains(hz: float) -> float:
 LineHz = Annotated[float, AfterValidator(_mains)]
 
 
-class PowerOptions(RecordingOptions):
+class PowerEquipmentOptions(RecordingOptions):
     """What describes a photo, a sound, or one of each."""
 
     photo: Annotated[
@@ -32,7 +32,7 @@ class PowerOptions(RecordingOptions):
         return tuple(path for path in (self.photo, self.sound) if path)
 
 
-class PowerEvaluateOptions(EvaluateOptions):
+class PowerEquipmentEvaluateOptions(EvaluateOptions):
     """How methods are scored, on clean or on spoilt inputs."""
 
     distort: Annotated[
@@ -46,7 +46,7 @@ class PowerEvaluateOptions(EvaluateOptions):
     ] = 0.0
 
 
-class PowerSimulateOptions(SimulateOptions):
+class PowerEquipmentSimulateOptions(SimulateOptions):
     """What to simulate."""
 
     units: Annotated[int, Field(ge=1, le=1000, description="Units for each label.")] = 6

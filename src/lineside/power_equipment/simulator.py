@@ -11,7 +11,7 @@ from lineside.io.photos import Photo, write_photo
 from lineside.io.recordings import write_sound
 from lineside.power_equipment.acoustics import Ambience, Transformer
 from lineside.power_equipment.cases import Pair
-from lineside.power_equipment.options import PowerSimulateOptions
+from lineside.power_equipment.options import PowerEquipmentSimulateOptions
 from lineside.power_equipment.scene import Installation, Landscape
 from lineside.recording import Recording
 
@@ -68,7 +68,7 @@ class SimulatedUnit:
         )
 
 
-def draw_units(options: PowerSimulateOptions) -> Iterator[SimulatedUnit]:
+def draw_units(options: PowerEquipmentSimulateOptions) -> Iterator[SimulatedUnit]:
     """The units of each label, dealt over the sites in turn. Another seed gives other sites."""
     for kind, label in enumerate(LABELS):
         unseen, silent = label != "healthy" and not _VISIBLE[label], label in _SILENT
@@ -92,7 +92,7 @@ def draw_units(options: PowerSimulateOptions) -> Iterator[SimulatedUnit]:
             )
 
 
-def simulate(folder: Path, options: PowerSimulateOptions) -> list[dict[str, object]]:
+def simulate(folder: Path, options: PowerEquipmentSimulateOptions) -> list[dict[str, object]]:
     """Write a sub-folder of pairs for each label, and return the manifest's rows."""
     rows: list[dict[str, object]] = []
     for index, unit in enumerate(draw_units(options)):

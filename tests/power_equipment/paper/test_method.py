@@ -9,7 +9,7 @@ from lineside import UsageError, power_equipment
 from lineside.asset import Case, Example
 from lineside.power_equipment.asset import ASSET
 from lineside.power_equipment.cases import Pair
-from lineside.power_equipment.options import PowerEvaluateOptions
+from lineside.power_equipment.options import PowerEquipmentEvaluateOptions
 from lineside.power_equipment.paper import reproduction
 from lineside.power_equipment.paper.method import Paper
 from lineside.recording import Recording
@@ -139,7 +139,7 @@ def test_an_early_warning_is_not_an_all_clear(model, survey):
 @pytest.mark.parametrize(("split", "copies"), [("paper", 3), ("group", 0)])
 def test_only_the_papers_split_trains_on_distorted_copies(split, copies):
     method = Paper()
-    method.configure(PowerEvaluateOptions(split=split, distort=0.5))
+    method.configure(PowerEquipmentEvaluateOptions(split=split, distort=0.5))
     hum = np.sin(np.arange(8000, dtype=np.float32) * 2 * np.pi / 160)
     case = Case(source="hum", data=Pair(None, hum, 16000), options=None)
     visit = method.augment(case, method.prepare(case))

@@ -1,10 +1,10 @@
 """What ``--set`` may change in the paper's method and in its comparisons."""
 
-from pathlib import PureWindowsPath
 from typing import Annotated
 
-from pydantic import Field, field_serializer
+from pydantic import Field
 
+from lineside.options import Weights
 from lineside.relay_sound.clips import ClipSettings
 
 Epochs = Annotated[int, Field(ge=0, le=10_000)]
@@ -29,16 +29,12 @@ class PaperSettings(ClipSettings):
     """
 
     image_size: Annotated[int, Field(ge=32, le=512, multiple_of=16)] = 224
-    weights: str = "pretrained"
+    weights: Weights = "pretrained"
     epochs: Epochs | None = None
     late_epochs: Epochs = 6
     learning_rate: Rate = 8e-5
     late_learning_rate: Rate = 6e-4
     batch_size: Annotated[int, Field(ge=2, le=4096)] = 8
-
-    @field_serializer("weights")
-    def _without_folder(self, weights: str) -> str:
-        return PureWindowsPath(weights).name
 
 
 class ConvolutionSettings(PaperSettings):
