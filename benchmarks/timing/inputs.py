@@ -32,8 +32,7 @@ def simulated(
 ) -> Path:
     """A manifest. Each has a seed of its own, so that no cache has met its data.
 
-    A small input to diagnose is one file. A paper's training data names no units, so that `train`
-    fits once, as its peer does, and no paper is given a reference, which it would not use.
+    A small input to diagnose is one file. No paper is given a reference, which it would not use.
     """
     place = folder / f"{size}-{'training' if training else take}"
     manifest = place / "manifest.csv"
@@ -45,7 +44,7 @@ def simulated(
         if subject.labels:
             rows = rows.filter(pl.col("label").is_in(subject.labels))
         if subject.method == "paper":
-            rows = rows.drop("reference", *["unit"] * training, strict=False)
+            rows = rows.drop("reference", strict=False)
         (rows.tail(1) if size == "small" and not training else rows).write_csv(manifest)
         (place / "done").touch()
     return manifest

@@ -116,7 +116,10 @@ class Bench(ExitStack):
         if verb == "reproduce":
             return scratch / "paper", {}
         if verb == "train":
-            return self.data(size, training=True), method | {"out": scratch / "model"}
+            rows = read_rows(self.data(size, training=True))
+            if subject.method == "paper":  # Without units it is fitted once, as its peer is.
+                rows = [{name: row[name] for name in row if name != "unit"} for row in rows]
+            return joined(scratch / "training.csv", train=rows), method | {"out": scratch / "model"}
         if verb == "evaluate" and subject.training:
             taught, tested = (
                 self.data(size, training=True),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -85,7 +86,11 @@ def judge_of(asset: Asset, model: "Model | None") -> Judge:
     if model is None:
         method = asset.method("default")
         return Judge(method.name, method.version, None)
+    return _trained_judge(model)
 
+
+@lru_cache(maxsize=4)  # A server would otherwise hash a large model for each upload.
+def _trained_judge(model: "Model") -> Judge:
     def digest(array: Any) -> object:
         if isinstance(array, np.generic):
             return array.item()

@@ -1,11 +1,13 @@
 """What a second of sound owes to the mains: its hum's harmonics, and bursts in step with it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
+from lineside.dsp.statistics import median, quantile
 from lineside.dsp.whitening import tukey
 from lineside.recording import Array
 
@@ -120,8 +122,8 @@ def find_bursts(samples: Array, sample_rate: float) -> Bursts:
     hz = (first + np.arange(bands.size).reshape(bands.shape)) / seconds
     whole = _variation(bands, seconds)
     found = [
-        _bursts(_variation(_without_buzz(bands, hz, seconds, nominal), seconds), whole, hz, nominal)
-        for nominal in _NOMINAL_HZ
+        _bursts(_variation(noise, seconds), whole, hz, nominal)
+        for nominal, noise in zip(_NOMINAL_HZ, _without_buzz(bands, hz, seconds), strict=True)
     ]
     return max(found, key=lambda bursts: bursts.clarity)
 
@@ -144,7 +146,7 @@ def _variation(bands: Array, seconds: float) -> _Variation:
     runs, envelopes, rate_hz = _envelopes(bands, seconds)
     amplitudes = np.sqrt(envelopes)
     # One knock must not raise the floor over bursts that repeat.
-    np.minimum(amplitudes, np.quantile(amplitudes, 0.99, axis=1, keepdims=True), out=amplitudes)
+    np.minimum(amplitudes, quantile(amplitudes, 0.99)[:, None], out=amplitudes)
     means = amplitudes.mean(axis=1, keepdims=True)
     window = tukey(amplitudes.shape[1], 0.3)
     n = fft.next_fast_len(2 * _PADDING * len(window), real=True)
@@ -182,15 +184,20 @@ def _bursts(noise: _Variation, whole: _Variation, hz: Array, nominal_hz: float) 
     )
 
 
-def _without_buzz(bands: Array, hz: Array, seconds: float, nominal_hz: float) -> Array:
-    """Subtract the cycle before. Hum and buzz repeat exactly and cancel; discharge never does."""
+def _without_buzz(bands: Array, hz: Array, seconds: float) -> Iterator[Array]:
+    """For each line frequency, the bands less their cycle before.
+
+    Hum and buzz repeat exactly and cancel; discharge never does.
+    """
     n = fft.next_fast_len(2 * _PADDING * round(hz.max() * seconds + 1), real=True)
     power = np.zeros(n // 2 + 1, np.float32)
     power[(hz * seconds).round().astype(int)] = np.abs(bands) ** 2
-    lags = (n / seconds / nominal_hz * _STEPS[[0, -1]]).round().astype(int)
-    likeness = fft.irfft(power, n)[lags[0] : lags[1] + 1]
-    period_s = (lags[0] + likeness.argmax()) * seconds / n
-    return bands * ((1 - np.exp(-2j * np.pi * hz * period_s)) / np.sqrt(2)).astype(np.complex64)
+    likeness = fft.irfft(power, n)
+    for nominal_hz in _NOMINAL_HZ:
+        first, last = (n / seconds / nominal_hz * _STEPS[[0, -1]]).round().astype(int)
+        period_s = (first + likeness[first : last + 1].argmax()) * seconds / n
+        angles = (2 * np.pi * (hz * period_s % 1)).astype(np.float32)
+        yield bands * (1 - np.cos(angles) + 1j * np.sin(angles)) * 0.5**0.5
 
 
 def _envelopes(bands: Array, seconds: float) -> tuple[list[tuple[int, int]], Array, float]:
@@ -216,7 +223,7 @@ def _running_floor(power: Array, size: int) -> Array:
     """The mean of the noise between lines, from medians over cells of `size` bins."""
     n_cells = power.shape[-1] // size
     cells = power[..., : n_cells * size].reshape(*power.shape[:-1], n_cells, size)
-    medians = np.median(cells[..., ::2], axis=-1) / np.log(2) + 1e-30
+    medians = median(cells[..., ::2]) / np.log(2) + 1e-30
     at = np.arange(power.shape[-1]) / size - 0.5
     below = np.floor(at).astype(int).clip(0, max(n_cells - 2, 0))
     above, share = (below + 1).clip(max=n_cells - 1), (at - below).clip(0, 1)
