@@ -19,12 +19,12 @@ def median_of_five(*arguments: str) -> dict[str, Any]:
     return sorted((cold(*arguments) for _ in range(5)), key=lambda one: one["seconds"])[2]
 
 
-def many_files(count: int, *, report: bool = False) -> dict[str, Any]:
+def many_files(count: int, jobs: int, *, report: bool = False) -> dict[str, Any]:
     with TemporaryDirectory() as scratch:
         manifest = bearing.simulate(Path(scratch, "data"), seed=9, units=5, recordings=1)
         rows = read_rows(manifest)
         write_sheet(manifest, [rows[index % len(rows)] for index in range(count)])
-        flags = ["--report", Path(scratch, "page.html")] if report else ["--jobs", 1]
+        flags = ["--jobs", jobs, *["--report", Path(scratch, "page.html")] * report]
         return cold("-m", "lineside", "bearing", "diagnose", manifest, *flags)
 
 
@@ -47,9 +47,10 @@ def demo() -> dict[str, Any]:
 LIMITS = {
     REFERENCE: partial(median_of_five, "-c", REFERENCE),
     "lineside --help": partial(median_of_five, "-m", "lineside", "--help"),
-    "100 bearing files of 4 s, one core": partial(many_files, 100),
-    "1,000 such files, one core": partial(many_files, MANY),
-    "1,000 such files with `--report`, two cores": partial(many_files, MANY, report=True),
+    "100 bearing files of 4 s, one core": partial(many_files, 100, 1),
+    "1,000 such files, one core": partial(many_files, MANY, 1),
+    "1,000 such files, two cores": partial(many_files, MANY, 2),
+    "1,000 such files with `--report`, two cores": partial(many_files, MANY, 2, report=True),
     "One bearing file of an hour": one_hour,
     "lineside demo, one core": demo,
 }

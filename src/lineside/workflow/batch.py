@@ -16,8 +16,8 @@ from lineside.errors import UsageError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Starting processes takes a second, which only a long batch wins back.
-_SECONDS_WORTH_PROCESSES = 3.0
+# Starting processes takes half a second, which only a long batch wins back.
+_SECONDS_WORTH_PROCESSES = 1.5
 _BUSY = 0.85
 _MOST_IN_A_ROUND = 128
 
@@ -76,7 +76,7 @@ def _in_rounds(
 
     The rounds also keep results from piling up ahead of a slow reader.
     """
-    done, size = 0, 2 * workers
+    done, size, most = 0, workers, _MOST_IN_A_ROUND * workers
     while some := items[done : done + size]:
         start, start_cpu = time.perf_counter(), time.process_time()
         yield from _on_workers(function, some, workers)
@@ -84,8 +84,12 @@ def _in_rounds(
         long = seconds * (len(items) - done - size) / size > _SECONDS_WORTH_PROCESSES
         # The first round says little, as it also loads the libraries.
         if done and long and cpu_s < _BUSY * workers * seconds:
-            function = function if isinstance(function, _Packed) else _Packed(function)
-        done, size = done + size, min(2 * size, _MOST_IN_A_ROUND * workers)
+            break
+        done, size = done + size, min(2 * size, most)
+    if rest := items[done + size :]:
+        packed = _Packed(function)
+        for first in range(0, len(rest), most):
+            yield from _on_workers(packed, rest[first : first + most], workers)
 
 
 def _on_workers(
