@@ -28,7 +28,7 @@ def test_a_click_in_digital_silence_is_not_silent_and_the_input_is_left_alone():
         (np.zeros(8000), 16000, "silent"),
         (np.random.default_rng(0).integers(-1, 2, 8000), 16000, "silent"),
         (CLICK[:100], 16000, "too_short"),
-        (CLICK, 1000, "low_rate"),
+        (CLICK, 1000, "sample_rate_too_low"),
         (np.append(CLICK, np.nan), 16000, "non_finite"),
         (np.clip(CLICK, -0.001, 0.001), 16000, "clipped"),
         ([CLICK] * 3, 16000, "several_signals"),

@@ -97,7 +97,7 @@ def test_a_click_of_something_else_is_unfamiliar(model):
 
 def test_a_recording_without_the_learnt_band_gets_no_verdict(either):
     narrow = soxr.resample(working(["ok"] * 4, 103), 16000, 8000)
-    assert judged(narrow, 8000, model=either).reason == "low_rate"
+    assert judged(narrow, 8000, model=either).reason == "sample_rate_too_low"
 
 
 def test_a_batch_gives_each_files_own_finding(model, folder):

@@ -85,7 +85,7 @@ def test_every_way_to_give_a_recording_gets_the_same_diagnosis(site):
         (keyed(2001.4, 18.0), 8000, "M6", "wrong_carrier"),
         (keyed(2301.4 - 11, 0), 8000, "M6", "no_code"),
         (keyed(2301.4, 0), 8000, "M6", "no_signal"),
-        (keyed(2301.4, 18.0, rate=2500), 2500, "M6", "low_sample_rate"),
+        (keyed(2301.4, 18.0, rate=2500), 2500, "M6", "sample_rate_too_low"),
         (keyed(2301.4, 18.0, seconds=0.01), 8000, "M6", "too_short"),
         (keyed(2301.4, 18.0).clip(-1, 1), 8000, "M6", "clipped"),
         (np.zeros(8000), 8000, "M6", "no_signal"),

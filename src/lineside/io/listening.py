@@ -26,8 +26,8 @@ def read_sound(
     Raises
     ------
     InputError
-        As `read_signal` does, or with the reason ``too_long``, ``too_short``, ``low_rate``,
-        ``non_finite``, ``silent`` or ``clipped``.
+        As `read_signal` does, or with the reason ``too_long``, ``too_short``,
+        ``sample_rate_too_low``, ``non_finite``, ``silent`` or ``clipped``.
     """
     try:
         blocks = read_signal(data, channel=channel, sample_rate=sample_rate, block_s=60)
@@ -62,7 +62,7 @@ def _screen(samples: Array, sample_rate: float) -> tuple[Message, ...]:
             "{rate:g} samples a second are too few for sound. Record at 16000 or more.",
             rate=sample_rate,
         )
-        raise InputError("low_rate", message)
+        raise InputError("sample_rate_too_low", message)
     if len(samples) < _SHORTEST_S * sample_rate:
         message = Message("It is shorter than 20 ms. Record the whole sound.")
         raise InputError("too_short", message)

@@ -1,6 +1,7 @@
 """Without a model: compare a relay with its own earlier recordings, or only measure its clicks."""
 
 from dataclasses import replace
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -79,7 +80,7 @@ def _earlier(case: Case) -> tuple[_Reference, ...]:
         )
         for one in listed
         if not (units and case.unit and one.unit != case.unit)
-        and not (one.time and case.time and one.time.timestamp() >= case.time.timestamp())
+        and not (one.time and case.time and _is_since(one.time, case.time))
         and one.files[0].is_file()
         and one.files[0].resolve() not in itself
     )
@@ -103,3 +104,9 @@ def _model_of(references: tuple[_Reference, ...]) -> Model:
 
 def _unusable(cause: Message) -> InputError:
     return InputError("bad_reference", Message("--reference cannot be used. {cause}", cause=cause))
+
+
+def _is_since(time: datetime, start: datetime) -> bool:
+    """Where only one of them has a zone, the other is taken to be in it too."""
+    zone = time.tzinfo or start.tzinfo
+    return time.replace(tzinfo=zone) >= start.replace(tzinfo=start.tzinfo or zone)

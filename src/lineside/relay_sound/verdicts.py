@@ -68,4 +68,4 @@ def with_rate_checked(found: Assessment, heard: Heard, settings: ClipSettings) -
         rate=heard.sample_rate,
     )
     advice = Message("Record it at {needed} samples a second or more.", needed=needed_hz)
-    return doubted(found, Doubt("low_rate", summary, advice))
+    return doubted(found, Doubt("sample_rate_too_low", summary, advice))

@@ -62,7 +62,7 @@ def _checked_rate(recording: Recording, carrier_hz: float | None) -> float:
             rate=rate,
             needed=needed,
         )
-        raise InputError("low_sample_rate", message)
+        raise InputError("sample_rate_too_low", message)
     seconds = recording.n_samples / rate
     if not 0.99 * _SHORTEST_S <= seconds <= _LONGEST_S:
         message = Message(
@@ -72,7 +72,7 @@ def _checked_rate(recording: Recording, carrier_hz: float | None) -> float:
         raise InputError("too_short" if seconds < 1 else "too_large", message)
     if not np.isfinite(recording.samples).all():
         message = Message("Some samples are missing or out of range. Record it again.")
-        raise InputError("not_finite", message)
+        raise InputError("non_finite", message)
     return rate
 
 

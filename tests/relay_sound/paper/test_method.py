@@ -60,7 +60,7 @@ def test_gain_and_a_higher_rate_change_nothing_and_a_lower_rate_is_named(model_f
     versions = [lineside.Recording(resample(samples, RATE, r) / 30, r) for r in (44_100, 8000)]
     higher, lower = diagnose(model_file, *versions)
     assert higher.verdict == "no_fault"
-    assert (lower.verdict, lower.reason) == ("unknown", "low_sample_rate")
+    assert (lower.verdict, lower.reason) == ("unknown", "sample_rate_too_low")
 
 
 def test_noise_tones_and_silence_get_no_verdict(model_file):

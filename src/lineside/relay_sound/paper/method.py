@@ -222,7 +222,7 @@ def _too_narrow(found: Assessment, recorded_hz: float, trained_hz: float) -> Ass
     return replace(
         found,
         verdict="unknown",
-        reason="low_sample_rate",
+        reason="sample_rate_too_low",
         label=None,
         severity=SEVERITY_INSPECT,
         summary=Message("It lacks high frequencies that this network learnt to rely on."),
