@@ -278,3 +278,22 @@ def test_a_contact_that_rests_low_is_closed_when_high_unless_told(command, tmp_p
     assert [row["status"] for row in told.json] == ["incomplete", "ok", "incomplete"]
     assert "--closed low" in presumed.err
     assert "--closed low" not in told.err
+
+
+def test_an_arc_beyond_the_recorders_range_gives_no_energy(rig):
+    relay = rig(arc_shape="flat", arc_v=90, load_a=0.5, ohm=0.4)
+    signals = relay.signals()
+    row = only(relay.record(signals | {"contact_voltage": signals["contact_voltage"].clip(max=40)}))
+    assert row["arc_energy_j"] is None
+    assert "beyond the recorder's range" in row["notes"]
+    assert row["arc_time_ms"] == pytest.approx(1.5, abs=0.015)
+
+
+@pytest.mark.parametrize("noise", [0, 0.001, 0.004, 0.01, 0.02])
+def test_a_steady_arc_on_a_coarse_recorder_is_not_taken_for_clipped(rig, noise):
+    relay = rig(arc_shape="flat", arc_v=30, noise=noise)
+    signals = relay.signals()
+    burning = slice(13_600, 13_900)
+    signals["contact_voltage"][burning] -= np.linspace(0, 4.8, 300)
+    signals["contact_voltage"] = (signals["contact_voltage"] * 5).round() / 5
+    assert only(relay.record(signals))["arc_energy_j"] == pytest.approx(30 * 2.5 * 0.0015, rel=0.03)

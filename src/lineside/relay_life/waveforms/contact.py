@@ -47,6 +47,7 @@ class Arc(NamedTuple):
     end: int
     length: int
     energy: float
+    clipped: bool = False
 
 
 @dataclass(frozen=True)
@@ -129,13 +130,14 @@ class Contact:
             stop = min(seen + 3 * (seen - start) + 16, len(flowing))
             length = max(stop - departure(flowing[start:stop][::-1], noise), seen)
             length = self._jump(opening.start, seen, min(3 * length - 2 * seen + 3, stop)) or length
-        energy = 0.0
+        energy, clipped = 0.0, False
         if self.voltage is not None and self.volts is not None:
+            clipped = _is_clipped(self.voltage, opening.start, length)
             across = self.voltage[opening][:length] - (
                 0 if self.is_across else self.volts.closed.value
             )
             energy = abs(float(across @ flowing[:length]) * self.amperes.swing)
-        return Arc(opening.start + length, length, energy)
+        return Arc(opening.start + length, length, energy, clipped)
 
     def _jump(self, start: int, earliest: int, latest: int) -> int | None:
         """Where the voltage jumps as the arc goes out, in samples after `start`."""
@@ -168,6 +170,16 @@ class Contact:
         drop = float(voltage.sum()) / n * np.sign(self.volts.swing)
         flow = abs(float(current.sum()) / n - self.amperes.open.value)
         return drop / flow if flow and drop > 3 * self.volts.closed.noise / n**0.5 else None
+
+
+def _is_clipped(voltage: Array, start: int, length: int) -> bool:
+    """Whether an arc's voltage stands still at its peak, though it was noisy just before."""
+    arc = np.abs(voltage[start : start + length])
+    at_peak = arc == arc.max(initial=0)
+    if np.count_nonzero(at_peak[1:] & at_peak[:-1]) < max(8, length / 10):
+        return False
+    before = np.diff(voltage[max(start - 64, 0) : start])
+    return bool(np.count_nonzero(before[1:] * before[:-1] < 0) > 0.4 * len(before))
 
 
 def _burning(signs: Array, still: float) -> int:

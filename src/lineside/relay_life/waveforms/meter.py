@@ -134,6 +134,8 @@ class Meter:
             if contact.amperes:
                 energy = sum(arc.energy for arc in arcs) / window.sample_rate
                 features["arc_energy_j"] = energy if contact.volts else VOLTAGE
+                if any(arc.clipped for arc in arcs):
+                    features["arc_energy_j"] = "clipped"
         self._took[False] = (arcs[-1].end if arcs else move.at) - move.span.start
         return arc_level
 

@@ -22,6 +22,7 @@ REASONS = {
     "contact_voltage": Message("needs the voltage across the contact"),
     "contact_current": Message("needs the contact's current"),
     "no_dip": Message("the coil's current has no dip after the contact moves"),
+    "clipped": Message("the arc's voltage is beyond the recorder's range"),
     "too_small": Message("the closed contact's voltage is lost in noise or offset"),
 }
 
