@@ -98,13 +98,13 @@ class Bench(ExitStack):
                 options["jobs"] = 2
             verb = getattr(verbs_of(self.subject), cell.verb)
             seconds, result = timed(lambda: verb(given, **options))
-        times: dict[str, Any] = {"seconds": seconds}
+            times = {"seconds": seconds}
+            if cell.verb in ("train", "features", "weibull"):
+                times["cases"] = len(truth(given))
         if cell.verb == "diagnose":
             return times | {"cases": len(result), "score": score(answers(result), given)}
         if cell.verb == "features":
             times["score"] = score(result[list(FEATURES)], given)
-        if cell.verb in ("train", "features", "weibull", "stream", "update"):
-            times["cases"] = len(truth(given))
         return times
 
     def call(self, cell: Cell, take: int, scratch: Path) -> tuple[Path, dict[str, Any]]:
