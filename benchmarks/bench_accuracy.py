@@ -8,6 +8,7 @@ import numpy as np
 from bench_noise import KINDS, noise
 from harness import data_folder, print_table
 from peers.envelope import textbook
+from peers.kurtogram import kurtogram
 
 import lineside
 from lineside.bearing import Geometry
@@ -70,9 +71,9 @@ def by_default(trial: Trial, speed: float = 1.0) -> str:
     return finding.label or "unknown"
 
 
-def by_textbook(trial: Trial) -> str:
+def by_textbook(trial: Trial, method=textbook) -> str:
     samples, rate = trial.recording.samples[0], trial.recording.sample_rate
-    return textbook(samples, rate, trial.geometry.orders, trial.rpm, trial.tolerance)
+    return method(samples, rate, trial.geometry.orders, trial.rpm, trial.tolerance)
 
 
 def judged(trial: Trial, alarm: float):
@@ -119,6 +120,7 @@ def main() -> None:
         ["default", *tally(trials, said)],
         ["default, alarm from the other rigs", *tally(trials, with_alarm_from_other_rigs(trials))],
         ["textbook", *tally(trials, map(by_textbook, trials))],
+        ["fast kurtogram", *tally(trials, (by_textbook(trial, kurtogram) for trial in trials))],
     ]
     for rig in RIGS:
         chosen = [(t, label) for t, label in zip(trials, said, strict=True) if t.rig == rig]

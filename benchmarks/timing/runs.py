@@ -79,7 +79,8 @@ class Bench(ExitStack):
             self.warm.add((kind, cell.peer))
             run(Cell(self.subject.verbs[0], "small", kind, cell.peer), TAKES)
         runs = [run(cell, 0)]
-        if repeatable and cell.size != "tenfold" and runs[0]["seconds"] < QUICK_S:
+        quick = runs[0]["seconds"] < QUICK_S or (cell.way, cell.size) == ("http", "small")
+        if repeatable and cell.size != "tenfold" and quick:
             runs += [run(cell, take) for take in range(1, TAKES)]
         return runs[0] | {"seconds": median(one["seconds"] for one in runs)}
 

@@ -59,9 +59,13 @@ class Uploads:
                 raise UsageError(f"Two models are called {path.name}. Rename one.")
 
     def start(self) -> None:
-        """Have the workers load their libraries before the first upload comes."""
+        """Have the workers load their libraries and usual models before the first upload comes.
+
+        loky would replace a worker that grew by a network's size after its first task.
+        """
+        usual = [next(iter(known.values())) for known in self.models.values()]
         for _ in range(self._workers):
-            self._pool().submit(_history, self._url)
+            self._pool().submit(_warm_up, self._url, usual)
 
     def stop(self) -> None:
         """End the workers. A diagnosis cut short has stored whole inputs only."""
@@ -136,6 +140,12 @@ def _history(url: str | Path) -> History:
 @cache
 def _servers_model(path: Path, changed_ns: int) -> Model:
     return load_model(path)
+
+
+def _warm_up(url: str | Path, models: Sequence[Path]) -> None:
+    _history(url)
+    for path in models:
+        _servers_model(path, path.stat().st_mtime_ns)
 
 
 def _work(url: str | Path, job: _Job) -> list[Stored]:
