@@ -82,7 +82,8 @@ def main() -> None:
             kept.write_text(json.dumps(results, indent=1))
             print(key, results[key], file=sys.stderr)
 
-    for subject in SUBJECTS:
+    # The defaults come first, so that those without torch are timed before it is loaded.
+    for subject in sorted(SUBJECTS, key=lambda subject: subject.method):
         if subject.asset not in wanted.asset or subject.method not in wanted.method:
             continue
         folder = wanted.folder.absolute() / subject.name.replace(",", "").replace(" ", "-")

@@ -31,7 +31,7 @@ def _time(seconds: float | None) -> str:
 
 
 def _ratio(over: float | None, under: float | None) -> str:
-    return f"{over / under:.{1 if over < 20 * under else 0}f}x" if over and under else ""
+    return f"{over / under:.{2 if over < under / 2 else 1}f}x" if over and under else ""
 
 
 def _megabytes(size: float | None) -> str:

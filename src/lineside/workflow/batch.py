@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 
 # Starting processes takes half a second, which only a long batch wins back.
 _SECONDS_WORTH_PROCESSES = 1.5
+_TIMES_LONGER_WITH_TORCH = 40
 _BUSY = 0.85
 _MOST_IN_A_ROUND = 128
 
@@ -81,7 +82,11 @@ def _in_rounds(
         start, start_cpu = time.perf_counter(), time.process_time()
         yield from _on_workers(function, some, workers)
         seconds, cpu_s = time.perf_counter() - start, time.process_time() - start_cpu
-        long = seconds * (len(items) - done - size) / size > _SECONDS_WORTH_PROCESSES
+        # Each process would spend seconds on importing torch, which threads share well.
+        worth = _SECONDS_WORTH_PROCESSES * (
+            _TIMES_LONGER_WITH_TORCH if "torch" in sys.modules else 1
+        )
+        long = seconds * (len(items) - done - size) / size > worth
         # The first round says little, as it also loads the libraries.
         if done and long and cpu_s < _BUSY * workers * seconds:
             break
