@@ -50,7 +50,7 @@ def evidence(
     """What the first stage saw and heard, and how much each input counted for its answer."""
     second, first = np.argsort(group[0].signs)[-2:]
     margins = np.maximum(reading.scores[:, first] - reading.scores[:, second], 0)
-    photo, sound = (100 * margins / (margins.sum() or 1)).tolist()
+    photo, sound = (margins / (margins.sum() or 1) * 100).tolist()
     shown: list[Evidence] = [
         Measurement("photo_share", Message("How much the photo counted"), photo, "%"),
         Measurement("sound_share", Message("How much the sound counted"), sound, "%"),
