@@ -19,6 +19,9 @@ from matplotlib.patches import Ellipse, Rectangle
 from lineside.evidence import Curves, Evidence, Image, Schematic, Sound
 from lineside.message import translate
 
+# The kinds of evidence that `draw` takes.
+Plot = Curves | Image | Schematic
+
 _TONES = {"neutral": "#7b8794", "good": "#2f7d4f", "doubt": "#c77700", "bad": "#c62828"}
 _SERIES = ["#1f4e79", "#d9822b", "#2f7d4f", "#8e44ad", "#c62828", "#0097a7", "#795548", "#607d8b"]
 _DASHES = ["--", ":", "-.", (0, (5, 1, 1, 1, 1, 1))]

@@ -7,9 +7,9 @@ from pathlib import Path
 from markupsafe import Markup
 
 from lineside.errors import UsageError
-from lineside.evidence import Curves, Evidence, Image, Schematic, Sound
+from lineside.evidence import Evidence, Sound
 from lineside.message import Message
-from lineside.report.draw import draw, player
+from lineside.report.draw import Plot, draw, player
 from lineside.report.page import write_page
 from lineside.workflow.evaluation import Evaluation
 from lineside.workflow.model import Model
@@ -64,4 +64,4 @@ def _drawn(evidence: Iterable[Evidence | None]) -> list[tuple[Evidence, Markup |
 def _media(item: Evidence) -> Markup | None:
     if isinstance(item, Sound):
         return player(item)
-    return draw(item) if isinstance(item, Curves | Image | Schematic) else None
+    return draw(item) if isinstance(item, Plot) else None

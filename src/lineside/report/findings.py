@@ -9,10 +9,10 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from lineside.evidence import Curves, Evidence, Image, Schematic, Sound
+from lineside.evidence import Evidence, Schematic, Sound
 from lineside.finding import Finding
 from lineside.report import MOST_LISTED, MOST_WITH_PLOTS, MOST_WITH_SOUND
-from lineside.report.draw import draw, player
+from lineside.report.draw import Plot, draw, player
 from lineside.report.page import write_page
 
 # With the text of the findings listed, this keeps a page under 25 MB.
@@ -49,7 +49,7 @@ def write_report(findings: Iterable[Finding], path: str | PathLike[str]) -> None
                     room -= len(overviews[key][2])
             elif isinstance(item, Sound) and item.samples.size:
                 card.media.append((item, player(item)))
-            elif isinstance(item, Curves | Image | Schematic) and place < MOST_WITH_PLOTS:
+            elif isinstance(item, Plot) and place < MOST_WITH_PLOTS:
                 card.media.append((item, draw(item)))
         room -= sum(len(markup) for _, markup in card.media)
     write_page(

@@ -10,15 +10,16 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
 from lineside.asset import Asset
-from lineside.evidence import Curves, Image, Schematic, Sound, json_number
+from lineside.evidence import Sound, json_number
 from lineside.registry import ASSETS, load_asset
-from lineside.report.draw import as_mp3, draw
+from lineside.report.draw import Plot, as_mp3, draw
 from lineside.web.fields import request_body
 from lineside.web.service import (
     MAX_LABEL,
     MAX_NOTE,
     TEXT,
     Filter,
+    Filters,
     Id,
     Offset,
     Served,
@@ -55,17 +56,12 @@ class Replacement(BaseModel):
 def worklist(
     service: Served,
     simulated: Simulated,
-    asset: Filter = "",
-    site: Filter = "",
-    action: Filter = "",
-    name: Filter = "",
+    filters: Filters,
     offset: Offset = 0,
     limit: Limit = 100,
 ) -> dict[str, Any]:
     """The units that need something, most urgent first. `action=all` lists every unit."""
-    filters = {"asset": asset, "site": site, "action": action, "name": name}
-    given = {key: value or None for key, value in filters.items()}
-    page = service.history.worklist(simulated=simulated, offset=offset, limit=limit, **given)
+    page = service.history.worklist(simulated=simulated, offset=offset, limit=limit, **filters)
     return page.to_dict()
 
 
@@ -129,7 +125,7 @@ def evidence(service: Served, number: Id, place: Id) -> Response:
     item = items[place] if place < len(items) else None
     if isinstance(item, Sound):
         return Response(as_mp3(item), media_type="audio/mpeg")
-    plot = found(item if isinstance(item, Curves | Image | Schematic) else None)
+    plot = found(item if isinstance(item, Plot) else None)
     return Response(draw(plot), media_type="image/svg+xml")
 
 

@@ -9,10 +9,10 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from markupsafe import Markup
 
 from lineside.errors import LinesideError, UsageError
-from lineside.evidence import Curves, Image, Schematic, Sound
+from lineside.evidence import Sound
 from lineside.message import Message
 from lineside.registry import ASSETS, load_asset
-from lineside.report.draw import draw
+from lineside.report.draw import Plot, draw
 from lineside.report.page import render
 from lineside.web.fields import fields_of
 from lineside.web.guard import COOKIE, SIGN_IN
@@ -21,6 +21,7 @@ from lineside.web.service import (
     MAX_NOTE,
     TEXT,
     Filter,
+    Filters,
     Id,
     Offset,
     Served,
@@ -52,15 +53,10 @@ def worklist(
     request: Request,
     service: Served,
     simulated: Simulated,
-    asset: Filter = "",
-    site: Filter = "",
-    action: Filter = "",
-    name: Filter = "",
+    filters: Filters,
     offset: Offset = 0,
 ) -> Response:
-    filters = {"asset": asset, "site": site, "action": action, "name": name}
-    given = {key: value or None for key, value in filters.items()}
-    listed = service.history.worklist(simulated=simulated, offset=offset, limit=PAGE_ROWS, **given)
+    listed = service.history.worklist(simulated=simulated, offset=offset, limit=PAGE_ROWS, **filters)
     sites = service.history.sites(simulated=simulated)
     content: dict[str, Any] = {
         "listed": listed,
@@ -126,7 +122,7 @@ def finding(request: Request, service: Served, number: Id) -> Response:
     media = [
         (item, _PLAYER.format(number, place) if isinstance(item, Sound) else draw(item))
         for place, item in enumerate(stored.finding.evidence)
-        if isinstance(item, Curves | Image | Schematic | Sound)
+        if isinstance(item, Plot | Sound)
     ]
     return page(request, "stored.html", stored=stored, media=media)
 

@@ -82,3 +82,13 @@ async def _simulated(
 
 
 Simulated = Annotated[bool, Depends(_simulated)]
+
+
+async def _filters(
+    asset: Filter = "", site: Filter = "", action: Filter = "", name: Filter = ""
+) -> dict[str, str | None]:
+    given = {"asset": asset, "site": site, "action": action, "name": name}
+    return {key: value or None for key, value in given.items()}
+
+
+Filters = Annotated[dict[str, str | None], Depends(_filters)]
