@@ -104,6 +104,7 @@ def test_wrong_calls_are_explained(client, recording):
         (send(client, path, path), 400, "Two files are called wrong.wav"),
         (send(client), 400, "Attach at least one file"),
         (client.get("/api/worklist?action=panic"), 400, "panic"),
+        (client.get("/api/worklist?asset=bearings"), 400, "bearings"),
         (client.get("/api/worklist?name=%00"), 422, "name"),
         (client.get("/api/units/987654"), 404, "no such"),
         (client.get(f"/api/findings/{10**30}"), 422, "number"),

@@ -15,6 +15,7 @@ from starlette.background import BackgroundTask
 from lineside.errors import UsageError
 from lineside.fleet import History
 from lineside.message import Message
+from lineside.registry import load_asset
 from lineside.web.guard import Guard
 from lineside.web.uploads import Uploads
 
@@ -87,6 +88,8 @@ Simulated = Annotated[bool, Depends(_simulated)]
 async def _filters(
     asset: Filter = "", site: Filter = "", action: Filter = "", name: Filter = ""
 ) -> dict[str, str | None]:
+    if asset:  # a misspelt one would look like a fleet with nothing wrong
+        load_asset(asset)
     given = {"asset": asset, "site": site, "action": action, "name": name}
     return {key: value or None for key, value in given.items()}
 
