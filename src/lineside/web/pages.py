@@ -56,7 +56,9 @@ def worklist(
     filters: Filters,
     offset: Offset = 0,
 ) -> Response:
-    listed = service.history.worklist(simulated=simulated, offset=offset, limit=PAGE_ROWS, **filters)
+    listed = service.history.worklist(
+        simulated=simulated, offset=offset, limit=PAGE_ROWS, **filters
+    )
     sites = service.history.sites(simulated=simulated)
     content: dict[str, Any] = {
         "listed": listed,
