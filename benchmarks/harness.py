@@ -40,8 +40,10 @@ def print_machine() -> None:
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
 
 
-def print_table(header: list[str], rows: list[list[object]]) -> None:
-    """Print a Markdown table."""
+def print_table(header: list[str], rows: list[list[object]], *, name: str | None = None) -> None:
+    """Print a Markdown table. `publish.py` puts one with a `name` in its place in the manual."""
+    if name:
+        print(f"<!-- table: {name} -->\n")
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
