@@ -15,11 +15,14 @@ from lineside.io.cells import DAY_COUNT, DAY_ZERO, Cells
 from lineside.io.files import check_cells, reading
 from lineside.io.grid import NOT_FINITE
 from lineside.io.tables import Header, find_header, layouts_of, rows_of
-from lineside.io.values import readings
+from lineside.io.values import decimal_marks, readings
 from lineside.message import Message
 from lineside.recording import Array
 
 _LINE = "#"  # No normalised name looks like this.
+_FIRST_CELLS = 8
+# The ASCII characters with which a cell may need stripping, or a row be a remark or units.
+_SIGNS = frozenset(" \t\v\f'([")
 _EITHER_MARK = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 # All before the minutes, the minutes, the seconds, and all after them.
 _CLOCK = (
@@ -93,15 +96,11 @@ class Columns(Cells):
         parsed = cells.cast(pl.Float64, strict=False)
         if parsed.null_count() > cells.null_count():
             parsed = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        values = parsed.to_numpy().copy()
-        either = cells.filter(doubtful := cells.str.contains(_EITHER_MARK))
-        # Cells that are spelt alike are read alike, so one of each kind decides for the rest.
-        kinds = 2 * either.str.contains(",").to_numpy() + either.str.ends_with("0").to_numpy()
-        for kind in np.unique(kinds):
-            rows = doubtful.arg_true().to_numpy()[kinds == kind]
-            first = int(rows[0])
-            if self._number(cells[first], self.lines[first], column) != values[first]:
-                values[rows] = np.round(1000 * values[rows])
+        elif any(decimal_marks([text or ""]) for text in cells.head(_FIRST_CELLS).to_list()):
+            return parsed.to_numpy(writable=True)  # One sure decimal point settles the column.
+        values = parsed.to_numpy(writable=True)
+        if (doubtful := cells.str.contains(_EITHER_MARK)).any():
+            self._scale_thousands(column, values, doubtful.arg_true().to_numpy())
         if parsed.null_count() == cells.null_count():
             return values
         odd = (parsed.is_null() & cells.is_not_null()).arg_true()
@@ -136,6 +135,18 @@ class Columns(Cells):
         offsets = np.array([*(time.utcoffset() for time in times), None], "timedelta64[us]")
         extra = np.round(1e6 * seconds.to_numpy()).astype("timedelta64[us]")
         return Times(starts[codes.to_numpy()] + extra, offsets[codes.to_numpy()])
+
+    def _scale_thousands(self, column: str, values: Array, doubtful: Array) -> None:
+        """Correct `values` in the `doubtful` rows, where the mark of ``1.234`` parts thousands."""
+        cells = self._frame[column]
+        either = cells.gather(doubtful)
+        # Cells that are spelt alike are read alike, so one of each kind decides for the rest.
+        kinds = 2 * either.str.contains(",").to_numpy() + either.str.ends_with("0").to_numpy()
+        for kind in np.unique(kinds):
+            rows = doubtful[kinds == kind]
+            first = int(rows[0])
+            if self._number(cells[first], self.lines[first], column) != values[first]:
+                values[rows] = np.round(1000 * values[rows])
 
     def _cells(self, column: str) -> pl.Series:
         self.require(column)
@@ -186,14 +197,18 @@ def read_columns(path: str | PathLike[str], *, expect: Collection[str]) -> Colum
     with reading(path):
         header = find_header(layouts_of(path), expect)
         if isinstance(header.whole, str):
-            body = _from_text(header.whole, header)
+            body, bare = _from_text(header.whole, header)
         else:
-            body = header.whole.with_row_index(_LINE, offset=1).slice(header.line)
-        return Columns(path.name, header.columns, header.separator, _tidy(path.name, header, body))
+            body, bare = header.whole.with_row_index(_LINE, offset=1).slice(header.line), False
+        frame = _tidy(path.name, header, body, bare)
+        return Columns(path.name, header.columns, header.separator, frame)
 
 
-def _from_text(text: str, header: Header) -> pl.DataFrame:
-    """The line numbers, then the cells under the header, then those that stand beyond it."""
+def _from_text(text: str, header: Header) -> tuple[pl.DataFrame, bool]:
+    """The line numbers, then the cells under the header, then those that stand beyond it.
+
+    Also whether the cells are known to be bare: in ASCII, with no quotes and none of `_SIGNS`.
+    """
     separator, width = header.separator, len(header.names)
     check_cells(text.count("\n"), width + 2)
     body = "".join(text.split("\n", header.line)[header.line :])
@@ -206,27 +221,32 @@ def _from_text(text: str, header: Header) -> pl.DataFrame:
             infer_schema=False,
             truncate_ragged_lines=True,
         )
-        return frame.with_row_index(_LINE, offset=header.line + 1)
+        bare = body.isascii() and not any(sign in body for sign in _SIGNS - {separator})
+        return frame.with_row_index(_LINE, offset=header.line + 1), bare
     schema = {_LINE: pl.UInt32} | dict.fromkeys(names, pl.String)
     blocks, padding = [pl.DataFrame(schema=schema)], [""] * len(names)
     while block := list(islice(header.below, 20_000)):
         rows = ((line, *cells, *padding)[: len(schema)] for line, cells in block)
         blocks.append(pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col"))
-    return pl.concat(blocks, rechunk=True)
+    return pl.concat(blocks, rechunk=True), False
 
 
-def _tidy(source: str, header: Header, body: pl.DataFrame) -> pl.DataFrame:
+def _tidy(source: str, header: Header, body: pl.DataFrame, bare: bool) -> pl.DataFrame:
     """Name the columns. The few rows that are not plain go through the reader of rows."""
     names, cells = header.names, pl.exclude(_LINE)
-    stripped = cells.str.strip_chars()
-    body = body.with_columns(pl.when(stripped != "").then(stripped))
+    signs = []
+    if not bare:
+        stripped = cells.str.strip_chars()
+        body = body.with_columns(pl.when(stripped != "").then(stripped))
+        signs += [
+            pl.any_horizontal(cells.str.contains("^(?:=\"|'[=+@-])|[\n\u200b\ufeff]")),
+            pl.coalesce(cells).str.contains(r"^(?:[(\[]|# )"),
+        ]
     body = body.filter(pl.any_horizontal(cells.is_not_null()))
     places = {name: [pl.nth(i + 1) for i, n in enumerate(names) if n == name] for name in names}
     places.pop("", None)
     lead, (first, *_) = next(iter(places.items()))
-    signs = [
-        pl.any_horizontal(cells.str.contains("^(?:=\"|'[=+@-])|[\n\u200b\ufeff]")),
-        pl.coalesce(cells).str.contains(r"^(?:[(\[]|# )"),
+    signs += [
         first.str.to_lowercase().is_in([lead, header.columns[lead].lower()]),
         *(pl.coalesce(same) != other for same in places.values() for other in same[1:]),
     ]

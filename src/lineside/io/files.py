@@ -188,6 +188,8 @@ def decode(raw: bytes) -> str:
     if best is None:
         raise unreadable(Message("it is not text"))
     text = str(best).lstrip("\ufeff").rstrip("\x1a")
+    if "\r" not in text:
+        return text
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -85,7 +85,7 @@ def read_recording(
         for chunk in opened.chunks(opened.indices):
             chunks.append(chunk)
             check_size(n_bytes := n_bytes + (4 * chunk.size if opened.path else 0))
-    return opened.recording(np.concatenate(chunks, axis=1))
+    return opened.recording(_joined(chunks))
 
 
 def read_signal(
@@ -345,12 +345,16 @@ def _blocks(chunks: Iterable[Array], length: int) -> Iterator[Array]:
     n_held = 0
     for chunk in chunks:
         while n_held + chunk.shape[1] >= length:
-            yield np.concatenate([*held, chunk[:, : length - n_held]], axis=1)
+            yield _joined([*held, chunk[:, : length - n_held]])
             chunk, held, n_held = chunk[:, length - n_held :], [], 0
         held.append(chunk)
         n_held += chunk.shape[1]
     if n_held:
-        yield np.concatenate(held, axis=1)
+        yield _joined(held)
+
+
+def _joined(chunks: Sequence[Array]) -> Array:
+    return np.ascontiguousarray(chunks[0]) if len(chunks) == 1 else np.concatenate(chunks, axis=1)
 
 
 @dataclass

@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -51,13 +52,14 @@ def read_toml(path: Path, reason: str = "bad_option") -> dict[str, Any]:
             raise InputError(reason, message) from None
 
 
-def fields_of_type(declared: type[BaseModel], *types: type) -> list[str]:
+@cache
+def fields_of_type(declared: type[BaseModel], *types: type) -> frozenset[str]:
     """The names of the fields that hold one of `types`, or maybe None."""
-    return [
+    return frozenset(
         name
         for name, field in declared.model_fields.items()
         if {field.annotation, *get_args(field.annotation)}.intersection(types)
-    ]
+    )
 
 
 def typed(values: Mapping[str, Any], declared: type[BaseModel], folder: Path) -> dict[str, Any]:

@@ -53,13 +53,13 @@ def _contents(path: Path, info: soundfile.SoundFile) -> Contents:
         with soundfile.SoundFile(path) as file:
             while n_read < n_samples:
                 try:
-                    chunk = file.read(CHUNK_VALUES // n_channels, dtype, always_2d=True)
+                    chunk = file.read(CHUNK_VALUES // n_channels, dtype, always_2d=True).T
                 except soundfile.LibsndfileError as error:
                     raise truncated() from error
-                if not len(chunk):
+                if not chunk.size:
                     raise truncated()
-                n_read += len(chunk)
-                yield chunk.T[list(indices)]
+                n_read += chunk.shape[1]
+                yield chunk if n_channels == len(indices) == 1 else chunk[list(indices)]
 
     timing = Timing(float(info.samplerate))
     channels = [Channel(f"ch{i + 1}", n_samples, timing) for i in range(n_channels)]

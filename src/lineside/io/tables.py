@@ -49,6 +49,8 @@ MAX_ROWS = 2**20
 MAX_TABLE_BYTES = 2**27
 _PEEK_ROWS, _PEEK_BYTES = 1000, 2**16
 _TITLE_ROWS = 100
+_LETTER = re.compile(r"[^\W\d]")
+_UNIT = re.compile(r"[(\[].*[)\]]|")
 
 Lines: TypeAlias = Iterator[tuple[int, Sequence[str]]]
 # A separator, the rows that it gives, and the text or sheet that they are from.
@@ -185,7 +187,7 @@ def layouts_of(path: Path, n_sheet_rows: int | None = None) -> Iterator[Layout]:
 
 
 def _text_layouts(text: str) -> Iterator[Layout]:
-    if not text.strip():
+    if not text or text.isspace():
         raise empty()
     for separator in ",;\t|，；":
         if separator == "," or separator in text:
@@ -221,7 +223,7 @@ def find_header(layouts: Iterable[Layout], expect: Collection[str]) -> Header:
             continue
         for index, (_, cells) in enumerate(top):
             check_channels(len(cells))
-            names = {normalise(cell) for cell in cells if re.search(r"[^\W\d]", cell)}
+            names = set(map(normalise, filter(_LETTER.search, cells)))
             # A title such as "File: March" has the name too, but fewer columns.
             score = (len(wanted & names), min(len(names), 3))
             if score[0] and score > best_score:
@@ -252,7 +254,7 @@ def rows_of(source: str, header: Header, lines: Lines) -> Iterator[Row]:
     for line, raw in lines:
         cells = [_text_of(cell) for cell in raw]
         is_remark = bool(cells) and cells[0].startswith("# ") and not any(cells[1:])
-        is_units = all(re.fullmatch(r"[(\[].*[)\]]|", cell) for cell in cells)
+        is_units = all(map(_UNIT.fullmatch, cells))
         if is_units or is_remark or _repeats_header(cells, names):
             continue
         problem = None

@@ -136,7 +136,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
 
 
 def _entries(
-    inputs: Inputs, suffixes: Collection[str], numeric: list[str]
+    inputs: Inputs, suffixes: Collection[str], numeric: Collection[str]
 ) -> Iterator[Entry | Recording]:
     given = [inputs] if isinstance(inputs, str | PathLike | Recording) else inputs
     for are_paths, run in groupby(given, lambda item: isinstance(item, str | PathLike)):
