@@ -33,7 +33,7 @@ def test_noise_and_tones_hold_no_click(seconds):
 def test_bounces_are_heard_through_the_ringing_of_the_first_blow():
     times = [0.01, 0.014, 0.0165, 0.04]
     samples = knocks(times, [1, 0.6, 0.4, 0.8], rate=32000)[:3840]
-    np.testing.assert_allclose(impact_times(samples, 32000), times, atol=0.0005)
+    np.testing.assert_allclose(impact_times(samples[None], 32000)[0], times, atol=0.0005)
 
 
 def test_each_real_tap_is_one_click_where_it_was_cut(data):

@@ -1,10 +1,12 @@
 """Find clicks: sounds that start at once, stand clear of the background and die away."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import fft
 
-from lineside.dsp.frames import band_power
+from lineside.dsp.frames import band_power, delayed, framed
 from lineside.recording import Array
 
 # Hum lies below the first edge. Nothing above the last is used, so the rate hardly matters.
@@ -39,14 +41,11 @@ def find_clicks(samples: Array, sample_rate: float) -> Clicks:
     Each band is weighed against its own background, so a loud hum or hiss hides little.
     """
     hop = round(HOP_S * sample_rate)
-    size = 4 * hop
-    bands = np.digitize(np.fft.rfftfreq(size, 1 / sample_rate), _EDGES_HZ)
-    filters = (bands == np.arange(1, min(bands[-1], len(_EDGES_HZ) - 1) + 1)[:, None]).astype("f4")
+    power = band_power(samples, 4 * hop, hop, _filters(4 * hop, sample_rate))
     # Two frames are put in front, so that frame i is centred on sample i * hop.
-    power = band_power(samples, size, hop, filters)
     power = np.concatenate([power[:, :1], power[:, :1], power], axis=1)
     level = (power / _background(power)).mean(axis=0)
-    before = np.convolve(np.pad(level, (10, 0), constant_values=1), np.full(7, 1 / 7), "valid")
+    before = np.convolve(np.append(np.ones(10), level), np.full(7, 1 / 7), "valid")
     sudden = level > _SUDDEN * before[: len(level)]
 
     starts, taken = [], np.zeros(len(level), bool)
@@ -70,6 +69,13 @@ def find_clicks(samples: Array, sample_rate: float) -> Clicks:
     )
 
 
+@lru_cache(maxsize=8)
+def _filters(size: int, sample_rate: float) -> Array:
+    bands = np.digitize(np.fft.rfftfreq(size, 1 / sample_rate), _EDGES_HZ)
+    bands = bands[bands < len(_EDGES_HZ)]
+    return (bands == np.arange(1, bands[-1] + 1)[:, None]).astype("f4")
+
+
 def _background(power: Array) -> Array:
     """Each band's power in its quiet moments, but at most 50 dB below the loudest moment."""
     span = min(8, power.shape[1])
@@ -82,9 +88,9 @@ def _background(power: Array) -> Array:
 
 def _fades(level: Array) -> bool:
     """Whether what follows a rise dies away, as a tone or a motor that starts does not."""
-    return (
-        len(level) > 4
-        and np.median(level[len(level) // 2 :]) < _FADED * level[: len(level) // 4].max()
+    later = level[len(level) // 2 :]
+    return len(level) > 4 and bool(
+        2 * np.count_nonzero(later < _FADED * level[: len(level) // 4].max()) > len(later)
     )
 
 
@@ -95,23 +101,33 @@ def _sharpen(samples: Array, centre: int, reach: int) -> int:
     return first + int(np.argmax(steps >= 0.4 * steps.max()))
 
 
-def impact_times(samples: Array, sample_rate: float) -> Array:
-    """When each impact within one click falls, in seconds, more than 0.5 ms apart.
+def impact_times(clips: Array, sample_rate: float) -> list[Array]:
+    """When the impacts within each of `clips` fall, in seconds, more than 0.5 ms apart.
 
     Ringing can be predicted from the samples before it, and an impact cannot. So an impact is a
     peak in the error of a linear prediction.
     """
-    order = round(0.002 * sample_rate)
-    lags = np.correlate(np.concatenate([samples, np.zeros(order)]), samples.astype(float))
-    lags[0] = lags[0] * (1 + 1e-4) + 1e-20
-    steps = np.arange(order)
-    weights = np.linalg.solve(lags[np.abs(steps[:, None] - steps)], lags[1 : order + 1])
-    error = np.convolve(samples, np.append(1, -weights))[: len(samples)] ** 2
     step = max(round(0.00025 * sample_rate), 1)
-    level = error[: len(error) // step * step].reshape(-1, step).mean(axis=1)
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(level, (40, 2)), 43)
+    errors = framed(prediction_errors(clips, round(0.002 * sample_rate)), step, step)
+    level = np.einsum("ijk,ijk->ij", errors, errors)
+    length = level.shape[1]
+    padded = delayed(level, 40, length + 42)
+    around = np.maximum.reduce([padded[:, i : i + length] for i in range(38, 43)])
+    row, at = np.nonzero((level >= around) & (level > level.max(axis=1, keepdims=True) / 500))
+    windows, peaks = framed(padded, 43, 1)[row, at], level[row, at]
     # Echoes and noise cannot be predicted either, but they are steady.
-    steady = np.maximum(np.sort(windows)[:, 17], np.sort(level)[len(level) // 5])
-    clear = level > np.maximum(8 * steady, level.max() / 500)
-    clear &= level > 0.15 * windows[:, -12:].max(axis=1)  # else it is the last one's own echo
-    return np.flatnonzero(clear & (level >= windows[:, -5:].max(axis=1))) * step / sample_rate
+    clear = peaks > 8 * np.maximum(np.sort(windows)[:, 17], np.sort(level)[row, length // 5])
+    clear &= peaks > 0.15 * windows[:, -12:].max(axis=1)  # else it is the last one's own echo
+    return [at[clear & (row == i)] * step / sample_rate for i in range(len(clips))]
+
+
+def prediction_errors(clips: Array, order: int) -> Array:
+    """What is left of each row when every sample is predicted from the `order` before it."""
+    size = fft.next_fast_len(clips.shape[1] + order, real=True)
+    spectra = fft.rfft(clips, size)
+    lags = fft.irfft(np.abs(spectra) ** 2, size)[:, : order + 1].astype(float)
+    lags[:, 0] = lags[:, 0] * (1 + 1e-4) + 1e-20
+    matrices = framed(np.hstack([lags[:, order - 1 : 0 : -1], lags[:, :order]]), order, 1)[:, ::-1]
+    weights = np.linalg.solve(matrices, lags[:, 1:, None])[..., 0]
+    filters = np.hstack([np.ones((len(clips), 1)), -weights], dtype=clips.dtype)
+    return fft.irfft(spectra * fft.rfft(filters, size), size)[:, : clips.shape[1]]

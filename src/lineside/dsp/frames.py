@@ -4,38 +4,40 @@ from functools import lru_cache
 
 import numpy as np
 import soxr
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from scipy import fft
 
 from lineside.recording import Array
 
-_VALUES_AT_ONCE = 2**17
+_VALUES_AT_ONCE = 2**16
 
 
 def resample(samples: Array, sample_rate: float, to_rate: float) -> Array:
-    """One signal at another rate, both in Hz."""
-    return samples if sample_rate == to_rate else soxr.resample(samples, sample_rate, to_rate)
+    """One signal, or several as rows, at another rate, both in Hz."""
+    return samples if sample_rate == to_rate else soxr.resample(samples.T, sample_rate, to_rate).T
 
 
 def band_power(samples: Array, size: int, hop: int, filters: Array) -> Array:
     """The power of Hann frames through `filters`, which have the shape ``(n_bands, n_bins)``.
 
     Frame ``i`` covers `size` samples from ``i * hop``. For `samples` of shape ``(..., n_samples)``
-    the result is ``(..., n_bands, n_frames)``.
+    the result is ``(..., n_bands, n_frames)``. Bins past the end of `filters` are left out.
     """
     frames = framed(samples, size, hop)
     power = np.empty((*samples.shape[:-1], len(filters), frames.shape[-2]), np.float32)
-    step = max(_VALUES_AT_ONCE // frames[..., 0, :].size, 1)
+    step = max(_VALUES_AT_ONCE // frames[..., 0, :].size, 16)
     for start in range(0, frames.shape[-2], step):
-        spectra = power_spectra(frames[..., start : start + step, :])
-        bands = spectra.reshape(-1, spectra.shape[-1]) @ filters.T
-        power[..., start : start + step] = bands.reshape(*spectra.shape[:-1], -1).swapaxes(-1, -2)
+        spectra = power_spectra(frames[..., start : start + step, :], filters.shape[1])
+        np.matmul(filters, spectra.mT, out=power[..., start : start + step])
     return power
 
 
 def framed(samples: Array, size: int, hop: int) -> Array:
     """A view ``(..., n_frames, size)`` of at least one frame."""
-    return sliding_window_view(delayed(samples, 0, size), size, axis=-1)[..., ::hop, :]
+    samples = delayed(samples, 0, size)
+    *outer, inner = samples.strides
+    shape = (*samples.shape[:-1], (samples.shape[-1] - size) // hop + 1, size)
+    return as_strided(samples, shape, (*outer, hop * inner, inner), writeable=False)
 
 
 def delayed(samples: Array, lead: int, least: int = 0) -> Array:
@@ -48,10 +50,10 @@ def delayed(samples: Array, lead: int, least: int = 0) -> Array:
     return padded
 
 
-def power_spectra(frames: Array) -> Array:
-    """The squared magnitude of each Hann-windowed frame's spectrum."""
-    spectra = fft.rfft(frames * _hann(frames.shape[-1]))
-    return np.square(spectra.real) + np.square(spectra.imag)
+def power_spectra(frames: Array, n_bins: int | None = None) -> Array:
+    """The squared magnitude of each Hann-windowed frame's spectrum, or of its first `n_bins`."""
+    magnitudes = np.abs(fft.rfft(frames * _hann(frames.shape[-1]))[..., :n_bins])
+    return np.square(magnitudes, out=magnitudes)
 
 
 @lru_cache(maxsize=32)
@@ -63,9 +65,7 @@ def pooled(values: Array, count: int, axis: int = -2) -> Array:
     """The mean of each `count` neighbours along `axis`. Any left over are dropped."""
     values = values.swapaxes(axis, 0)
     end = len(values) // count * count
-    total = values[0:end:count].copy(order="K")
-    for i in range(1, count):
-        total += values[i:end:count]
+    total = sum((values[i:end:count] for i in range(1, count)), start=values[0:end:count])
     return total.swapaxes(0, axis) / count
 
 

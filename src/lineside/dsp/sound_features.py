@@ -41,12 +41,13 @@ def sound_features(clips: Array, sample_rate: float) -> Array:
     parts = []
     for start in range(0, len(clips), step):
         some = clips[start : start + step].astype(np.float32)
-        blocks = {name: _joined(block) for name, block in _blocks(some, sample_rate)}
-        rows = np.empty(len(some), [(name, "f4", b.shape[1:]) for name, b in blocks.items()])
-        for name, block in blocks.items():
-            rows[name] = block
-        parts.append(rows)
-    return np.concatenate(parts)
+        blocks = {
+            name: [part.reshape(len(some), -1) for part in block]
+            for name, block in _blocks(some, sample_rate)
+        }
+        parts.append(np.hstack([part for block in blocks.values() for part in block], dtype="f4"))
+    fields = [(name, "f4", (sum(p.shape[1] for p in block),)) for name, block in blocks.items()]
+    return np.ascontiguousarray(np.concatenate(parts)).view(fields)[:, 0]
 
 
 def blocks_of(rows: Array) -> list[str]:
@@ -71,7 +72,7 @@ def reach_of(rows: Array) -> Array:
 
 def _blocks(clips: Array, sample_rate: float) -> Iterator[tuple[str, list[Array]]]:
     clips = _relative(clips, np.abs(clips).max(axis=1))
-    base = np.array([resample(clip, sample_rate, BASE_RATE_HZ) for clip in clips])
+    base = np.ascontiguousarray(resample(clips, sample_rate, BASE_RATE_HZ))
     # Power in 64 bands every 10 ms, and in 6 bands every millisecond.
     slow = _unit(band_power(delayed(base, 128, 1440), 512, 160, _mel(512, 64, 40.0)))
     fast = _unit(band_power(base, 64, 16, _mel(64, 6, 200.0)))
@@ -145,17 +146,24 @@ def _course(power: Array) -> list[Array]:
 
 def _patterns(level: Array) -> list[Array]:
     """How strongly small ripples in time and pitch occur anywhere, in a few zones of pitch."""
-    ripples = (_ripples() @ level).reshape(len(level), -1, 6, level.shape[2])
+    count, _, length = level.shape
+    # With time as the first axis, every step below works on long rows.
+    ripples = (level.transpose(2, 0, 1).reshape(-1, 64) @ _ripples().T).reshape(length, -1)
     features = []
-    for scaled in (ripples, pooled(ripples, 4, axis=-1)):
-        if (spare := scaled.shape[-1] - 6) >= 0:
-            steps = np.stack([scaled[..., i : i + spare + 1 : 2] for i in range(6)])
-            strength = np.abs(cosines(4, 6) @ steps.reshape(6, -1)).reshape(4, *steps.shape[1:])
-            features += [
-                np.log(pooled(strength.mean(axis=-1), 3) + 0.02).swapaxes(0, 1),
-                np.log(pooled(strength.max(axis=-1), 5) + 0.02).swapaxes(0, 1),
-            ]
+    for scaled in (ripples, pooled(ripples, 4)):
+        if len(scaled) >= 6:
+            strength = cosines(4, 6) @ framed(scaled.T, 6, 2).transpose(1, 2, 0)
+            np.abs(strength, out=strength)
+            for summary, zone in ((strength.mean(axis=0), 3), (strength.max(axis=0), 5)):
+                zones = _pooling(15, zone) @ summary.reshape(4, count, 15, 6)
+                features.append(np.log(zones + 0.02).swapaxes(0, 1))
     return features
+
+
+@cache
+def _pooling(length: int, count: int) -> Array:
+    """The matrix that does to a short axis what `pooled` does, in one step."""
+    return pooled(np.eye(length, dtype="f4"), count)
 
 
 @cache
@@ -199,8 +207,7 @@ def _texture(envelopes: Array) -> list[Array]:
 def _tonality(power: Array) -> list[Array]:
     """How peaky the fine spectrum is in each band, and how harmonic at each pitch."""
     level, steady = np.log(power + 1e-4), power.mean(axis=1)
-    bands = _mel(2048, 12, 40.0).T
-    bands = bands / bands.sum(axis=0)
+    bands = _broad_bands()
     peaky = np.log(power @ bands + 1e-4) - level @ bands
     loudness = np.sqrt(power.mean(axis=2))
     weights = _relative(loudness, loudness.sum(axis=1))[:, None]
@@ -214,6 +221,13 @@ def _tonality(power: Array) -> list[Array]:
         weights @ harmonic,
         harmonic.max(axis=1),
     ]
+
+
+@cache
+def _broad_bands() -> Array:
+    """Twelve weighted means over the fine spectrum, shape ``(n_bins, 12)``."""
+    bands = _mel(2048, 12, 40.0).T
+    return np.ascontiguousarray(bands / bands.sum(axis=0))
 
 
 def _spectra(clips: Array, sample_rate: float) -> Iterator[tuple[str, list[Array]]]:
@@ -238,7 +252,7 @@ def _spectra(clips: Array, sample_rate: float) -> Iterator[tuple[str, list[Array
 @lru_cache(maxsize=16)
 def _even(sample_rate: float, size: int, top_hz: int) -> Array:
     fine = triangles(sample_rate, size, np.arange(0, top_hz + 101, _LINEAR_BAND_HZ // 4))
-    return pooled(fine, 4)
+    return np.trim_zeros(pooled(fine, 4), "b", axis=1)
 
 
 def _mel(size: int, count: int, low_hz: float) -> Array:
@@ -276,7 +290,3 @@ def _unit(power: Array) -> Array:
 def _relative(values: Array, to: Array) -> Array:
     """Divide by one number for each index of the leading axes. Silence stays zero."""
     return values / (to.reshape(to.shape + (1,) * (values.ndim - to.ndim)) + 1e-20)
-
-
-def _joined(parts: list[Array]) -> Array:
-    return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)

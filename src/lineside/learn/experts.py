@@ -3,7 +3,8 @@
 Fitting is linear in the number of rows, and predicting needs only NumPy.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,9 +35,7 @@ class Space:
         """
         centre, spread = X.mean(axis=(0, 1)), X.std(axis=(0, 1)) + 1e-3
         moves = ((X[:, 1:] - X[:, :1]) / spread).reshape(-1, X.shape[2])
-        scatter = moves.T @ moves
-        variances, axes = np.linalg.eigh(scatter / (scatter.diagonal().mean() + 1e-9))
-        return cls(centre, axes / np.sqrt(np.maximum(variances, 0) + _SHRINKAGE) / spread[:, None])
+        return cls(centre, whitening(moves, _SHRINKAGE) / spread[:, None])
 
     def __call__(self, X: Array) -> Array:
         """Rows ``(n_rows, n_features)`` in this space."""
@@ -69,37 +68,40 @@ class Expert(Space):
         expert, held_out, distances
             The scores of each row by a fit without its fold, and its distances as in `distances`.
         """
-        from scipy import linalg
+        from scipy.linalg import blas, lapack
 
         space = Space.fit(X)
         distances = squared_distances(placed := space(X.reshape(len(y), -1)), placed[chosen])
-        scale = np.float32(max(np.median(distances[chosen]), 0.1 * distances.mean(), 1e-6))
+        among = distances[chosen]
+        middle = np.partition(among.ravel(), among.size // 2)[among.size // 2]
+        scale = np.float32(max(middle, 0.1 * distances.mean(), 1e-6))
         distances /= scale
-        kernel = np.exp(-distances / _WIDTH)
-        root = linalg.cholesky(kernel[chosen] + 1e-3 * np.eye(len(chosen)))
-        basis = linalg.lapack.dtrtri(root)[0].astype(np.float32)
+        kernel = _bumps(distances)
+        basis = _inverse_root(kernel[chosen] + 1e-3 * np.eye(len(chosen), dtype=np.float32))
         shares = balanced(y).astype(np.float32)
         mean = shares @ kernel
-        features = (kernel - mean) @ basis
+        kernel -= mean
+        # The basis is triangular, which halves the work of `kernel @ basis`.
+        features = blas.strmm(1, basis, kernel.T, trans_a=True, overwrite_b=True).T
         targets = np.eye(y.max() + 1, dtype=np.float32)[y]
         prior = shares @ targets
         targets -= prior
 
         roots = np.sqrt(shares)[:, None]
-        grams, moments = [], []
-        for fold in range(folds.max() + 1):
-            part = features[folds == fold] * roots[folds == fold]
-            grams.append(part.T @ part)
-            moments.append(part.T @ (targets * roots)[folds == fold])
-        gram, moment = np.sum(grams, axis=0), np.sum(moments, axis=0)
+        members = [folds == fold for fold in range(folds.max() + 1)]
+        parts = [features[own] * roots[own] for own in members]
+        # Only their upper triangles are filled in, and only those are read.
+        grams = [blas.ssyrk(1, part.T) for part in parts]
+        moments = [p.T @ (targets * roots)[own] for p, own in zip(parts, members, strict=True)]
+        gram, moment = sum(grams[1:], grams[0].copy("F")), np.sum(moments, axis=0)
         gram[np.diag_indices_from(gram)] += _RIDGE * gram.trace() + 1e-9
 
         def solve(left: Array, right: Array) -> Array:
-            return linalg.cho_solve(linalg.cho_factor(left, check_finite=False), right)
+            return lapack.sposv(left, right, overwrite_a=True)[1]
 
         held_out = np.empty_like(targets)
-        for fold, (own, its) in enumerate(zip(grams, moments, strict=True)):
-            held_out[folds == fold] = features[folds == fold] @ solve(gram - own, moment - its)
+        for own, its_gram, its_moment in zip(members, grams, moments, strict=True):
+            held_out[own] = features[own] @ solve(gram - its_gram, moment - its_moment)
         weights, unit = basis @ solve(gram, moment), np.sqrt(scale)
         lean = prior - prior.mean()
         expert = cls(
@@ -109,11 +111,41 @@ class Expert(Space):
 
     def distances(self, X: Array) -> Array:
         """Squared, from each row to each landmark; 1 is usual between two landmarks."""
-        return squared_distances(self(X), self.landmarks)
+        return squared_distances(self(X), self.landmarks, self._squares)
 
     def scores(self, distances: Array) -> Array:
         """Shape ``(n_rows, n_classes)``; about 1 apart between the right class and another."""
-        return np.exp(-distances / _WIDTH) @ self.weights + self.offsets
+        return _bumps(distances) @ self.weights + self.offsets
+
+    def state(self) -> dict[str, Array]:
+        """Its fields, for a model file."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _squares(self) -> Array:
+        return np.vecdot(self.landmarks, self.landmarks)
+
+
+def _bumps(distances: Array) -> Array:
+    # Bounded, since numbers too small for float32's usual form are very slow to multiply.
+    exponents = np.maximum(distances * np.float32(-1 / _WIDTH), -30)
+    return np.exp(exponents, out=exponents)
+
+
+def whitening(rows: Array, shrinkage: float) -> Array:
+    """Axes that even out the scatter of `rows`, once `shrinkage` times its mean is added to it."""
+    scatter = rows.T @ rows
+    scatter /= scatter.diagonal().mean() + 1e-9
+    scatter[np.diag_indices_from(scatter)] += shrinkage
+    return _inverse_root(scatter)
+
+
+def _inverse_root(matrix: Array) -> Array:
+    """The upper triangular ``R`` for which ``R.T @ matrix @ R`` is the identity."""
+    from scipy import linalg
+
+    root = linalg.cholesky(matrix.astype(np.float32, copy=False))
+    return linalg.lapack.strtri(root, overwrite_c=True)[0]
 
 
 def balanced(y: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from lineside.dsp.sound_features import blocks_of, reach_of, top_of
-from lineside.learn.experts import take_turns
+from lineside.learn.experts import take_turns, whitening
 from lineside.learn.novelty import squared_distances
 from lineside.learn.sounds import DecoyGuard
 from lineside.learn.splits import group_folds
@@ -37,10 +37,7 @@ class Neighbours:
         flat = X.reshape(-1, n_features)
         centre, spread = flat.mean(axis=0), flat.std(axis=0)
         spread += 0.1 * spread.mean() + 1e-3
-        scores = (flat - centre) / spread
-        scatter = scores.T @ scores
-        scatter = scatter / (scatter.diagonal().mean() + 1e-9) + _SHRINKAGE * np.eye(n_features)
-        axes = (np.linalg.inv(np.linalg.cholesky(scatter)).T / spread[:, None]).astype(np.float32)
+        axes = whitening((flat - centre) / spread, _SHRINKAGE) / spread[:, None]
         penalties = np.tile([1, *[_COPY_PENALTY] * (n_versions - 1)], n_clips).astype(np.float32)
         return cls(centre, axes, (flat - centre) @ axes, penalties)
 

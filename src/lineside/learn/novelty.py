@@ -70,10 +70,12 @@ class Novelty:
         return np.concatenate(nearest) / self.limit
 
 
-def squared_distances(a: Array, b: Array) -> Array:
-    """Between each row of `a` and each row of `b`, shape ``(len(a), len(b))``."""
-    squares = a @ b.T
-    squares *= -2
-    squares += np.einsum("ij,ij->i", a, a)[:, None]
-    squares += np.einsum("ij,ij->i", b, b)
+def squared_distances(a: Array, b: Array, b_squares: Array | None = None) -> Array:
+    """Between each row of `a` and each row of `b`, shape ``(len(a), len(b))``.
+
+    Give `b_squares`, the squared length of each row of `b`, if it is already known.
+    """
+    squares = (-2 * a) @ b.T
+    squares += np.vecdot(a, a)[:, None]
+    squares += np.vecdot(b, b) if b_squares is None else b_squares
     return np.maximum(squares, 0, out=squares)

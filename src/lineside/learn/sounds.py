@@ -61,7 +61,7 @@ class DecoyGuard:
 
     def state(self) -> dict[str, Any]:
         """Arrays and JSON values, for a model file."""
-        return {"experts": {n: vars(e) for n, e in self.experts.items()}, "limit": self.limit}
+        return {"experts": {n: e.state() for n, e in self.experts.items()}, "limit": self.limit}
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:
@@ -133,7 +133,8 @@ class SoundClassifier:
             experts[name], held_out, distances = Expert.train(versions[name], y, folds, chosen)
             scores.append(held_out)
             if top_of(name) == TOPS_HZ[0]:
-                apart += distances / np.count_nonzero(tops == TOPS_HZ[0])
+                apart += distances
+        apart /= np.count_nonzero(tops == TOPS_HZ[0])
 
         # A class that lies in one fold alone was not learnt when that fold was held out.
         fair = np.bincount(np.unique(np.column_stack([y, folds]), axis=0)[:, 0])[y] > 1
@@ -142,7 +143,7 @@ class SoundClassifier:
         for own, top in zip(weights, TOPS_HZ, strict=True):
             own[tops <= top] = weigh_experts(held_out[fair][..., tops <= top], y[fair], n_units)
         peers = (y[:, None] == y[chosen]) & (units[:, None] != units[chosen])
-        nearest = np.where(peers, apart, np.inf).min(axis=1)[peers.any(axis=1)]
+        nearest = apart.min(axis=1, where=peers, initial=np.inf)[peers.any(axis=1)]
         usual = float(np.quantile(nearest, 0.95)) if len(nearest) else 0.0
         limit = max(_MARGIN * usual, _LEAST_LIMIT)
         unaltered = softmax(held_out[:: versions.shape[1]] @ weights[-1])
@@ -164,7 +165,7 @@ class SoundClassifier:
 
     def state(self) -> dict[str, Any]:
         """Arrays and JSON values, for a model file."""
-        experts = {name: vars(expert) for name, expert in self.experts.items()}
+        experts = {name: expert.state() for name, expert in self.experts.items()}
         return vars(self) | {"experts": experts, "guard": self.guard.state(), "held_out": None}
 
     @classmethod

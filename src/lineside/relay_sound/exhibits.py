@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
@@ -88,9 +90,10 @@ def _timing(take: Take) -> list[Measurement]:
         name, title = _KINDS[kind], _KIND_TITLES[kind]
         own = onsets_s[kinds == kind]
         starts = np.round((own[:: -(-len(own) // _MOST_TIMED)] - 0.005) * rate).astype(int)
-        clips = (excerpt(take.samples, start, round(_IMPACTS_WITHIN_S * rate)) for start in starts)
-        figures = [_impacts(impact_times(clip, rate)) for clip in clips]
-        impacts, span_ms, bounce_ms = np.median(figures, axis=0).tolist()
+        length = round(_IMPACTS_WITHIN_S * rate)
+        clips = np.array([excerpt(take.samples, start, length) for start in starts])
+        figures = [_impacts(times_s.tolist()) for times_s in impact_times(clips, rate)]
+        impacts, span_ms, bounce_ms = (float(median(one)) for one in zip(*figures, strict=True))
         measured += [
             Measurement(f"{name}_impacts", Message("{kind}: impacts", kind=title), impacts),
             Measurement(
@@ -102,17 +105,20 @@ def _timing(take: Take) -> list[Measurement]:
             Measurement(f"{name}_bounce", Message("{kind}: bounce", kind=title), bounce_ms, "ms"),
         ]
     if len(onsets_s) > 1:
-        interval_s = float(np.median(np.diff(onsets_s)))
+        interval_s = median(np.diff(onsets_s).tolist())
         measured.append(Measurement("interval", Message("Time between clicks"), interval_s, "s"))
     return measured
 
 
-def _impacts(times_s: Array) -> tuple[int, float, float]:
+def _impacts(times_s: list[float]) -> tuple[int, float, float]:
     """Their number, the milliseconds that they span, and those of the longest quick run."""
-    if not len(times_s):
+    if not times_s:
         return 1, 0.0, 0.0
-    runs = np.split(times_s, np.flatnonzero(np.diff(times_s) > _BOUNCE_GAP_S) + 1)
-    return len(times_s), 1000 * np.ptp(times_s), 1000 * max(np.ptp(run) for run in runs)
+    run_s = longest_s = 0.0
+    for earlier, later in pairwise(times_s):
+        run_s = run_s + later - earlier if later - earlier <= _BOUNCE_GAP_S else 0.0
+        longest_s = max(longest_s, run_s)
+    return len(times_s), 1000 * (times_s[-1] - times_s[0]), 1000 * longest_s
 
 
 def _listing(heard: Heard, suspect: Array, labels: Sequence[str | None]) -> Table:
