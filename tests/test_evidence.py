@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,12 +10,15 @@ from lineside.evidence import (
     MAX_CURVE_POINTS,
     MAX_IMAGE_SIDE,
     MAX_SOUND_SAMPLES,
+    Curves,
+    Deferred,
     Image,
     Measurement,
     Series,
     Sound,
 )
 from lineside.message import Message
+from lineside.workflow import codec
 
 TITLE = Message("Title")
 
@@ -55,3 +60,18 @@ def test_a_parameter_is_never_read_as_a_template():
 def test_an_impossible_recording_is_refused(arguments, cause):
     with pytest.raises(UsageError, match=cause):
         Recording(*arguments)
+
+
+def test_a_deferred_curve_is_computed_once_and_only_when_it_is_kept():
+    calls = []
+
+    def make():
+        calls.append(1)
+        yield Series(np.arange(3), np.arange(3) ** 2)
+
+    curves = Curves("plot", Message("Plot"), Message("x"), Message("y"), Deferred(make))
+    assert curves.to_dict() == curves.without_bulk().to_dict()
+    assert not calls
+    for copy in pickle.loads(pickle.dumps(curves)), codec.unpack(codec.pack(curves)), curves:
+        assert [one.y.tolist() for one in copy.series] == [[0, 1, 4]]
+    assert len(calls) == 1

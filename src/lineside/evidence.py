@@ -4,7 +4,9 @@ Each item has a stable `name` for programs and a `title` for people. The report 
 """
 
 import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
@@ -73,6 +75,29 @@ class Series:
         vars(self).update(x=x, y=y)
 
 
+class Deferred(Sequence[Series]):
+    """Series that cost more than the verdict, and so are computed when first drawn or stored.
+
+    `make` lives as long as the finding does, so it must hold no recording.
+    """
+
+    def __init__(self, make: Callable[[], Iterable[Series]]) -> None:
+        self._make = make
+
+    @cached_property
+    def _made(self) -> tuple[Series, ...]:
+        return tuple(self._make())
+
+    def __len__(self) -> int:
+        return len(self._made)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._made[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self._made,)
+
+
 @dataclass(frozen=True)
 class Mark:
     """Vertical lines at `at`, or with `span` the stretch between its two values."""
@@ -90,7 +115,7 @@ class Curves(Evidence):
     kind = "curves"
     x_label: Message
     y_label: Message
-    series: tuple[Series, ...]
+    series: Sequence[Series]
     marks: tuple[Mark, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:

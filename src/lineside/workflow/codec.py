@@ -75,7 +75,7 @@ def _plain(value: Any, planes: bytearray) -> Any:
             return {"message": [value.template, _each(value.params, planes)]}
         case Candidate():
             return {"candidate": [str(value.label), float(value.probability)]}
-        case list() | tuple():
+        case list() | tuple() | evidence.Deferred():
             return [_plain(item, planes) for item in value]
         case np.generic():
             return _plain(value.item(), planes)
