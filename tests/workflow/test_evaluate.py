@@ -193,13 +193,28 @@ def test_the_cases_of_one_input_are_assessed_together_and_scored_by_their_own_la
 
 
 def test_labels_match_in_any_letter_case_and_the_healthy_one_by_any_name(tmp_path):
-    rows = write_bells(tmp_path, pitches={"OK": 100, "Cracked": 200, "bent": 300})
+    rows = write_bells(tmp_path, pitches={"Sound": 100, "Cracked": 200, "bent": 300})
     rows[9]["label"] = "CRACKED"
     manifest = write_manifest(tmp_path / "m.csv", rows)
     assert "--healthy-label" in warnings(evaluate(manifest, healthy_hz=100))
-    evaluation = evaluate(manifest, healthy_hz=100, healthy_label="ok")
+    evaluation = evaluate(manifest, healthy_hz=100, healthy_label="sound")
     assert [score.recall for score in evaluation["default"].classes] == [1, 1, 0]
     assert "does not know the labels bent," in warnings(evaluation)
+
+
+@pytest.mark.parametrize("word", ["OK", "good", "No_Fault", "0-normal", "fault-free", "正常"])
+def test_a_usual_word_for_no_fault_is_not_learnt_as_a_fault(tmp_path, word):
+    rows = write_bells(tmp_path, pitches={word: 100, "not ok": 200, "abnormal": 300})
+    result = evaluate(write_manifest(tmp_path / "m.csv", rows), healthy_hz=100)["default"]
+    assert (result.healthy, result.false_alarm_rate) == (word, 0)
+
+
+def test_two_words_for_no_fault_are_refused_until_one_is_named(tmp_path):
+    rows = write_bells(tmp_path, pitches={"good": 100, "ok": 150, "cracked": 200})
+    manifest = write_manifest(tmp_path / "m.csv", rows)
+    with pytest.raises(UsageError, match="'good' and 'ok' each seem to mean no fault"):
+        evaluate(manifest, healthy_hz=100)
+    assert evaluate(manifest, healthy_hz=100, healthy_label="good")["default"].healthy == "good"
 
 
 def test_recordings_in_memory_take_labels_and_groups():

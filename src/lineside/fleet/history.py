@@ -19,6 +19,7 @@ from lineside.fleet.rules import Rules
 from lineside.fleet.schema import findings, inputs, replacements, reviews, units
 from lineside.fleet.views import Point, Replacement, Stored, Unit, WorkList
 from lineside.fleet.webhook import announce
+from lineside.io.answers import means_healthy
 from lineside.registry import load_asset
 
 if TYPE_CHECKING:
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from lineside.workflow.model import ModelOrPath
 
 MAX_NOTE_LENGTH = 10_000
-_HEALTHY = ("healthy", "normal", "no_fault", "no fault", "正常")
 _NEWEST = findings.c.time.desc(), findings.c.id.desc()
 _PER_TURN = 500
 
@@ -316,4 +316,4 @@ def _truth(connection: sa.Connection, row: Any, label: str, fault: bool | None) 
         .order_by(*_NEWEST)
     )
     healthy = connection.scalar(usual.limit(1)) or "healthy"
-    return label or healthy, label.lower() not in ("", healthy.lower(), *_HEALTHY)
+    return label or healthy, not (label.lower() in ("", healthy.lower()) or means_healthy(label))

@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 from lineside.asset import Asset, Case, Distortion, Learner
 from lineside.errors import InputError, UsageError
+from lineside.io.answers import means_healthy
 from lineside.message import Message
 from lineside.workflow.batch import batch_map
 from lineside.workflow.diagnose import prepare, require_options
 from lineside.workflow.digest import input_digest, short_hash
 from lineside.workflow.gather import Rejected
-
-_HEALTHY = ("healthy", "normal")
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,8 +128,18 @@ class Dataset:
     def healthy_label(self, wanted: str | None) -> str | None:
         """The label that means no fault: `wanted`, or else the usual one that the data has."""
         if wanted is None:
-            usual = (*_HEALTHY, (self.asset.method("default").healthy or "").casefold())
-            return next((self._spellings[n] for n in usual if n in self._spellings), None)
+            own = (self.asset.method("default").healthy or "").casefold()
+            found = [
+                label
+                for folded, label in self._spellings.items()
+                if folded == own or means_healthy(label)
+            ]
+            if len(found) > 1:
+                raise UsageError(
+                    f"The labels {' and '.join(map(repr, found))} each seem to mean no fault. Give "
+                    "them one name or, if only one does, name it with --healthy-label."
+                )
+            return next(iter(found), None)
         if wanted.casefold() not in self._spellings:
             labels = ", ".join(sorted(self._spellings.values())) or "none"
             raise UsageError(f"--healthy-label cannot be {wanted!r}: the labels are {labels}.")
@@ -160,7 +169,6 @@ class Dataset:
             list(tasks.values()),
             jobs=self.jobs,
             progress="Preparing" if self.progress else None,
-            processes=any(preparer.method.supervised for preparer, _ in tasks.values()),
         )
         self._prepared.update(zip(tasks, outcomes, strict=True))
 

@@ -15,7 +15,7 @@ class RunOptions(Options):
     healthy_label: Annotated[
         str | None,
         Field(
-            description="The label that means no fault, if not 'healthy' or 'normal'.",
+            description="The label that means no fault, if not a usual word such as 'ok'.",
             coerce_numbers_to_str=True,
         ),
     ] = None
