@@ -1,6 +1,7 @@
 import os
+import time
 
-import joblib
+import loky
 import pytest
 
 from lineside.workflow import batch
@@ -8,20 +9,54 @@ from lineside.workflow import batch
 
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    monkeypatch.setattr(loky, "cpu_count", lambda: 2)
 
 
-def test_a_long_batch_moves_from_threads_to_processes(monkeypatch):
-    monkeypatch.setattr(batch, "_SECONDS_WORTH_PROCESSES", 0)
+@pytest.fixture
+def eager(monkeypatch):
+    monkeypatch.setattr(batch, "_WORTH_PROCESSES_S", 0)
     monkeypatch.setattr(batch, "_BUSY", float("inf"))
-    items, places = zip(*batch.batch_map(lambda item: (item, os.getpid()), range(40)), strict=True)
-    assert items == tuple(range(40))
-    assert places[0] == os.getpid() != places[-1]
+
+
+def slow_until(flag):
+    """A task that is slow until another process has run it."""
+    main = os.getpid()
+
+    def task(item):
+        if os.getpid() != main:
+            flag.touch()
+        time.sleep(0.001 if flag.exists() else 0.1)
+        return item, os.getpid()
+
+    return task
+
+
+def test_a_long_batch_is_shared_with_a_process_and_keeps_its_order(eager, tmp_path):
+    results = batch.batch_map(slow_until(tmp_path / "flag"), range(600))
+    items, places = zip(*results, strict=True)
+    assert items == tuple(range(600))
+    joined = next(index for index, place in enumerate(places) if place != os.getpid())
+    assert len(set(places[joined:])) == 2
+    assert os.getpid() in places[joined:]
+
+
+@pytest.mark.parametrize("processes", [False, True])
+def test_a_failure_reaches_the_caller_and_the_next_batch_runs(eager, processes):
+    with pytest.raises(ZeroDivisionError):
+        list(batch.batch_map(lambda item: 1 / (item - 30), range(60), processes=processes))
+    assert list(batch.batch_map(abs, range(-9, 0), processes=processes)) == list(range(9, 0, -1))
+
+
+def test_an_abandoned_batch_does_not_wait_for_its_processes():
+    results = batch.batch_map(time.sleep, [0, 3600, 3600], processes=True)
+    assert next(results) is None
+    results.close()
+    assert os.getpid() not in batch.batch_map(lambda _: os.getpid(), range(2), processes=True)
 
 
 def test_results_do_not_pile_up_ahead_of_their_reader(monkeypatch):
-    monkeypatch.setattr(batch, "_SECONDS_WORTH_PROCESSES", float("inf"))
+    monkeypatch.setattr(batch, "_WORTH_PROCESSES_S", float("inf"))
     begun = []
     ahead = [len(begun) - read for read, _ in enumerate(batch.batch_map(begun.append, range(2000)))]
     assert len(ahead) == 2000
-    assert max(ahead) <= 256
+    assert max(ahead) <= 128

@@ -14,7 +14,7 @@ from lineside.cli.fleet import OptionalHistory
 from lineside.errors import UsageError
 from lineside.extras import require_extra
 
-_SERVER_MODULES = "fastapi", "loky", "pathvalidate", "python_multipart", "sqlalchemy", "uvicorn"
+_SERVER_MODULES = "fastapi", "pathvalidate", "python_multipart", "sqlalchemy", "uvicorn"
 
 
 def serve(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PureWindowsPath
+from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -19,9 +20,11 @@ from lineside.errors import LinesideError, UsageError
 from lineside.fleet import History, Stored
 from lineside.io import tables
 from lineside.io.files import confined_to
+from lineside.registry import ASSETS, load_asset
 from lineside.web.fields import fields_of
 from lineside.workflow.gather import suffixes_of
 from lineside.workflow.model import Model, load_model
+from lineside.workflow.workers import ROOM_TO_GROW
 
 MAX_UPLOAD_BYTES = 2**30
 MAX_FILES = 1000
@@ -59,10 +62,7 @@ class Uploads:
                 raise UsageError(f"Two models are called {path.name}. Rename one.")
 
     def start(self) -> None:
-        """Have the workers load their libraries and usual models before the first upload comes.
-
-        loky would replace a worker that grew by a network's size after its first task.
-        """
+        """Have the workers load their libraries and usual models before the first upload comes."""
         usual = [next(iter(known.values())) for known in self.models.values()]
         for _ in range(self._workers):
             self._pool().submit(_warm_up, self._url, usual)
@@ -83,7 +83,7 @@ class Uploads:
                 ) from None
 
     def _pool(self) -> Any:
-        return get_reusable_executor(self._workers, timeout=None)
+        return get_reusable_executor(self._workers, timeout=None, env=ROOM_TO_GROW)
 
     def _receive(self, asset: Asset, form: FormData, folder: Path) -> _Job:
         sent = _save(form.getlist("files"), folder / "upload")
@@ -144,6 +144,9 @@ def _servers_model(path: Path, changed_ns: int) -> Model:
 
 def _warm_up(url: str | Path, models: Sequence[Path]) -> None:
     _history(url)
+    for asset in map(load_asset, ASSETS):
+        resolve_name(asset.cases)
+        asset.method("default")
     for path in models:
         _servers_model(path, path.stat().st_mtime_ns)
 

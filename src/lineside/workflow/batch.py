@@ -1,26 +1,29 @@
 """The one parallel map: results in input order, on all cores, with progress on a terminal."""
 
-import pickle
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
 from functools import cache
-from typing import Any, ClassVar, TypeVar
-from uuid import UUID, uuid4
+from typing import TypeVar
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from lineside.errors import UsageError
+from lineside.workflow.workers import Submit, keep_freed_memory, workers_for
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Starting processes takes half a second, which only a long batch wins back.
-_SECONDS_WORTH_PROCESSES = 1.5
-_TIMES_LONGER_WITH_TORCH = 40
+# Starting a process takes half a second of a core, which only a long batch wins back.
+_WORTH_PROCESSES_S = 1.0
+_TIMES_LONGER_WITH_TORCH = 60
 _BUSY = 0.85
-_MOST_IN_A_ROUND = 128
+_ROUND_S, _CHUNK_S = 0.1, 0.03
+# The results for each core that may wait for a slow reader.
+_MOST_AHEAD = 64
 
 
 def batch_map(
@@ -40,7 +43,7 @@ def batch_map(
     progress
         What to call the work on standard error. None shows nothing.
     processes
-        Use processes even for a short batch, for work that holds the interpreter's lock.
+        Use processes from the start, for long tasks that hold the interpreter's lock.
     """
     if jobs is not None and jobs < 1:
         raise UsageError(f"--jobs must be at least 1, not {jobs}.")
@@ -55,85 +58,85 @@ def tracked(results: Iterator[Result], total: int, title: str | None) -> Iterato
 def _mapped(
     function: Callable[[Item], Result], items: Sequence[Item], jobs: int | None, processes: bool
 ) -> Iterator[Result]:
-    _keep_freed_memory()
+    keep_freed_memory()
+    cores = 1 if jobs == 1 or len(items) < 2 else _cores(jobs)
+    workers = min(cores, len(items))
     # Threads inside BLAS would exceed `jobs`, and make its rounding depend on the batch.
     with _thread_pools().limit(limits=1):
-        if jobs == 1 or len(items) < 2:
+        if workers < 2:
             yield from map(function, items)
-            return
-        from joblib import cpu_count
-
-        workers = min(jobs or cpu_count(), cpu_count(), len(items))
-        if processes:
-            yield from _on_workers(_Packed(function), items, workers)
+        elif processes:
+            with workers_for(function, workers, cores // workers) as submit:
+                yield from _shared(items, submit, workers, chunk=1)
         else:
-            yield from _in_rounds(function, items, workers)
+            yield from _threads_first(function, items, workers)
 
 
-def _in_rounds(
+def _threads_first(
     function: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> Iterator[Result]:
-    """Begin with threads, and go on with processes if much is left and the cores are not busy.
+    """Work on threads, in rounds. If they leave cores idle for long, start processes meanwhile."""
+    from multiprocessing.pool import ThreadPool
 
-    The rounds also keep results from piling up ahead of a slow reader.
-    """
-    done, size, most = 0, workers, _MOST_IN_A_ROUND * workers
-    while some := items[done : done + size]:
-        start, start_cpu = time.perf_counter(), time.process_time()
-        yield from _on_workers(function, some, workers)
-        seconds, cpu_s = time.perf_counter() - start, time.process_time() - start_cpu
-        # Each process would spend seconds on importing torch, which threads share well.
-        worth = _SECONDS_WORTH_PROCESSES * (
-            _TIMES_LONGER_WITH_TORCH if "torch" in sys.modules else 1
-        )
-        long = seconds * (len(items) - done - size) / size > worth
-        # The first round says little, as it also loads the libraries.
-        if done and long and cpu_s < _BUSY * workers * seconds:
-            break
-        done, size = done + size, min(2 * size, most)
-    if rest := items[done + size :]:
-        packed = _Packed(function)
-        for first in range(0, len(rest), most):
-            yield from _on_workers(packed, rest[first : first + most], workers)
+    done, size, ready = 0, workers, None
+    with ExitStack() as stack:
+        threads = stack.enter_context(ThreadPool(workers))
+        while (some := items[done : done + size]) and not (ready and ready.done()):
+            start, start_cpu = time.perf_counter(), time.process_time()
+            yield from threads.imap(function, some)
+            seconds, cpu_s = time.perf_counter() - start, time.process_time() - start_cpu
+            # The first round says little, as it also loads the libraries.
+            idle = done > 0 and cpu_s < _BUSY * workers * seconds
+            done, each_s = done + len(some), seconds / len(some)
+            if not ready and idle and each_s * (len(items) - done) > _worth_processes_s():
+                submit = stack.enter_context(workers_for(function, workers - 1))
+                ready = submit([])
+            size = workers * _count(_ROUND_S, each_s * workers, _MOST_AHEAD)
+        if some:
+            chunk = _count(_CHUNK_S, each_s, _MOST_AHEAD // 8)
+            yield from _shared(items[done:], submit, workers - 1, chunk, here=function)
 
 
-def _on_workers(
-    function: Callable[[Item], Result], items: Sequence[Item], workers: int
+def _shared(
+    items: Sequence[Item],
+    submit: Submit,
+    processes: int,
+    chunk: int,
+    here: Callable[[Item], Result] | None = None,
 ) -> Iterator[Result]:
-    from joblib import Parallel, delayed
-
-    kind = "processes" if isinstance(function, _Packed) else "threads"
-    pool = Parallel(workers, prefer=kind, return_as="generator")
-    return pool(delayed(function)(item) for item in items)
-
-
-class _Packed:
-    """A function for other processes, which is pickled once, with its model, and unpickled once."""
-
-    _unpacked: ClassVar[dict[UUID, Callable[[Any], Any]]] = {}
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        from joblib import wrap_non_picklable_objects
-
-        pickled = pickle.dumps(wrap_non_picklable_objects(function, keep_wrapper=False))
-        # joblib shares a large array through a file, where it would send bytes with each task.
-        self.key, self.pickled = uuid4(), np.frombuffer(pickled, np.uint8)
-
-    def __call__(self, item: Any) -> Any:
-        if self.key not in self._unpacked:
-            _keep_freed_memory()
-            self._unpacked.clear()
-            self._unpacked[self.key] = pickle.loads(self.pickled.data)
-        return self._unpacked[self.key](item)
+    """Keep the processes supplied with `chunk` items at a time, and run others `here` meanwhile."""
+    queue: deque[Future[list[Result]]] = deque()
+    chunks = deque(items[first : first + chunk] for first in range(0, len(items), chunk))
+    while chunks or queue:
+        running = [future for future in queue if not future.done()]
+        more = chunks and len(queue) * chunk < _MOST_AHEAD * (processes + 1)
+        # Each has its next chunk waiting, until so few are left that this process would go idle.
+        depth = 1 if here and len(chunks) <= processes else 2
+        if more and len(running) < depth * processes:
+            queue.append(submit(chunks.popleft()))
+        elif queue[0].done():
+            yield from queue.popleft().result()
+        elif more and here:
+            queue.append(Future())
+            queue[-1].set_result(list(map(here, chunks.popleft())))
+        else:
+            wait(running, return_when=FIRST_COMPLETED)
 
 
-@cache
-def _keep_freed_memory() -> None:
-    """Once it has freed one large array, glibc reuses the memory of smaller ones.
+def _count(seconds: float, each_s: float, most: int) -> int:
+    """How many things of `each_s` fit in `seconds`: from 1 to `most`."""
+    return max(round(seconds / max(each_s, seconds / most)), 1)
 
-    Otherwise each goes back to the system, and a quarter of a diagnosis is spent on page faults.
-    """
-    np.empty(30_000_000, np.uint8)
+
+def _worth_processes_s() -> float:
+    """Each process would spend seconds on importing torch, which threads share well."""
+    return _WORTH_PROCESSES_S * (_TIMES_LONGER_WITH_TORCH if "torch" in sys.modules else 1)
+
+
+def _cores(jobs: int | None) -> int:
+    from loky import cpu_count
+
+    return min(jobs or cpu_count(), cpu_count())
 
 
 @cache
