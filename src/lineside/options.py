@@ -3,6 +3,7 @@
 Flags, manifest columns and settings files all derive from these declarations.
 """
 
+import inspect
 from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, ClassVar, Self
@@ -50,6 +51,12 @@ class Options(BaseModel):
     def take(cls, values: dict[str, Any]) -> Self:
         """Remove these options from `values`, and validate them."""
         return cls.resolve({name: values.pop(name) for name in cls.model_fields if name in values})
+
+    @classmethod
+    def in_order(cls) -> list[str]:
+        """The names as people are shown them: this class's own, and then those that it inherits."""
+        own = inspect.get_annotations(cls)
+        return sorted(cls.model_fields, key=lambda name: name not in own)
 
     @classmethod
     def _explain(cls, problem: Mapping[str, Any]) -> str:

@@ -45,11 +45,9 @@ def with_options(declared: "type[Options]") -> Callable[[Command], Command]:
     def extend(command: Command) -> Command:
         parameters = inspect.signature(command).parameters.values()
         own = [p for p in parameters if p.kind is not p.VAR_KEYWORD]
-        fields = declared.model_fields
         derived = []
-        # An asset's own options come before those that it inherits.
-        for name in sorted(fields, key=lambda name: name not in inspect.get_annotations(declared)):
-            field = fields[name]
+        for name in declared.in_order():
+            field = declared.model_fields[name]
             shown = field.default not in (None, ()) and not field.is_required()
             help_text = f"{field.description} [default: {field.default}]" if shown else None
             option = typer.Option(

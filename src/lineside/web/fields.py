@@ -20,11 +20,9 @@ class Field(NamedTuple):
 
 def fields_of(asset: Asset) -> list[Field]:
     """Unit and site first, then the asset's own options, then those that it inherits."""
-    declared = asset.options.model_fields
-    own = vars(asset.options).get("__annotations__", {})
     fields = []
-    for name in sorted(declared, key=lambda n: (n not in CaseOptions.model_fields, n not in own)):
-        field = declared[name]
+    for name in sorted(asset.options.in_order(), key=lambda n: n not in CaseOptions.model_fields):
+        field = asset.options.model_fields[name]
         kinds = (field.annotation, *get_args(field.annotation))
         choices = [str(c) for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
         fields.append(
