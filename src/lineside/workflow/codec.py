@@ -40,7 +40,10 @@ def pack(value: object) -> bytes:
     """Compress a finding, or evidence, with any arrays in it."""
     planes = bytearray()
     text = json.dumps(_plain(value, planes), separators=(",", ":"))
-    return zlib.compress(text.encode() + b"\n" + planes, 1 if planes else 6)
+    # Sound and pictures repeat little but runs of one byte, which are found three times as fast.
+    strategy = zlib.Z_RLE if len(planes) > 10 * len(text) else zlib.Z_DEFAULT_STRATEGY
+    packer = zlib.compressobj(1 if planes else 6, strategy=strategy)
+    return packer.compress(text.encode() + b"\n" + planes) + packer.flush()
 
 
 def unpack(data: bytes) -> Any:
