@@ -180,6 +180,11 @@ class Learner(Method):
     def restore(self, state: Mapping[str, Any]) -> None:
         """Take back what `state` returned."""
 
+    @classmethod
+    def migrated(cls, state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
+        """The state that an earlier `version` of the method saved, as `restore` takes it."""
+        return state
+
 
 @dataclass(frozen=True, kw_only=True)
 class Asset:

@@ -146,7 +146,6 @@ def test_a_model_for_another_asset_is_refused(bell_manifest, tmp_path):
         ({"method": "default"}, "cannot load the method 'default'"),
         ({"asset": "gong"}, "model: The asset must be one of"),
         ({"method_version": 3}, "version 3 .* Upgrade lineside"),
-        ({"method_version": 1}, "version 1 .* Train the model again"),
         ({"state": {}}, "not a complete model"),
     ],
 )
@@ -156,3 +155,12 @@ def test_a_sound_file_that_this_version_cannot_use_is_refused(bell_manifest, cha
     write_model_file(path, read_model_file(path) | change)
     with pytest.raises(UsageError, match=message):
         load_model(path)
+
+
+def test_the_state_of_an_earlier_version_is_migrated(bell_manifest, monkeypatch):
+    path = bell_manifest.with_name("model")
+    trained = train(bell_manifest, out=path)
+    content = read_model_file(path)
+    write_model_file(path, content | {"method_version": 1, "state": {"v1": content["state"]}})
+    monkeypatch.setattr(toy.Linear, "migrated", lambda state, version: state[f"v{version}"])
+    assert load_model(path).learner.classes == trained.learner.classes

@@ -168,9 +168,10 @@ def _load(path: Path, asset: Asset | None) -> Model:
         _Record.model_validate(content)
         asset = asset or load_asset(content["asset"])
         _require_asset(content["asset"], asset)
-        kind = _method_called(content["method"], content["method_version"], asset)
+        state, version = content["state"], content["method_version"]
+        kind = _method_called(content["method"], version, asset)
         learner = kind(kind.Settings.resolve(content["settings"]), content["seed"])
-        learner.restore(content["state"])
+        learner.restore(state if version == kind.version else kind.migrated(state, version))
         return Model(
             asset=asset.name,
             learner=learner,
@@ -191,10 +192,9 @@ def _method_called(name: str, version: int, asset: Asset) -> type[Learner]:
         kind = resolve_name(asset.healthy_method)
     if kind.name != name or not kind.saveable:
         raise UsageError(f"This lineside cannot load the method {name!r}. Upgrade lineside.")
-    if version != kind.version:
-        remedy = "Upgrade lineside" if version > kind.version else "Train the model again"
+    if version > kind.version:
         raise UsageError(
             f"It holds version {version} of the method {name}, "
-            f"and this lineside has version {kind.version}. {remedy}."
+            f"and this lineside has version {kind.version}. Upgrade lineside."
         )
     return kind
