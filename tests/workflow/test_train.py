@@ -68,6 +68,17 @@ def test_calibration_removes_confidence_that_unseen_units_do_not_bear_out(tmp_pa
     assert "no better than always naming the commonest" in warnings(model.evaluation)
 
 
+def test_a_model_that_only_learnt_that_faults_are_rare_gives_no_all_clear(tmp_path):
+    rows = write_bells(tmp_path, units=30, takes=1, pitches={"healthy": 100})
+    for row in rows[::6]:
+        row["label"] = "cracked"
+    manifest = write_manifest(tmp_path / "m.csv", rows)
+    model = train(manifest, method_settings={"strength": 1e-3}, out=tmp_path / "model")
+    assert "takes 100% of held-out faults for healthy" in warnings(model.evaluation)
+    found = findings(manifest, tmp_path / "model")
+    assert {(f.verdict, f.reason) for f in found} == {("unknown", "blind_model")}
+
+
 def test_a_sound_unlike_the_training_data_is_unknown_but_has_candidates(bell_manifest):
     (finding,) = findings(bell(20), train(bell_manifest))
     assert (finding.verdict, finding.reason, finding.label) == ("unknown", "unfamiliar", None)

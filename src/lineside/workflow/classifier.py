@@ -51,12 +51,17 @@ class Labelled(Learner):
         return self._targets(examples)
 
     def calibrate(self, held_out: Sequence[Assessment], examples: Sequence[Example]) -> bool:
-        given = [dict(assessment.candidates) for assessment in held_out]
-        self.temperature = fit_temperature(
-            np.array([[one.get(label, 0.0) for label in self.classes] for one in given]),
-            *self._targets(examples),
-        )
+        self.temperature = fit_temperature(self._given(held_out), *self._targets(examples))
         return True
+
+    def faults_passed(self, held_out: Sequence[Assessment], examples: Sequence[Example]) -> float:
+        """The share of the faulty `examples` that, once calibrated, would be ``no_fault``."""
+        passed = [
+            found.reason != "unfamiliar" and self.verdict(given, 0).verdict == "no_fault"
+            for found, given, example in zip(held_out, self._given(held_out), examples, strict=True)
+            if example.label != self.healthy
+        ]
+        return float(np.mean(passed))
 
     def state(self) -> dict[str, Any]:
         return {"classes": self.classes, "healthy": self.healthy, "temperature": self.temperature}
@@ -77,6 +82,10 @@ class Labelled(Learner):
             novelty=novelty,
             calibrated=self.temperature is not None,
         )
+
+    def _given(self, held_out: Sequence[Assessment]) -> Array:
+        given = [dict(assessment.candidates) for assessment in held_out]
+        return np.array([[one.get(label, 0.0) for label in self.classes] for one in given])
 
     def _targets(self, examples: Sequence[Example]) -> tuple[Array, Array]:
         y = np.searchsorted(self.classes, [str(example.label) for example in examples])

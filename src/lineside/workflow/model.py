@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
@@ -21,6 +22,8 @@ from lineside.registry import load_asset
 if TYPE_CHECKING:
     from lineside.workflow.evaluation import Evaluation
 
+# An all-clear means nothing from a model that gives one to most faults.
+MOST_FAULTS_PASSED = 0.5
 ONLY_SIMULATED = Message("The model was trained only on simulated data.")
 
 
@@ -38,6 +41,8 @@ class Model:
         How it was trained and scored, as JSON values.
     seen
         Digests of the units and files that it was trained on.
+    faults_passed
+        The share of held-out faulty cases that it took for healthy, if that was measured.
     evaluation
         The full held-out results. Only a model fresh from `train` has them.
     """
@@ -48,6 +53,7 @@ class Model:
     calibrated: bool
     training: Mapping[str, Any] = field(repr=False)
     seen: frozenset[str] = field(repr=False)
+    faults_passed: float | None = None
     evaluation: "Evaluation | None" = field(default=None, repr=False)
 
     @property
@@ -65,6 +71,7 @@ class Model:
             "seed": self.learner.seed,
             "simulated": self.simulated,
             "calibrated": self.calibrated,
+            "faults_passed": self.faults_passed,
             "training": dict(self.training),
         }
 
@@ -91,24 +98,34 @@ class Model:
         return {"written_by": __version__} | self.to_dict() | learnt
 
     def qualify(self, assessment: Assessment, *, simulated: bool) -> Assessment:
-        """Say what a model trained only on simulation can know of a real or `simulated` case."""
-        if not self.simulated or assessment.verdict == "cannot_assess":
+        """Withdraw an all-clear that this model cannot give to a real or `simulated` case."""
+        if self.simulated and assessment.verdict != "cannot_assess":
+            assessment = replace(
+                assessment,
+                warnings=(*assessment.warnings, ONLY_SIMULATED),
+                calibrated=assessment.calibrated and simulated,
+            )
+        if assessment.verdict != "no_fault":
             return assessment
-        assessment = replace(
-            assessment,
-            warnings=(*assessment.warnings, ONLY_SIMULATED),
-            calibrated=assessment.calibrated and simulated,
-        )
-        if simulated or assessment.verdict != "no_fault":
-            return assessment
-        return replace(
-            assessment,
-            verdict="unknown",
-            reason="simulated_model",
-            label=None,
-            summary=Message("No fault was seen, but by a model that has never met real equipment."),
-            advice=Message("Do not take this as an all-clear. Train on real recordings."),
-        )
+        doubt = partial(replace, assessment, verdict="unknown", label=None)
+        if self.simulated and not simulated:
+            return doubt(
+                reason="simulated_model",
+                summary=Message(
+                    "No fault was seen, but by a model that has never met real equipment."
+                ),
+                advice=Message("Do not take this as an all-clear. Train on real recordings."),
+            )
+        if (passed := self.faults_passed or 0) > MOST_FAULTS_PASSED:
+            return doubt(
+                reason="blind_model",
+                summary=Message(
+                    "No fault was seen, but the model passes {share:.0%} of faulty cases too.",
+                    share=passed,
+                ),
+                advice=Message("Do not take this as an all-clear. Train on more faulty units."),
+            )
+        return assessment
 
 
 ModelOrPath: TypeAlias = Model | str | PathLike[str]
@@ -126,6 +143,7 @@ class _Record(BaseModel):
     seed: int
     simulated: bool
     calibrated: bool
+    faults_passed: float | None = None
     training: dict[str, JsonValue]
     seen: list[str]
 
@@ -165,7 +183,7 @@ def _load(path: Path, asset: Asset | None) -> Model:
     else:
         content = read_model_file(path)
     try:
-        _Record.model_validate(content)
+        record = _Record.model_validate(content)
         asset = asset or load_asset(content["asset"])
         _require_asset(content["asset"], asset)
         state, version = content["state"], content["method_version"]
@@ -177,6 +195,7 @@ def _load(path: Path, asset: Asset | None) -> Model:
             learner=learner,
             simulated=content["simulated"],
             calibrated=content["calibrated"],
+            faults_passed=record.faults_passed,
             training=content["training"],
             seen=frozenset(content["seen"]),
         )

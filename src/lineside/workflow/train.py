@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pkgutil import resolve_name
 
-from lineside.asset import Asset, Learner
+from lineside.asset import Asset, Example, Learner
 from lineside.errors import LinesideError, UsageError
+from lineside.finding import Assessment
 from lineside.message import Message
 from lineside.workflow.audit import audit
+from lineside.workflow.classifier import Labelled
 from lineside.workflow.dataset import Dataset
 from lineside.workflow.evaluate import collect, marks, run_plans
 from lineside.workflow.evaluation import Evaluation
 from lineside.workflow.methods import seeded
-from lineside.workflow.model import Model
+from lineside.workflow.model import MOST_FAULTS_PASSED, Model
 from lineside.workflow.options import Split, TrainOptions
 from lineside.workflow.result import Result
 from lineside.workflow.selection import Selection, choose_split, group_of, is_test
@@ -51,7 +53,7 @@ def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
         raise LinesideError(f"{method.name} could not be trained on this data: {error}") from error
 
     results: tuple[Result, ...] = ()
-    calibrated = False
+    calibrated, passed = False, None
     if split:
         folds = plan_trials(method, data, chosen.samples, split, healthy=healthy, seed=options.seed)
         trials = list(_until(folds, split, method.units_to_score))
@@ -60,11 +62,14 @@ def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
             chosen.warnings.append(Message("Held-out scoring failed: {why}", why=failure))
         else:
             results = (collect(method.name, trials, outcomes, chosen, split, healthy),)
-            calibrated = _calibrate(fitted, trials, outcomes, split)
+            held_out = _to_calibrate_on(trials, outcomes, split)
+            calibrated = bool(held_out and fitted.calibrate(*held_out))
+            if held_out and isinstance(fitted, Labelled):
+                passed = fitted.faults_passed(*held_out)
     if method.supervised:
         chosen.warnings += [
             *audit(chosen.samples, split, splitting=True),
-            *_cautions(healthy, calibrated, results),
+            *_cautions(healthy, calibrated, results, passed),
         ]
     elif not fitted.state():
         chosen.warnings.append(
@@ -91,6 +96,7 @@ def train(data: Dataset, method: Learner, options: TrainOptions) -> Model:
         learner=fitted,
         simulated=all(simulated),
         calibrated=calibrated,
+        faults_passed=passed,
         training={
             "n_cases": len(chosen.samples),
             "n_simulated": sum(simulated),
@@ -163,10 +169,10 @@ def _until(folds: Iterable[Trial], split: Split, enough: int | None) -> Iterator
             return
 
 
-def _calibrate(
-    fitted: Learner, trials: Sequence[Trial], outcomes: Sequence[Outcome], split: Split
-) -> bool:
-    """Calibrate on the held-out cases whose label their fold had a chance to learn."""
+def _to_calibrate_on(
+    trials: Sequence[Trial], outcomes: Sequence[Outcome], split: Split
+) -> tuple[list[Assessment], list[Example]] | None:
+    """The held-out cases whose label their fold had a chance to learn, if there are enough."""
     assessments, examples = [], []
     for trial, outcome in zip(trials, outcomes, strict=True):
         learnt = {example.label for example in trial.training or ()}
@@ -176,10 +182,12 @@ def _calibrate(
                 examples.append(example)
     enough = len({example.group for example in examples}) >= _UNITS_TO_CALIBRATE
     varied = len({example.label for example in examples}) > 1
-    return enough and varied and fitted.calibrate(assessments, examples)
+    return (assessments, examples) if enough and varied else None
 
 
-def _cautions(healthy: str | None, calibrated: bool, results: Sequence[Result]) -> list[Message]:
+def _cautions(
+    healthy: str | None, calibrated: bool, results: Sequence[Result], passed: float | None
+) -> list[Message]:
     cautions = [
         Message(
             "On held-out units the model is right in {accuracy:.0%} of cases, no better than "
@@ -190,6 +198,14 @@ def _cautions(healthy: str | None, calibrated: bool, results: Sequence[Result]) 
         for result in results
         if result.accuracy <= result.baseline
     ]
+    if passed and passed > MOST_FAULTS_PASSED:
+        cautions.append(
+            Message(
+                "The model takes {share:.0%} of held-out faults for healthy, so it will give no "
+                "all-clear. Train it on more faulty units.",
+                share=passed,
+            )
+        )
     if healthy is None:
         cautions.append(
             Message(
