@@ -2,11 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-# `make accuracy` keeps what each run prints, and does only those that are missing from this folder.
-TABLES = build/accuracy
-SCRIPTS = $(wildcard benchmarks/*_accuracy.py benchmarks/*_paper.py) \
-	benchmarks/relay_life_paper_speed.py benchmarks/track_circuit_model.py benchmarks/trackside_flown.py
-ASSETS = bearing relay-sound relay-life track-circuit power-equipment
+# `make accuracy` and `make bench` keep what each script prints, and run only those that are missing
+# from their folder. Then they put the tables in the manual.
+ACCURACY = $(patsubst benchmarks/%.py,build/accuracy/%.md,\
+	$(wildcard benchmarks/*_accuracy.py benchmarks/*_paper.py))
+SPEED = $(patsubst benchmarks/%.py,build/speed/%.md,$(wildcard benchmarks/*speed.py))
 
 .PHONY: demo test docs bench accuracy
 
@@ -23,20 +23,18 @@ test: $(VENV)/installed-dev
 docs: $(VENV)/installed-docs
 	$(BIN)/mkdocs build
 
-bench: $(VENV)/installed-bench
-	$(BIN)/python benchmarks/speed.py
+bench: $(SPEED)
+	$(BIN)/python benchmarks/publish.py $^
 
-accuracy: $(SCRIPTS:benchmarks/%.py=$(TABLES)/%.md) $(ASSETS:%=$(TABLES)/%-reproduce.txt)
+accuracy: $(ACCURACY)
+	$(BIN)/python benchmarks/publish.py $^
 
-$(TABLES)/%.md: benchmarks/%.py | $(VENV)/installed-dev $(VENV)/installed-bench $(TABLES)
+build/speed/%.md: benchmarks/%.py | $(VENV)/installed-bench
+	mkdir -p $(@D) && $(BIN)/python $< > $@.part && mv $@.part $@
+
+build/accuracy/%.md: benchmarks/%.py | $(VENV)/installed-dev $(VENV)/installed-bench
 	$(if $(LINESIDE_DATA),,$(error LINESIDE_DATA must name the folder of public recordings))
-	$(BIN)/python $< > $@.part && mv $@.part $@
-
-$(TABLES)/%-reproduce.txt: | $(VENV)/installed-dev $(TABLES)
-	$(BIN)/lineside $* reproduce --out $(TABLES)/$* > $@.part && mv $@.part $@
-
-$(TABLES):
-	mkdir -p $@
+	mkdir -p $(@D) && $(BIN)/python $< > $@.part && mv $@.part $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

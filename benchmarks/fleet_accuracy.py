@@ -75,7 +75,8 @@ def compare(lasting: float) -> list[list[object]]:
 def main() -> None:
     header = ["Lasting part", "Acting on", "False call-outs a unit-year", "Share"]
     header += ["Delay in days, median / 95%", "Days left, median / least"]
-    print_table(header, [row for lasting in (0, 0.25, 0.5) for row in compare(lasting)])
+    rows = [row for lasting in (0, 0.25, 0.5) for row in compare(lasting)]
+    print_table(header, rows, name="fleet-call-outs")
 
 
 if __name__ == "__main__":

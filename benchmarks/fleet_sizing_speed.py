@@ -16,6 +16,14 @@ LARGER = {
     ("track-circuit", "history"): {"hours": 24},
     ("track-circuit", "readings"): {"readings": 100},
 }
+# The demo input that stands for each, and how many of it there are in a day.
+A_DAY = {
+    "300 trackside sites, each passed by 100 trains of 100 axles": ("bearing, train", 30_000),
+    "100,000 track sections, one export each": ("track-circuit, history", 100_000),
+    "20,000 relay recordings": ("relay-sound, relays", 20_000),
+    "10,000 life tables of 10 relays": ("relay-life, relays", 10_000),
+    "10,000 sounds of power equipment": ("power-equipment, substation", 10_000),
+}
 
 
 def costs(name: str, scene: str, folder: Path) -> list[object]:
@@ -56,8 +64,17 @@ def main() -> None:
         for scene in load_asset(name).demo:
             with TemporaryDirectory() as scratch:
                 rows.append(costs(name, scene, Path(scratch)))
-    header = ["Input", "Findings an input", "CPU ms an input", "With a history"]
-    print_table([*header, "Record, kB a finding", "Plots and sound, kB a finding"], rows)
+    header = ["Demo input", "Findings", "CPU ms", "With a history"]
+    header += ["Record, kB a finding", "Plots and sound, kB a finding"]
+    print_table(header, rows, name="fleet-costs")
+    cost = {row[0]: [float(cell) for cell in row[1:]] for row in rows}
+    days = []
+    for what, (kind, count) in A_DAY.items():
+        findings, _, cpu_ms, *sizes_kb = cost[kind]
+        gigabytes = (f"{count * findings * size / 1e6:.2f}" for size in sizes_kb)
+        days.append([what, f"{count * cpu_ms / 3.6e6:.2f}", *gigabytes])
+    header = ["Each day", "CPU hours", "Records, GB", "Plots and sound, GB"]
+    print_table(header, days, name="fleet-national")
 
 
 if __name__ == "__main__":

@@ -88,23 +88,23 @@ def _every_verb(subject: Subject, get: Any, results: Results) -> Iterator[list[o
 
 
 TABLES = {
-    _diagnosis: "Peer, Cases, Time, Small, Usual, Tenfold, Right, Peer right",
-    _training: "Cases, Shortened to, Training, Peer, Ratio",
-    _one_file: f"Cold command, Against `{REFERENCE}`, Cold peer, Server",
-    _scaling: "Tenfold takes, Two cores give, Memory, Tenfold, Report, Page",
-    _every_verb: "Verb, Python, Command line, HTTP, Peak memory",
+    "speed-diagnosis": (_diagnosis, "Peer, Cases, Time, Small, Usual, Tenfold, Right, Peer right"),
+    "speed-training": (_training, "Cases, Shortened to, Training, Peer, Ratio"),
+    "speed-one-file": (_one_file, f"Cold command, Against `{REFERENCE}`, Cold peer, Server"),
+    "speed-scaling": (_scaling, "Tenfold takes, Two cores give, Memory, Tenfold, Report, Page"),
+    "speed-every-verb": (_every_verb, "Verb, Python, Command line, HTTP, Peak memory"),
 }
 
 
 def print_all(results: Results) -> None:
-    for rows_of, header in TABLES.items():
+    for table, (rows_of, header) in TABLES.items():
         rows = [
             [subject.name, *(cell or "" for cell in row)]
             for subject in SUBJECTS
             for row in rows_of(subject, partial(_get, results, subject), results)
             if any(row)
         ]
-        print_table(["", *header.split(", ")], rows)
+        print_table(["", *header.split(", ")], rows, name=table)
     done = ((name, results[name]) for name in LIMITS if name in results)
     rows = [[name, _time(one["seconds"]), _megabytes(one["peak_mb"])] for name, one in done]
-    print_table(["From a cold start", "Time", "Peak memory"], rows)
+    print_table(["From a cold start", "Time", "Peak memory"], rows, name="speed-extremes")
