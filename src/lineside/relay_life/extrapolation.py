@@ -2,7 +2,8 @@
 
 The readings are taken as a straight or bending trend, plus wear that arrives at random (a Wiener
 process), plus noise. Each bend and each mix of the two is weighed by how well it explains them,
-and futures drawn from the result give the distribution of the crossing.
+and futures drawn from the result give the distribution of the crossing. No reading shows a knee
+that is still to come, so the interval's low end assumes that one starts now.
 """
 
 from functools import cache
@@ -18,9 +19,11 @@ FEWEST_READINGS = 3
 _MOST_POINTS, _N_FUTURES = 48, 1000
 _BENDS = np.array([0, -20, -5, -1, -0.3, 0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 9])
 _POWERS = np.array([1.5, 2, 3])
-_PRIOR = np.array([60, 1, 2, 3, 4, 6, 6, 5, 4, 3, 2, 1, 0.5, 0.3, 0.1, 0.05, 3, 6, 2])
-# Wear may yet change its pace, as no reading shows: by about this share in as long again.
-_CHANGE_OF_PACE = 0.4
+_PRIOR = np.array([40, 1, 2, 3, 4, 5, 5, 5, 4, 4, 4, 4, 4, 3, 1.5, 0.3, 3, 6, 4])
+# No curve fits real wear. Its pace may be off by this share, and drift by that in as long again.
+_ERROR_OF_PACE, _CHANGE_OF_PACE = 0.2, 0.2
+# A knee would by itself wear out a new unit in this many times the age, by this power of time.
+_KNEE_AGES, _KNEE_POWER = 1.25, 1.5
 _RANDOM_SHARES = np.array([0, 0.003, 0.03, 0.2, 0.6, 0.95, 0.999])
 # In lengths of the history so far. A crossing later than the last is "never".
 _AHEAD = np.append(0, np.geomspace(1e-3, 1e3, 160))
@@ -48,19 +51,27 @@ def crossing(cycles: Array, values: Array, limit: float) -> Crossing:
         parts = np.array_split(np.column_stack([x, y]), _MOST_POINTS)
         x, y = np.transpose([np.median(part, axis=0) for part in parts])
     futures, slopes = _futures(x, y / size)
-    over = futures >= 0
-    step, drawn = over.argmax(axis=1), np.arange(_N_FUTURES)
-    before, after = futures[drawn, step - 1], futures[drawn, step]
-    part = np.divide(before, before - after, out=np.zeros(_N_FUTURES), where=step > 0)
-    when = np.where(
-        over.any(axis=1), np.interp(step - 1 + part, range(len(_AHEAD)), _AHEAD), np.inf
-    )
+    knee = abs(y.min()) / size * (_AHEAD * length / cycles[-1] / _KNEE_AGES) ** _KNEE_POWER
     levels = [0.5, (1 - LEVEL) / 2, (1 + LEVEL) / 2]
-    remaining = np.quantile(when, levels, method="lower")
+    remaining = np.quantile(_when(futures), levels, method="lower")
+    remaining[1] = np.quantile(_when(futures + knee), levels[1], method="lower")
     shown = np.flatnonzero(np.clip(1.2 * remaining[0], 0.05, 3) >= _AHEAD)[::-3][::-1]
-    band = limit + size * np.quantile(futures[:, shown], levels, axis=0)
-    receding = bool(np.mean(slopes < 0) > 0.995)
-    return Crossing(length * remaining, cycles[-1] + length * _AHEAD[shown], band, receding)
+    band = np.quantile(futures[:, shown], levels, axis=0)
+    band[2] += knee[shown]
+    return Crossing(
+        remaining=length * remaining,
+        cycles=cycles[-1] + length * _AHEAD[shown],
+        band=limit + size * band,
+        receding=bool(np.mean(slopes < 0) > 0.995),
+    )
+
+
+def _when(futures: Array) -> Array:
+    """How far ahead each future reaches 0."""
+    step, drawn = (futures >= 0).argmax(axis=1), np.arange(len(futures))
+    before, after = futures[drawn, step - 1], futures[drawn, step]
+    part = np.divide(before, before - after, out=np.zeros(len(futures)), where=step > 0)
+    return np.where(after >= 0, np.interp(step - 1 + part, range(len(_AHEAD)), _AHEAD), np.inf)
 
 
 def _shapes(x: Array) -> Array:
@@ -83,8 +94,10 @@ def _draws() -> tuple[Array, ...]:
     """The same chances for every unit: normal numbers, Wiener paths, paces, and shapes ahead."""
     random = np.random.default_rng(0)
     steps = random.standard_normal((_N_FUTURES, len(_AHEAD))) * np.sqrt(np.diff(_AHEAD, prepend=0))
-    change = _CHANGE_OF_PACE * random.standard_normal((_N_FUTURES, 1))
-    paces = (1 + np.abs(change) * _AHEAD / 2) ** np.where(change > 0, 1, -0.5)
+    faster = random.standard_normal((_N_FUTURES, 1))
+    faster -= np.median(faster)
+    paces = (1 + _CHANGE_OF_PACE * np.abs(faster) * _AHEAD / 2) ** np.where(faster > 0, 1, -0.5)
+    paces *= np.exp(_ERROR_OF_PACE * faster)
     normal = random.standard_normal((_N_FUTURES, 3))
     return normal, steps.cumsum(axis=1), paces, _shapes(1 + _AHEAD) - 1
 

@@ -18,8 +18,9 @@ from lineside.relay_life.cases import Log, log_of
 from lineside.relay_life.extrapolation import FEWEST_READINGS, Crossing, crossing
 from lineside.relay_life.options import Limit
 
-# A relay's features that only ever fail by rising, wherever they start.
+# Features that only ever fail by rising, or by falling, wherever they start.
 _RISING = re.compile("(?<!insulation_)resistance|bounce|arc_|接触电阻")
+_FALLING = re.compile("insulation_resistance|overtravel|capacity|绝缘电阻|超程")
 
 
 def check(log: Log, limits: Sequence[Limit]) -> None:
@@ -46,7 +47,9 @@ def assess(cases: Sequence[Case], limit: Limit) -> list[Assessment]:
         readings.append((log_of(case).history.cycles[~np.isnan(values)], values[~np.isnan(values)]))
     starts = [values[0] for _, values in readings if len(values)] or [limit.value]
     upper = limit.upper
-    if upper is None:
+    if upper is None and _FALLING.search(feature):
+        upper = False
+    elif upper is None:
         upper = bool(_RISING.search(feature) or np.median(starts) <= limit.value)
     return [_assess(case, *own, limit, upper) for case, own in zip(cases, readings, strict=True)]
 
@@ -74,8 +77,10 @@ def _assess(case: Case, cycles: Array, values: Array, limit: Limit, upper: bool)
             ),
         )
     future = crossing(cycles, sign * values, sign * limit.value)
-    remaining, low, high = map(float, np.maximum(future.remaining - (age - cycles[-1]), 0))
+    remaining, low, high = np.maximum(future.remaining - (age - cycles[-1]), 0).tolist()
     found = verdict.judge(case, remaining, low, high, age / 10)
+    if age / 10 < low < remaining / 4 and remaining > (case.options.horizon or 0):
+        found = _as_far_as_known(found, low)
     course = (
         Message("{name} is watched for a rise to {limit:g}.", **said)
         if upper
@@ -96,6 +101,22 @@ def _assess(case: Case, cycles: Array, values: Array, limit: Limit, upper: bool)
         advice=Message(
             "Say which side is worn out: --limit '{name}>{limit:g}' or '{name}<{limit:g}'.", **said
         ),
+    )
+
+
+def _as_far_as_known(found: Assessment, low: float) -> Assessment:
+    """A low end far short of the trend is where the history stops telling, not a sign of wear."""
+    said = {"low": verdict.amount(low)}
+    found = replace(
+        found,
+        advice=Message("Read it again within {low} cycles: its wear may speed up.", **said),
+        evidence=tuple(item for item in found.evidence if item.name != "replace_by"),
+    )
+    if found.verdict == "no_fault":
+        return found
+    summary = Message("Its history tells of the next {low} cycles, not of the horizon.", **said)
+    return replace(
+        found, verdict="unknown", reason="beyond_history", summary=summary, severity=None
     )
 
 
