@@ -13,8 +13,8 @@ from lineside import relay_life
 from lineside.relay_life.default.bagged import Trees
 from lineside.relay_life.default.blend import RECIPES
 from lineside.relay_life.default.members import Task, ridge
-from lineside.relay_life.default.trends import RECENT, trends
-from lineside.relay_life.history import History
+from lineside.relay_life.default.trends import RECENT, Trends, windows
+from lineside.relay_life.history import History, Stack
 from lineside.relay_life.method import LifeMethod, Query
 
 UNSEEN = fleet(60, seed=1, name="new")
@@ -143,6 +143,19 @@ def test_a_saved_model_gives_the_same_findings(save, life_model, tmp_path):
     assert [one.to_dict() for one in loaded] == [one.to_dict() for one in fresh]
 
 
+def test_a_unit_gets_the_same_finding_alone_as_among_many(save, life_model):
+    table = until(fleet(70, seed=3), 0.7).filter(
+        (pl.col("cycle") < 4) | ~pl.col("unit").str.ends_with("5")
+    )
+    table = table.with_columns(gap=pl.when(pl.col("cycle") % 7 > 1).then("gap"))
+    together = relay_life.diagnose(save(table), model=life_model)
+    for among in together[4], together[5], together[-1]:
+        (alone,) = relay_life.diagnose(save(table.filter(unit=among.unit)), model=life_model)
+        assert alone.to_dict() | {"source": among.source} == among.to_dict()
+        course = next(item for item in among.evidence if item.name == "remaining_life").series[0]
+        assert (course.x[-1], course.y[-1]) == pytest.approx((among.item, among.remaining))
+
+
 def test_the_short_cut_to_drivers_is_exact(life_model):
     method, asked = life_model.learner, ([history_of(until(fleet(1), 0.7))], [np.array([3, 0])])
     np.testing.assert_allclose(
@@ -152,7 +165,8 @@ def test_the_short_cut_to_drivers_is_exact(life_model):
 
 def test_a_window_mean_of_a_line_is_its_middle():
     cycles = np.array([0.0, 3, 4, 30, 31, 100])
-    found = trends(cycles, 2 * cycles[:, None], np.array([5]), life=100, span=100)
+    line, other = (History(cycles, slope * cycles[:, None], ("x",)) for slope in (2, -7))
+    found = Trends.of(*windows(Stack.of([other, line]), [np.arange(0), np.array([5])], span=100))
     np.testing.assert_allclose(found.recent[0, :, 0], 200 - np.minimum(100 * RECENT, 100))
 
 

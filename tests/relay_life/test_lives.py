@@ -48,6 +48,11 @@ def test_without_failures_there_is_only_a_lower_bound(save):
     assert "no ageing" in relay_life.weibull(table).to_dict()["warnings"][0]
 
 
+def test_survivors_do_not_vouch_for_ages_far_beyond_their_own(save):
+    found = relay_life.weibull(save(pl.DataFrame({"life": [1000] * 29, "failed": 0}))).to_dict()
+    assert 1000 < found["median_low"] < 1500  # A shape of 1 alone would give 6,700.
+
+
 def test_ages_are_not_taken_for_lives_unasked(save):
     table = save(pl.DataFrame({"life": [10, 20, 30]}))
     with pytest.raises(UsageError, match="--all-failed"):

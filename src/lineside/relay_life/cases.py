@@ -14,7 +14,7 @@ from lineside.io.cells import missing
 from lineside.io.tables import SUFFIXES, normalise
 from lineside.message import Message
 from lineside.recording import Array
-from lineside.relay_life.history import History
+from lineside.relay_life.history import History, parts_of
 from lineside.relay_life.options import RelayLifeOptions, TableOptions
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def open_table(case: Case, *others: str) -> tuple["Columns", dict[str, str]]:
         table = read_columns(case.data, expect=[*wanted["unit"], *wanted["cycle"], *others])
     except InputError as error:
         raise (
-            _no_cycles(wanted["cycle"][0]) if error.reason == "missing_column" else error
+            no_cycles(wanted["cycle"][0]) if error.reason == "missing_column" else error
         ) from None
     roles = {
         role: found
@@ -90,7 +90,7 @@ def open_table(case: Case, *others: str) -> tuple["Columns", dict[str, str]]:
     if named["unit"] and "unit" not in roles:
         raise missing(wanted["unit"])
     if "cycle" not in roles and (named["cycle"] or not table.columns.keys() & others):
-        raise _no_cycles(wanted["cycle"][0])
+        raise no_cycles(wanted["cycle"][0])
     if not len(table):
         raise InputError("empty", Message("The table has a header and no rows. Export it again."))
     return table, roles
@@ -106,13 +106,16 @@ def flags(table: "Columns", column: str) -> Array:
     return np.array([_FLAGS[text.casefold()] for text in texts])[codes]
 
 
-def cases(case: Case, *, with_truth: bool = False) -> Iterator[Case]:
-    """One case for each unit of a table, whose data is a `Log` and whose item is its last cycle.
+def cases(case: Case) -> Iterator[Case]:
+    """One case for each unit of a table, whose data is a `Log` and whose item is its last cycle."""
+    return cases_in(case, *open_table(case), with_truth=False)
 
-    The columns that tell how a life ended are read only `with_truth`.
-    """
+
+def cases_in(
+    case: Case, table: "Columns", roles: Mapping[str, str], *, with_truth: bool
+) -> Iterator[Case]:
+    """The `cases` of an open table. How each life ended is read only `with_truth`."""
     options: RelayLifeOptions = case.options
-    table, roles = open_table(case)
     names = _feature_names(table, roles, options)
     values = np.empty((len(table), len(names)))
     for index, name in enumerate(names):
@@ -127,16 +130,20 @@ def cases(case: Case, *, with_truth: bool = False) -> Iterator[Case]:
     units, notes = _rows_by_unit(table, roles, cycles)
 
     for unit, rows in units:
-        ages, starts = np.unique(cycles[rows], return_index=True)
-        own, last = _averaged(values[rows], starts), rows[-1]
-        repeats = _check_repeats(values[rows], own, starts, named="unit" in roles)
+        ages, own, last = cycles[rows], values.take(rows, axis=0), rows[-1]
+        starts, repeats = None, []
+        if (ages[1:] == ages[:-1]).any():
+            ages, starts = np.unique(ages, return_index=True)
+            repeats = _check_repeats(own, starts, named="unit" in roles)
         said = {name: spelt[codes[last]] for name, (spelt, codes) in texts.items()}
         rate = options.operations_per_day or _rate(rows, cycles, per_day, times)
-        log = Log(History(ages, own, names), table.columns, rate)
-        if rul is not None:
-            log = replace(log, rul=_averaged(rul[rows, None], starts)[:, 0])
-        if failed is not None and not np.isnan(failed[rows]).all():
-            log = replace(log, failed=bool((failed[rows] == 1).any()))
+        log = Log(
+            History(ages, _averaged(own, starts), names),
+            table.columns,
+            rate,
+            rul=None if rul is None else _averaged(rul[rows, None], starts)[:, 0],
+            failed=None if failed is None else _any(failed[rows]),
+        )
         yield replace(
             case,
             data=log,
@@ -151,7 +158,8 @@ def cases(case: Case, *, with_truth: bool = False) -> Iterator[Case]:
         )
 
 
-def _no_cycles(name: str) -> InputError:
+def no_cycles(name: str) -> InputError:
+    """The error for a table without the column of ages."""
     message = Message(
         "The table has no column named '{name}'. Give it a header row, and name the column that "
         "holds each row's age with --cycle-column.",
@@ -220,24 +228,27 @@ def _rows_by_unit(
             raise InputError("bad_row", Message("{cause} Fill them in.", cause=left_out))
         notes.append(left_out)
     order = np.flatnonzero(usable)[np.lexsort((cycles[usable], codes[usable]))]
-    parts = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-    return [(names[codes[rows[0]]], rows) for rows in parts], notes
+    parts = parts_of(order, np.bincount(codes[order], minlength=len(names)).tolist())
+    return [(name, rows) for name, rows in zip(names, parts, strict=True) if len(rows)], notes
 
 
-def _averaged(values: Array, starts: Array) -> Array:
-    """One row for each run of rows that begins at `starts`."""
-    if len(starts) == len(values):
+def _any(marks: Array) -> bool | None:
+    """Whether any of some `flags` is yes; None if all are empty."""
+    return None if np.isnan(marks).all() else bool((marks == 1).any())
+
+
+def _averaged(values: Array, starts: Array | None) -> Array:
+    """One row for each run of rows that begins at `starts`, if any rows share a cycle."""
+    if starts is None:
         return values
     with np.errstate(invalid="ignore"):
         totals = np.add.reduceat(np.nan_to_num(values), starts)
         return totals / np.add.reduceat(~np.isnan(values), starts, dtype=np.intp)
 
 
-def _check_repeats(values: Array, means: Array, starts: Array, *, named: bool) -> list[Message]:
+def _check_repeats(values: Array, starts: Array, *, named: bool) -> list[Message]:
     """Rows that share a cycle and differ are a few repeated tests, or else different units."""
-    if len(starts) == len(values):
-        return []
-    expected = np.repeat(means, np.diff(starts, append=len(values)), axis=0)
+    expected = np.repeat(_averaged(values, starts), np.diff(starts, append=len(values)), axis=0)
     differs = (np.abs(values - expected) > 1e-9 * np.abs(expected)).any(axis=1)
     count = int(np.logical_or.reduceat(differs, starts).sum())
     if not named and count > len(starts) / 4:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from lineside.recording import Array
-from lineside.relay_life.history import History
+from lineside.relay_life.history import History, Stack, held
 
 _MOST_LEVELS, _MOST_REGIMES, _FEWEST_ROWS = 16, 48, 20
 
@@ -76,39 +76,44 @@ class Conditions:
         conditions = cls(
             np.array(settings, np.intp), steps, mean[:, settings] / steps, mean, scale, np.empty(0)
         )
-        held = np.concatenate([conditions._held(history, fallback) for history in histories])
-        held = np.nan_to_num(held[np.isnan(held).sum(axis=1) == np.isnan(held).sum(axis=1).min()])
-        return replace(conditions, covariance=held.T @ held / len(held))
+        rows = conditions._held(histories, fallback).values
+        rows = np.nan_to_num(rows[np.isnan(rows).sum(axis=1) == np.isnan(rows).sum(axis=1).min()])
+        return replace(conditions, covariance=rows.T @ rows / len(rows))
 
     def regimes(self, values: Array) -> Array:
         """The nearest regime to each row of `values`, which has no gaps."""
         settings = values[:, self.settings] / self.steps
         return np.argmin((self.centres**2).sum(axis=1) - 2 * settings @ self.centres.T, axis=1)
 
-    def standardise(self, history: History, fallback: Array) -> Array:
-        """A history's values in standard deviations from their regime's mean, without gaps.
+    def standardise(self, histories: Sequence[History], fallback: Array) -> Stack:
+        """The histories' values in standard deviations from their regime's mean, without gaps.
 
         A gap holds the reading before it or, if there is none, what the row's others suggest.
         """
-        values = self._held(history, fallback)
-        if not np.isnan(values[:1]).any():
-            return values
-        # The first rows lack the most, and each feature that begins ends a stretch of them.
-        for start, stop in pairwise(np.unique([0, *np.isnan(values).sum(axis=0)])):
-            read = ~np.isnan(values[start])
-            known = self.covariance[read][:, read] + 0.05 * np.eye(read.sum())
-            slopes = np.linalg.solve(known, self.covariance[read][:, ~read])
-            values[start:stop, ~read] = values[start:stop, read] @ slopes
-        return values
+        stack = self._held(histories, fallback)
+        for index in np.flatnonzero(np.isnan(stack.values[stack.edges[:-1]]).any(axis=1)):
+            values = stack.values[slice(*stack.edges[index : index + 2])]
+            # The first rows lack the most, and each feature that begins ends a stretch of them.
+            for start, stop in pairwise(np.unique([0, *np.isnan(values).sum(axis=0)])):
+                read = ~np.isnan(values[start])
+                known = self.covariance[read][:, read] + 0.05 * np.eye(read.sum())
+                slopes = np.linalg.solve(known, self.covariance[read][:, ~read])
+                values[start:stop, ~read] = values[start:stop, read] @ slopes
+        return stack
 
-    def _held(self, history: History, fallback: Array) -> Array:
-        if not len(self.settings):
-            values = (history.values - self.mean) / self.scale
-        else:  # A reading can be carried into another regime only once it is standardised.
-            regime = self.regimes(history.filled(fallback))
-            values = (history.values - self.mean[regime]) / self.scale[regime]
-            values[np.isnan(history.values[:, self.settings]).any(axis=1)] = np.nan
-        return replace(history, values=values).filled(np.full(len(fallback), np.nan))
+    def _held(self, histories: Sequence[History], fallback: Array) -> Stack:
+        """A reading can be carried into another regime only once it is standardised."""
+        stack, regime = Stack.of(histories), np.zeros(1, np.intp)
+        values = stack.values
+        if len(self.settings):
+            regime = self.regimes(np.concatenate([one.filled(fallback) for one in histories]))
+            values[np.isnan(values[:, self.settings]).any(axis=1)] = np.nan
+        values -= self.mean[regime]
+        values /= self.scale[regime]
+        if np.isnan(values).any():
+            for run in stack.runs:
+                run[:] = held(run)
+        return stack
 
     def restated(self, standard: Array, values: Array) -> Array:
         """What a `standard` row would read in the regime of each row of `values`."""

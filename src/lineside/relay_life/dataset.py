@@ -13,7 +13,7 @@ import numpy as np
 from lineside.asset import Asset, Case
 from lineside.errors import InputError, LinesideError, UsageError
 from lineside.message import Message
-from lineside.relay_life.cases import cases, log_of
+from lineside.relay_life.cases import cases_in, log_of, open_table
 from lineside.relay_life.history import History, Unit
 from lineside.workflow.batch import batch_map
 from lineside.workflow.dataset import Skipped
@@ -116,7 +116,8 @@ def fleet_of(
         unit = make(case)
         content = hash((unit.history.cycles.tobytes(), unit.history.values.tobytes()))
         # Units with no features, or of one row, may be alike without being copies.
-        copy = len(unit.history) > 4 and np.ptp(np.nan_to_num(unit.history.values), axis=0).any()
+        values = np.where(np.isnan(unit.history.values), 0, unit.history.values)
+        copy = len(values) > 4 and (values != values[0]).any()
         key = f"{content} {unit.life} {'' if copy else unit.name}"
         entries.setdefault(key, Entry(unit, case, is_test(case)))
     if repeated := len(joined) - len(entries):
@@ -139,7 +140,7 @@ def _read(item: Case | Rejected) -> list[Case] | Skipped:
     if isinstance(item, Rejected):
         return Skipped.because(*item)
     try:
-        return list(cases(item, with_truth=True))
+        return list(cases_in(item, *open_table(item), with_truth=True))
     except InputError as error:
         return Skipped.because(item, error)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lineside.recording import Array
-from lineside.relay_life.history import History, Unit, spread
+from lineside.relay_life.history import History, Stack, Unit, spread
 
 _SMOOTH_ROWS, _N_FOLDS = 5, 5
 
@@ -21,9 +21,9 @@ class Departures(NamedTuple):
     """
 
     older: bool
-    worn: Array
-    odd: Array
-    unread: Array
+    worn: Sequence[int]
+    odd: Sequence[int]
+    unread: Sequence[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,22 +88,39 @@ class Envelope:
         """Which features varied in training."""
         return self.high[0] - self.low[0] > 1e-6
 
-    def compare(self, history: History, run: Array) -> Departures:
-        """Judge the last row of a history, whose standardised values are `run`."""
-        recent = run[-_SMOOTH_ROWS:]
-        levels = np.array([recent[-1], np.median(recent, axis=0)])
-        kinds = slice(2 if len(recent) == _SMOOTH_ROWS else 1)
-        above, below = (x[kinds].max(axis=0) for x in (levels - self.high, self.low - levels))
+    def compare(self, histories: Sequence[History], standard: Stack) -> list[Departures]:
+        """Judge the last row of each history, whose standardised values are in `standard`."""
+        recent = standard.latest(_SMOOTH_ROWS)
+        # The median is NaN for a history that is too short, and then counts for nothing.
+        median = np.median(recent, axis=1)
+        levels = np.stack([recent[:, -1], median], axis=1)
+        above, below = (np.fmax.reduce(x, axis=1) for x in (levels - self.high, self.low - levels))
         worn = (self.wear != 0) & (np.where(self.wear > 0, above, below) > self.wear_margin)
         odd = ~worn & (np.maximum(above, below) > self.odd_margin)
-        whitened = levels[1] @ self.whitening
-        if kinds.stop == 2 and not (worn | odd).any() and np.linalg.norm(whitened) > self.radius:
-            odd[np.argmax(levels[1] * (self.whitening @ whitened))] = True
-        never = np.isnan(history.values).all(axis=0)
-        unread = (self.wear != 0) & (never | (_unread(history)[-1] > self.longest_gap))
-        return Departures(
-            bool(history.cycles[-1] > self.oldest), *map(np.flatnonzero, (worn, odd, unread))
-        )
+        whitened = median @ self.whitening
+        far = ~(worn | odd).any(axis=1) & (np.linalg.norm(whitened, axis=1) > self.radius)
+        for index in np.flatnonzero(far):
+            odd[index, np.argmax(median[index] * (self.whitening @ whitened[index]))] = True
+        unread = np.isnan([history.values[-1] for history in histories]) & (self.wear != 0)
+        for index in np.flatnonzero(unread.any(axis=1)):
+            never = np.isnan(histories[index].values).all(axis=0)
+            unread[index] &= never | (_unread(histories[index])[-1] > self.longest_gap)
+        older = standard.cycles[standard.edges[1:] - 1] > self.oldest
+        return list(map(Departures, older.tolist(), *map(_indices, (worn, odd, unread))))
+
+    def suspects(self, standard: Stack, most: int) -> list[Array]:
+        """For each history, the features that are farthest from a usual new unit's."""
+        distances = np.abs(np.nanmean(standard.latest(_SMOOTH_ROWS), axis=1) - self.new)
+        distances *= np.where(self.wear, 1, 0.25)
+        counts = np.minimum((distances > 1e-6).sum(axis=1), most)
+        return [order[:n] for order, n in zip(np.argsort(-distances), counts.tolist(), strict=True)]
+
+
+def _indices(masks: Array) -> list[list[int]]:
+    found: list[list[int]] = [[] for _ in masks]
+    for row, column in np.argwhere(masks).tolist():
+        found[row].append(column)
+    return found
 
 
 def _smoothed(run: Array) -> Array:

@@ -1,8 +1,9 @@
 """What is known of one unit: what was measured, and apart from it how its life ended."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from itertools import accumulate, pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -44,19 +45,53 @@ class History:
                 values[:, index] = self.values[:, self.names.index(name)]
         return replace(self, values=values, names=tuple(names))
 
-    def without(self, features: Array) -> Self:
+    def has_read(self, name: str) -> bool:
+        """Whether it has a reading of this feature."""
+        return name in self.names and not np.isnan(self.values[:, self.names.index(name)]).all()
+
+    def without(self, features: Sequence[int]) -> Self:
         """The history with the features at these indices turned into gaps."""
         unwanted = np.isin(np.arange(len(self.names)), features)
         return replace(self, values=np.where(unwanted, np.nan, self.values))
 
     def filled(self, fallback: Array) -> Array:
         """The values, each gap holding the reading before it or else `fallback` (n_features,)."""
-        gaps = np.isnan(self.values)
-        if not gaps.any():
+        if not np.isnan(self.values).any():
             return self.values
-        latest = np.maximum.accumulate(np.where(gaps, 0, np.arange(len(self))[:, None]), axis=0)
-        held = np.take_along_axis(self.values, latest, axis=0)
-        return np.where(np.isnan(held), fallback, held)
+        values = held(self.values)
+        return np.where(np.isnan(values), fallback, values)
+
+
+class Stack(NamedTuple):
+    """The rows of several histories, one after another, so that all are worked on at once.
+
+    The rows of history ``i`` are ``edges[i]:edges[i + 1]``.
+    """
+
+    cycles: Array
+    values: Array
+    edges: Array
+
+    @classmethod
+    def of(cls, histories: Sequence[History]) -> Self:
+        """Copy histories that have the same features."""
+        return cls(
+            np.concatenate([history.cycles for history in histories]),
+            np.concatenate([history.values for history in histories]),
+            np.cumsum([0, *map(len, histories)]),
+        )
+
+    @property
+    def runs(self) -> list[Array]:
+        """A view of each history's values."""
+        return parts_of(self.values, np.diff(self.edges).tolist())
+
+    def latest(self, n_rows: int) -> Array:
+        """Each history's last rows, shape ``(n_histories, n_rows, n_features)``; NaN before it."""
+        rows = self.edges[1:, None] + np.arange(-n_rows, 0)
+        return np.where(
+            (rows >= self.edges[:-1, None])[..., None], self.values[rows.clip(0)], np.nan
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +146,17 @@ class Unit:
         """The unit cut off at row `stop`, and with no truth before row `start`."""
         remaining = np.where(np.arange(stop) < start, np.nan, self.remaining[:stop])
         return replace(self, history=self.history.head(stop), remaining=remaining)
+
+
+def held(values: Array) -> Array:
+    """`values` with each gap holding the reading above it, if there is one."""
+    read = np.where(np.isnan(values), 0, np.arange(len(values))[:, None])
+    return np.take_along_axis(values, np.maximum.accumulate(read, axis=0), axis=0)
+
+
+def parts_of(rows: Array, counts: Iterable[int]) -> list[Array]:
+    """Views of consecutive stretches of `rows`, of these lengths."""
+    return [rows[start:stop] for start, stop in pairwise(accumulate(counts, initial=0))]
 
 
 def spread(n_rows: int, most: int) -> Array:

@@ -15,6 +15,8 @@ FEWEST_UNITS = 4
 
 _N_KNOTS = 13
 _TAIL = (1 - LEVEL) / 2
+# The held-out units also chose the model, so a few of them understate its errors.
+_FLATTERY = 40
 # Without held-out units, a life may be this many times longer or shorter than predicted.
 _UNCALIBRATED_FACTOR = 2.5
 
@@ -79,14 +81,14 @@ class Interval:
         scores, near = scores[order], _nearness(places, width)[..., order]
         near /= near.sum(axis=-1, keepdims=True)
         reached = near.cumsum(axis=-1)
-        # Where the interval ends at the cap, all that it may miss lies below it.
         capped = near @ at_cap[order] > _TAIL
         low, high = (
-            scores[np.minimum((reached < np.expand_dims(level, -1)).sum(axis=-1), len(scores) - 1)]
-            for level in (np.where(capped, 2 * _TAIL, _TAIL), 1 - _TAIL)
+            scores[np.minimum((reached < level).sum(axis=-1), len(scores) - 1)]
+            for level in (_TAIL, 1 - _TAIL)
         )
         normal = stdtrit(math.inf, 1 - _TAIL)
-        widening = stdtrit(n_units - 1, 1 - _TAIL) / normal * math.sqrt(1 + 1 / n_units)
+        widening = stdtrit(n_units - 1, 1 - _TAIL) / normal
+        widening *= math.sqrt(1 + 1 / n_units + _FLATTERY / n_units**2)
         below = scale * np.minimum(low, 0) * widening
         above = np.where(capped, cap, scale * np.maximum(high, 0) * widening)
         return cls(knots[0], knots[1], below, above)

@@ -1,7 +1,6 @@
 """The `weibull` verb: a fleet's distribution of lives."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,12 @@ import numpy as np
 from lineside.asset import Case
 from lineside.errors import InputError, UsageError
 from lineside.evidence import Curves, Evidence, Series, json_number
+from lineside.io.columns import Columns
 from lineside.io.output import check_outputs
 from lineside.message import Message
 from lineside.recording import Array
 from lineside.relay_life.asset import ASSET
-from lineside.relay_life.cases import cases, flags, open_table
+from lineside.relay_life.cases import cases_in, flags, no_cycles, open_table
 from lineside.relay_life.dataset import UNSAID, fleet_of, require_usable
 from lineside.relay_life.intervals import LEVEL
 from lineside.relay_life.options import WeibullOptions
@@ -26,6 +26,7 @@ from lineside.workflow.table import Table
 
 _LIFE_COLUMNS = ("life", "life_cycles", "lifetime", "寿命")
 _SHARES = {"b1": 0.01, "b10": 0.1, "median": 0.5}
+_PLAUSIBLE_SHAPES = (1.0, 2.0, 4.0, 8.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,8 +130,9 @@ def fleet_life(
             skipped.append(Skipped.because(*item))
             continue
         try:
-            if (listed := _listed(item, own)) is None:
-                histories += cases(item, with_truth=True)
+            table, roles = open_table(item, *_LIFE_COLUMNS)
+            if (listed := _listed(item, table, roles, own)) is None:
+                histories += cases_in(item, table, roles, with_truth=True)
             else:
                 lives += listed
                 simulated |= item.simulated
@@ -146,49 +148,50 @@ def fleet_life(
         raise UsageError("A life of 0 cannot be fitted. Leave out units that never worked.")
     ages, failed = ages[ages > 0], failed[ages > 0]
     shape, warnings = own.shape, fleet.warnings
+    shapes = [shape]
     if shape is None and len(np.unique(ages[failed])) < 2:
-        shape = 1.0
+        shape, shapes = 1.0, list(_PLAUSIBLE_SHAPES)
         warnings.append(
             Message(
                 "With fewer than two different lives the shape cannot be fitted, so 1 (no ageing) "
-                "is assumed. That is cautious below the ages seen, and hopeful beyond them. "
-                "Give --shape if it is known."
+                "is assumed, and the intervals allow for any up to {most:g}. Give --shape if it "
+                "is known.",
+                most=shapes[-1],
             )
         )
     fit = Weibull.fit(ages, failed, shape) if failed.any() else None
+
+    def life(share: float) -> tuple[float | None, ...]:
+        lows, highs = zip(
+            *(life_interval(ages, failed, share, LEVEL, one) for one in shapes), strict=True
+        )
+        return tuple(map(json_number, (fit and fit.life(share), min(lows), max(highs))))
+
     return FleetLife(
         ages=ages,
         failed=failed,
         shape=fit.shape if fit else shape or 1.0,
         shape_assumed=shape is not None,
         scale=fit and fit.scale,
-        lives={
-            name: tuple(
-                map(
-                    json_number,
-                    (
-                        fit.life(share) if fit else math.nan,
-                        *life_interval(ages, failed, share, LEVEL, shape),
-                    ),
-                )
-            )
-            for name, share in _SHARES.items()
-        },
+        lives={name: life(share) for name, share in _SHARES.items()},
         simulated=simulated,
         warnings=tuple(warnings),
         skipped=tuple(skipped),
     )
 
 
-def _listed(case: Case, options: WeibullOptions) -> list[tuple[float, bool]] | None:
+def _listed(
+    case: Case, table: Columns, roles: Mapping[str, str], options: WeibullOptions
+) -> list[tuple[float, bool]] | None:
     """The lives in a table with a row for each unit; None if it is a table of histories."""
-    table, roles = open_table(case, *_LIFE_COLUMNS)
     column = roles.get("cycle") or next(name for name in _LIFE_COLUMNS if name in table.columns)
     if "unit" in roles:
         is_list = "cycle" not in roles and len(table.categories(roles["unit"])[0]) == len(table)
     else:  # Rows with readings beside their ages are one unit's history.
         others = table.columns.keys() - {*roles.values(), "simulated"}
         is_list = "cycle" not in roles or not (case.unit or any(map(table.holds_numbers, others)))
+    if not is_list and "cycle" not in roles:
+        raise no_cycles("cycle")
     if not is_list:
         return None
     if "failed" not in roles and not options.all_failed:

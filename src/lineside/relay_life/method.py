@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import cache, partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +17,14 @@ from lineside.recording import Array
 from lineside.relay_life import limits, verdict
 from lineside.relay_life.cases import log_of
 from lineside.relay_life.conditions import Conditions
-from lineside.relay_life.envelope import Departures, Envelope
-from lineside.relay_life.history import History, Unit, spread
+from lineside.relay_life.envelope import Envelope
+from lineside.relay_life.history import History, Stack, Unit, parts_of, spread
 from lineside.relay_life.intervals import HeldOut, Interval, uncalibrated
 from lineside.relay_life.options import RelayLifeOptions
 from lineside.relay_life.weibull_fit import Weibull
 
 _PLOTTED_ROWS, _CALIBRATION_ROWS, _MOST_DRIVERS = 20, 200, 6
+_UNITS_AT_ONCE = 64
 
 
 class Query(NamedTuple):
@@ -78,14 +81,14 @@ class LifeMethod(Learner):
         self, histories: Sequence[History], features: Sequence[Array]
     ) -> list[Array]:
         """At each last row: the prediction, then that with each of its `features` as if unworn."""
-        found = []
+        queries = []
         for history, some in zip(histories, features, strict=True):
             new = self.conditions.restated(self.envelope.new, history.filled(self.fallback))
             masks = (np.arange(len(self.names)) == index for index in (-1, *some))
             copies = (replace(history, values=np.where(m, new, history.values)) for m in masks)
-            last = np.array([len(history) - 1])
-            found.append(np.concatenate(self.predict_many([Query(one, last) for one in copies])))
-        return found
+            queries += [Query(one, np.array([len(history) - 1])) for one in copies]
+        found = np.concatenate(self.predict_many(queries))
+        return parts_of(found, [1 + len(some) for some in features])
 
     def route(self, history: History) -> str:
         """Which of its ways the method takes with a history. Each has its own interval."""
@@ -124,15 +127,15 @@ class LifeMethod(Learner):
         self.names = units[0].history.names
         self.fallback = _usual_start([unit.history for unit in units])
         self.conditions = Conditions.fit([unit.history for unit in units], self.fallback)
-        self.envelope = Envelope.fit(units, [self.standardised(unit.history) for unit in units])
+        self.envelope = Envelope.fit(units, self.standardised([u.history for u in units]).runs)
         self.held_out = self.learn_and_hold_out(units, validation)
         intervals = {route: Interval.fit(some, self.cap) for route, some in self.held_out.items()}
         self.intervals = {route: one for route, one in intervals.items() if one}
         self.fitted = True
 
-    def standardised(self, history: History) -> Array:
-        """A history's values without gaps, and with operating conditions taken out."""
-        return self.conditions.standardise(history, self.fallback)
+    def standardised(self, histories: Sequence[History]) -> Stack:
+        """The histories without gaps, and with operating conditions taken out."""
+        return self.conditions.standardise(histories, self.fallback)
 
     def completed(self, units: Sequence[Unit]) -> list[Unit]:
         """The units, each censored one with the life that the fleet's units of its age go on to."""
@@ -146,10 +149,20 @@ class LifeMethod(Learner):
     def forecast(self, queries: Sequence[Query]) -> list[Array]:
         """For each query, the remaining life and its interval's ends, shape ``(3, n_rows)``."""
         queries = [Query(history.select(self.names), rows) for history, rows in queries]
-        return [
-            self.with_interval(self.route(history), history.cycles[rows], predicted)
-            for (history, rows), predicted in zip(queries, self.predict_many(queries), strict=True)
-        ]
+        counts = [len(rows) for _, rows in queries]
+        found = self._with_intervals(
+            np.repeat([self.route(history) for history, _ in queries], counts),
+            np.concatenate([history.cycles[rows] for history, rows in queries]),
+            np.concatenate(self.predict_many(queries)),
+        )
+        return [part.T for part in parts_of(found.T, counts)]
+
+    def _with_intervals(self, routes: Array, ages: Array, predicted: Array) -> Array:
+        found = np.empty((3, len(ages)))
+        for route in set(routes.tolist()):
+            own = routes == route
+            found[:, own] = self.with_interval(route, ages[own], predicted[own])
+        return found
 
     def with_interval(self, route: str, ages: Array, predicted: Array) -> Array:
         """Predictions made by `route` and their interval's ends, shape ``(3, n_rows)``."""
@@ -167,73 +180,62 @@ class LifeMethod(Learner):
         limits.check(log_of(case), options.limits)
         if not self.fitted:
             return case
-        needed = [name for name, x in zip(self.names, self.envelope.varied, strict=True) if x]
-        if lacking := [name for name in needed if name not in log_of(case).columns]:
+        log, needed = log_of(case), list(compress(self.names, self.envelope.varied.tolist()))
+        if lacking := [name for name in needed if name not in log.columns]:
             message = Message(
                 "The model needs columns that the table lacks: {names}. Add them, or train a "
                 "model without them (--ignore).",
                 names=", ".join(lacking),
             )
             raise InputError("missing_column", message)
-        if needed and np.isnan(log_of(case).history.select(needed).values).all():
+        if needed and not any(map(log.history.has_read, needed)):
             raise verdict.no_readings(case, needed)
         return case
 
     def assess(self, prepared: Sequence[Case]) -> list[Assessment]:
-        opinions = [self._assess_by_model(prepared)] if self.fitted else []
+        batches = (
+            prepared[i : i + _UNITS_AT_ONCE] for i in range(0, len(prepared), _UNITS_AT_ONCE)
+        )
+        opinions = [[a for b in batches for a in self._assess_by_model(b)]] if self.fitted else []
         opinions += [limits.assess(prepared, limit) for limit in prepared[0].options.limits]
         return [verdict.worst(some) for some in zip(*opinions, strict=True)]
 
     def _assess_by_model(self, cases: Sequence[Case]) -> list[Assessment]:
         histories = [log_of(case).history.select(self.names) for case in cases]
-        departures = [self.envelope.compare(h, self.standardised(h)) for h in histories]
-        # An odd feature is not believed: it neither condemns a unit nor clears it.
-        trusted = [h.without(d.odd) for h, d in zip(histories, departures, strict=True)]
-        queries = [Query(history, spread(len(history), _PLOTTED_ROWS)) for history in trusted]
-        return [
-            verdict.from_model(case, self._outlook(query, forecast, departure, drivers))
-            for case, query, forecast, departure, drivers in zip(
-                cases,
-                queries,
-                self.forecast(queries),
-                departures,
-                self._drivers(trusted),
-                strict=True,
+        standard = self.standardised(histories)
+        departures = self.envelope.compare(histories, standard)
+        if any(one.odd for one in departures):
+            # An odd feature is not believed: it neither condemns a unit nor clears it.
+            histories = [h.without(d.odd) for h, d in zip(histories, departures, strict=True)]
+            standard = self.standardised(histories)
+        suspects = self.envelope.suspects(standard, _MOST_DRIVERS)
+        predicted = self.predict_as_new(histories, suspects)
+        routes = [self.route(history) for history in histories]
+        ages, now = standard.cycles[standard.edges[1:] - 1], np.array([p[0] for p in predicted])
+        forecasts = self._with_intervals(np.array(routes), ages, now).T.tolist()
+        courses = cache(partial(self._courses, histories))
+
+        def outlook(index: int) -> verdict.Outlook:
+            actual, *as_new = (min(max(x, 0), self.cap) for x in predicted[index].tolist())
+            older, *features = departures[index]
+            return verdict.Outlook(
+                forecasts[index],
+                lambda: courses()[index],
+                routes[index] in self.intervals,
+                self.cap,
+                min(self.usual_life / 10, self.cap / 2),
+                {self.names[j]: actual - x for j, x in zip(suspects[index], as_new, strict=True)},
+                older,
+                *([self.names[j] for j in some] for some in features),
             )
-        ]
 
-    def _outlook(
-        self, query: Query, forecast: Array, departures: Departures, drivers: dict[str, float]
-    ) -> verdict.Outlook:
-        return verdict.Outlook(
-            cycles=query.history.cycles[query.rows],
-            forecast=forecast,
-            calibrated=self.route(query.history) in self.intervals,
-            cap=self.cap,
-            horizon=min(self.usual_life / 10, self.cap / 2),
-            drivers=drivers,
-            older=departures.older,
-            worn=[self.names[index] for index in departures.worn],
-            odd=[self.names[index] for index in departures.odd],
-            unread=[self.names[index] for index in departures.unread],
-        )
+        return [verdict.from_model(case, outlook(index)) for index, case in enumerate(cases)]
 
-    def _drivers(self, histories: Sequence[History]) -> list[dict[str, float]]:
-        """For each history, the cycles that each feature adds over reading as a usual new unit's.
-
-        Only the features that are farthest from that are tried.
-        """
-        suspects = []
-        for history in histories:
-            distance = np.abs(self.standardised(history)[-5:].mean(axis=0) - self.envelope.new)
-            distance *= np.where(self.envelope.wear, 1, 0.25)
-            farthest = np.argsort(-distance)[:_MOST_DRIVERS]
-            suspects.append(farthest[distance[farthest] > 1e-6])
-        found = (np.clip(x, 0, self.cap) for x in self.predict_as_new(histories, suspects))
-        return [
-            {self.names[j]: float(actual - as_new) for j, as_new in zip(some, rest, strict=True)}
-            for some, (actual, *rest) in zip(suspects, found, strict=True)
-        ]
+    def _courses(self, histories: Sequence[History]) -> list[tuple[Array, Array]]:
+        """Some of each history's ages, and the forecast at each."""
+        queries = [Query(history, spread(len(history), _PLOTTED_ROWS)) for history in histories]
+        ages = (history.cycles[rows] for history, rows in queries)
+        return list(zip(ages, self.forecast(queries), strict=True))
 
     def state(self) -> dict[str, Any]:
         return {

@@ -1,7 +1,7 @@
 """From a remaining life and its interval to a verdict, its evidence and advice."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -10,14 +10,14 @@ import numpy as np
 
 from lineside.asset import Case
 from lineside.errors import InputError
-from lineside.evidence import Curves, Evidence, Mark, Measurement, Series, json_number
+from lineside.evidence import Curves, Deferred, Evidence, Mark, Measurement, Series, json_number
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment
 from lineside.message import Message
 from lineside.recording import Array
 from lineside.relay_life.cases import log_of
 from lineside.relay_life.history import spread
 
-_MOST_DAYS = 36_500
+_MOST_DAYS, _MOST_ROWS_KEPT = 36_500, 1000
 _ORDER = ("fault", "cannot_assess", "unknown", "no_fault")
 
 
@@ -26,9 +26,10 @@ class Outlook(NamedTuple):
 
     Attributes
     ----------
-    cycles, forecast
-        Some of its ages, ending with the last, and the remaining life with its interval's ends at
-        each, shape ``(3, n)``.
+    forecast
+        The remaining life at its last row, and the interval's ends.
+    course
+        Works out, for a plot, some of its ages and the forecast at each, shape ``(3, n)``.
     horizon
         The model's default.
     drivers
@@ -37,8 +38,8 @@ class Outlook(NamedTuple):
         As in `Departures`, by name.
     """
 
-    cycles: Array
-    forecast: Array
+    forecast: Sequence[float]
+    course: Callable[[], tuple[Array, Array]]
     calibrated: bool
     cap: float
     horizon: float
@@ -98,7 +99,7 @@ def judge(case: Case, remaining: float, low: float, high: float, horizon: float)
 
 def from_model(case: Case, outlook: Outlook) -> Assessment:
     """The assessment of a unit at its last row."""
-    remaining, low, high = map(float, outlook.forecast[:, -1])
+    remaining, low, high = outlook.forecast
     if math.isnan(low):  # It would compare as beyond any horizon.
         return Assessment(
             verdict="cannot_assess",
@@ -141,6 +142,8 @@ def from_model(case: Case, outlook: Outlook) -> Assessment:
 
 def worst(assessments: Sequence[Assessment]) -> Assessment:
     """Of several opinions of one unit, the one to act on, with the plots of all."""
+    if len(assessments) == 1:
+        return assessments[0]
     first, *others = sorted(
         assessments,
         key=lambda a: (
@@ -174,19 +177,27 @@ def trend(
     case: Case, feature: str, lines: Sequence[Series] = (), marks: Sequence[Mark] = ()
 ) -> Curves:
     """The plot of one feature over a unit's life."""
-    history = log_of(case).history
-    values = history.select([feature]).values[:, 0]
-    read = np.flatnonzero(~np.isnan(values))
-    rows, name = read[spread(len(read), 500)], _spelt(case, [feature])
-    readings = Series(history.cycles[rows], values[rows], Message("readings"), points=True)
+    history, name = log_of(case).history, _spelt(case, [feature])
+
+    def series() -> tuple[Series, ...]:
+        values = history.select([feature]).values[:, 0]
+        read = np.flatnonzero(~np.isnan(values))
+        rows = read[spread(len(read), 500)]
+        return Series(history.cycles[rows], values[rows], Message("readings"), points=True), *lines
+
     return Curves(
         f"trend_{feature}",
         Message("Trend of {name}", name=name),
         Message("Cycle"),
         Message("{name}", name=name),
-        (readings, *lines),
+        _when_drawn(case, series),
         tuple(marks),
     )
+
+
+def _when_drawn(case: Case, make: Callable[[], Iterable[Series]]) -> Sequence[Series]:
+    """A plot that waits keeps the history in memory, so a long history's is made at once."""
+    return Deferred(make) if len(log_of(case).history) <= _MOST_ROWS_KEPT else tuple(make())
 
 
 def _spelt(case: Case, names: Sequence[str]) -> str:
@@ -224,11 +235,13 @@ def _cautions(case: Case, outlook: Outlook) -> tuple[Message, ...]:
 
 def _exhibits(case: Case, outlook: Outlook) -> list[Evidence]:
     drivers = sorted(outlook.drivers.items(), key=lambda pair: pair[1])[:3]
-    labels = Message("remaining life"), Message("low end"), Message("high end")
-    lines = (
-        Series(outlook.cycles, values, label, points=len(values) == 1)
-        for values, label in zip(outlook.forecast, labels, strict=True)
-    )
+
+    def lines() -> Iterator[Series]:
+        cycles, forecast = outlook.course()
+        labels = Message("remaining life"), Message("low end"), Message("high end")
+        for values, label in zip(forecast, labels, strict=True):
+            yield Series(cycles, values, label, points=len(values) == 1)
+
     shown = dict.fromkeys([*outlook.worn[:1], *outlook.odd[:1], *(name for name, _ in drivers)])
     return [
         *(
@@ -245,7 +258,7 @@ def _exhibits(case: Case, outlook: Outlook) -> list[Evidence]:
             Message("Remaining life as predicted at each age, and its 90% interval"),
             Message("Cycle"),
             Message("Remaining cycles"),
-            tuple(lines),
+            _when_drawn(case, lines),
         ),
         *(trend(case, name) for name in list(shown)[:2]),
     ]

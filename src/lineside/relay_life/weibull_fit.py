@@ -1,13 +1,16 @@
 """The Weibull distribution of a fleet's lives, with units still working counted as censored."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from lineside.recording import Array
 
-_SHAPES = (0.05, 500.0)
+_SHAPES, _MOST_EXPONENT = (0.05, 500.0), 200
+# How far from the likeliest life the ends of its interval are sought, in logarithms.
+_REACHES = np.array([0.25, 1, 4, 30])
 
 
 class Weibull(NamedTuple):
@@ -19,17 +22,14 @@ class Weibull(NamedTuple):
     @classmethod
     def fit(cls, ages: Array, failed: Array, shape: float | None = None) -> "Weibull":
         """The likeliest distribution, of a given `shape` or of any. A unit must have failed."""
-        from scipy.optimize import brentq
-
         logs = np.log(ages / ages.max())
+        mean = logs[failed].mean()
 
         def slope(shape: float) -> float:
             powers = np.exp(shape * logs)
-            return 1 / shape + logs[failed].mean() - powers @ logs / powers.sum()
+            return powers @ logs / powers.sum() - 1 / shape - mean
 
-        if shape is None:
-            low, high = _SHAPES
-            shape = high if slope(high) > 0 else low if slope(low) < 0 else brentq(slope, low, high)
+        shape = shape or _best_shape(slope)
         return cls(shape, ages.max() * (np.exp(shape * logs).sum() / failed.sum()) ** (1 / shape))
 
     @property
@@ -51,27 +51,47 @@ def life_interval(
     ages: Array, failed: Array, share: float, level: float, shape: float | None = None
 ) -> tuple[float, float]:
     """The likelihood-ratio interval of `Weibull.life`, which is infinite above if none failed."""
-    from scipy.optimize import brentq, minimize_scalar
-    from scipy.special import chdtri, logsumexp
+    from scipy.optimize import brentq
+    from scipy.special import chdtri
 
-    hazard, logs = -math.log1p(-share), np.log(ages)
-    if shape and not failed.any():
-        exposure = logsumexp(shape * logs) + math.log(hazard / -math.log((1 - level) / 2))
-        return math.exp(exposure / shape), math.inf
-
-    def cost(log_shape: float, log_life: float) -> float:
-        powers = math.exp(log_shape) * (logs - log_life) + math.log(hazard)
-        return math.exp(min(logsumexp(powers), 200)) - np.sum(powers[failed] + log_shape)
+    hazard, oldest = -math.log1p(-share), ages.max()
+    logs = np.log(ages / oldest)
+    n_failed, total = int(failed.sum()), float(logs[failed].sum())
+    if shape and not n_failed:
+        exposure = np.exp(shape * logs).sum() * hazard / -math.log((1 - level) / 2)
+        return oldest * exposure ** (1 / shape), math.inf
 
     def profile(log_life: float) -> float:
-        if shape:
-            return cost(math.log(shape), log_life)
-        return minimize_scalar(cost, args=(log_life,), bounds=np.log(_SHAPES)).fun
+        """Minus the log-likelihood at the best shape for this life, in which it is convex."""
+        beyond, failures = logs - log_life, total - n_failed * log_life
 
-    best = math.log(Weibull.fit(ages, failed, shape).life(share))
-    limit = profile(best) + chdtri(1, 1 - level) / 2
-    low, high = (
-        brentq(lambda x: profile(x) - limit, best, far) if profile(far) > limit else endless
-        for far, endless in ((best - 30, -math.inf), (best + 30, math.inf))
-    )
-    return math.exp(low), math.exp(high)
+        def slope(shape: float) -> float:
+            return hazard * (np.exp(shape * beyond) @ beyond) - failures - n_failed / shape
+
+        most = _MOST_EXPONENT / max(-log_life, _MOST_EXPONENT / _SHAPES[1])
+        best = shape or _best_shape(slope, most)
+        exposure = hazard * np.exp(min(best, most) * beyond).sum()
+        return exposure - best * failures - n_failed * math.log(best)
+
+    likeliest = math.log(Weibull.fit(ages, failed, shape).life(share) / oldest)
+    limit = profile(likeliest) + chdtri(1, 1 - level) / 2
+
+    def end(side: int) -> float:
+        far = next((x for x in likeliest + side * _REACHES if profile(x) > limit), None)
+        if far is None:
+            return side * math.inf
+        return brentq(lambda x: profile(x) - limit, likeliest, far, xtol=1e-8)
+
+    return oldest * math.exp(end(-1)), oldest * math.exp(end(1))
+
+
+def _best_shape(slope: Callable[[float], float], most: float = _SHAPES[1]) -> float:
+    """Where a rising `slope` is 0, or else the nearer end of the shapes that are allowed."""
+    from scipy.optimize import brentq
+
+    low = _SHAPES[0]
+    for high in min(8, most), most:
+        if slope(high) > 0:
+            return low if slope(low) > 0 else brentq(slope, low, high, xtol=1e-9)
+        low = high
+    return most

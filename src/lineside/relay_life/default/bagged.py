@@ -82,9 +82,10 @@ class Trees(_Bagged):
 
         base = self.learnt["base"] = float(np.sqrt(task.target).mean())
         random = np.random.default_rng(task.seed)
+        n_trees = min(3 * task.n_failed, 150)
         parameters = {
             "max_depth": self._depth,
-            "eta": 0.07,
+            "eta": 10.5 / n_trees,
             "max_bin": 32,
             "subsample": 0.6,
             "colsample_bytree": 0.3,
@@ -100,7 +101,7 @@ class Trees(_Bagged):
             y = np.sqrt(np.minimum(pace * task.remaining[rows], task.cap)) - base
             inputs = _with_rates(X[rows], pace * task.age[rows])
             data = xgboost.QuantileDMatrix(inputs, y, max_bin=32, nthread=1)
-            saved = json.loads(xgboost.train(parameters, data, 150).save_raw("json"))
+            saved = json.loads(xgboost.train(parameters, data, n_trees).save_raw("json"))
             trees = saved["learner"]["gradient_booster"]["model"]["trees"]
             size = 2 ** (self._depth + 1)
             keys = {"left_children": "i1", "split_indices": "i2", "split_conditions": "f4"}

@@ -14,7 +14,7 @@ from lineside.relay_life.default.trends import Channels, Trends
 
 View: TypeAlias = Callable[[Trends, Channels], Array]
 
-_FEW, _MANY = 3, 20
+_FEW, _MANY, _PLENTY = 3, 20, 30
 _CENSORING_ROUNDS = 6
 # The other members come in kinds that err alike, and would outvote these two.
 _FAVOUR = {"trees": 4, "all_by_age": 3}
@@ -83,7 +83,7 @@ RECIPES: Mapping[str, _Recipe] = {
         "all_by_wear": (ByWear, _everything, _MANY),
         "all_by_age": (ByAge, _everything, _MANY),
         "kernel": (Kernel, _departures, _MANY),
-        "perceptrons": (Perceptrons, _departures, _MANY),
+        "perceptrons": (Perceptrons, _departures, _PLENTY),
         "trees": (Trees, lambda t, c: _flat(_stages(t)), _MANY),
     },
     "row": {

@@ -21,12 +21,12 @@ _KERNEL_PENALTIES = 10.0 ** np.arange(-7, 0, 0.5)
 
 
 class Kernel(Member):
-    """Kernel ridge regression on a few hundred of the training rows."""
+    """Kernel ridge regression on some of the training rows."""
 
     def fit(self, X: Array, task: Task) -> Array:
         self._learn_scale(np.column_stack([X, task.age]))
         X = self._inputs(X, task.age)
-        centres, held_out, slopes = _kernel_ridge(X, task.target, task.fold, 300, task.seed)
+        centres, held_out, slopes = _kernel_ridge(X, task.target, task.fold, 150, task.seed)
         best = least(np.clip(held_out, 0, task.cap) - task.target[:, None])
         self.learnt |= {"centres": centres, "slopes": slopes[:, best]}
         return held_out[:, best]
@@ -69,7 +69,7 @@ class ByAge(Member):
         for share, weight in zip(shares.T, weights, strict=True):
             near = weight > 0
             centres, some, slopes = _kernel_ridge(
-                X[near], left[near, -1], task.fold[near], 150, task.seed, weight[near]
+                X[near], left[near, -1], task.fold[near], 80, task.seed, weight[near]
             )
             held_out[near] += share[near, None] * some
             models.append((centres, slopes))
@@ -112,7 +112,10 @@ def _weights(n_inputs: int, sharpness: float, age_weight: float) -> Array:
 
 def _similarity(X: Array, centres: Array) -> Array:
     centres = centres.astype(float)
-    return np.exp(2 * X @ centres.T - (X**2).sum(axis=1)[:, None] - (centres**2).sum(axis=1))
+    closeness = X @ (2 * centres.T)
+    closeness -= np.vecdot(X, X)[:, None]
+    closeness -= np.vecdot(centres, centres)
+    return np.exp(closeness, out=closeness)
 
 
 def _kernel_ridge(

@@ -176,17 +176,19 @@ class Pace(Member):
         return self._posterior_mean(X[:, :1], self._wear(X[:, 1:]), age)
 
     def _posterior_mean(self, prior: Array, wear: Array, age: Array) -> Array:
-        lives = age[:, None] + _LEFT
-        used = age[:, None] / lives
+        ages, own = np.unique(age, return_inverse=True)
+        used = ages[:, None] / (lives := ages[:, None] + _LEFT)
         curve, scatter = (np.interp(used, _USED, self.learnt[key]) for key in ("curve", "scatter"))
-        chances = _student((wear[:, None] - curve) / scatter, 8) / scatter * _LEFT / lives
-        chances *= _student((np.log(lives) - prior) / self.learnt["spread"], 20)
+        chances = _log_student((wear[:, None] - curve[own]) / scatter[own], 8)
+        chances += _log_student((np.log(lives)[own] - prior) / self.learnt["spread"], 20)
+        chances = np.exp(chances - chances.max(axis=1, keepdims=True))
+        chances = chances * (_LEFT / (scatter * lives))[own]
         return chances @ np.minimum(_LEFT, self.learnt["cap"]) / chances.sum(axis=1)
 
 
-def _student(z: Array, degrees: int) -> Array:
-    """Student's density, up to a factor."""
-    return (1 + z**2 / degrees) ** (-(degrees + 1) / 2) + 1e-150
+def _log_student(z: Array, degrees: int) -> Array:
+    """The logarithm of Student's density, up to a constant."""
+    return np.log(degrees + z * z) * (-(degrees + 1) / 2)
 
 
 def memberships(stages: Array, knots: Array) -> Array:

@@ -1,7 +1,8 @@
 """The default life method."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from itertools import groupby
 from math import ceil
 from typing import Any
 
@@ -13,8 +14,8 @@ from lineside.message import Message
 from lineside.recording import Array
 from lineside.relay_life.default.blend import Blend, settled
 from lineside.relay_life.default.members import Task
-from lineside.relay_life.default.trends import RECENT, Channels, Trends, trends
-from lineside.relay_life.history import History, Unit
+from lineside.relay_life.default.trends import RECENT, Channels, Trends, windows
+from lineside.relay_life.history import History, Unit, parts_of
 from lineside.relay_life.intervals import HeldOut
 from lineside.relay_life.method import LifeMethod, Query
 from lineside.workflow.table import Table, percent
@@ -37,7 +38,8 @@ class WearTrend(LifeMethod):
     def learn_and_hold_out(
         self, units: Sequence[Unit], validation: Sequence[Unit] | None
     ) -> dict[str, list[HeldOut]]:
-        self.channels = Channels.fit([self.standardised(unit.history) for unit in units])
+        histories = [unit.history for unit in units]
+        self.channels = Channels.fit(self.standardised(histories).runs)
         starts = [unit.history.cycles[0] for unit in units]
         self.latest_start = float(np.quantile(starts, 0.95)) + 0.05 * self.usual_life
         routes = ["history", "row"]
@@ -54,9 +56,8 @@ class WearTrend(LifeMethod):
         counts = [len(unit.labelled()) for unit in units]
         stride = sum(counts) / min(_MOST_ROWS, max(_ROWS_A_UNIT * len(units), 1500))
         rows = [u.labelled(ceil(count / stride)) for u, count in zip(units, counts, strict=True)]
-        table = Trends.joined(
-            [self._trends(u.history, r) for u, r in zip(units, rows, strict=True)]
-        )
+        ages, means = self._windows(histories, rows)
+        table = Trends.of(ages, means @ self.channels.mixing)
         task = self._task(units, rows, table, routes[0])
         ends = np.cumsum([len(some) for some in rows])
         extra = self.usual_life * task.remaining[ends - 1]
@@ -113,49 +114,42 @@ class WearTrend(LifeMethod):
         return self.predict_many([Query(history, rows)])[0]
 
     def predict_many(self, queries: Sequence[Query]) -> list[Array]:
-        return self._blended([q.history for q in queries], lambda i: self._trends(*queries[i]))
+        found, counts = [], [len(query.rows) for query in queries]
+        for _, batch in groupby(range(len(queries)), (np.cumsum(counts) // _BATCH_ROWS).item):
+            histories, rows = zip(*(queries[index] for index in batch), strict=True)
+            found += self._blended(histories, map(len, rows), *self._windows(histories, rows))
+        return found
 
     def predict_as_new(
         self, histories: Sequence[History], features: Sequence[Array]
     ) -> list[Array]:
         """Means are linear, so a history's trends are taken once for all its `features`."""
+        ages, means = self._windows(histories, np.array([[len(one) - 1] for one in histories]))
+        counts = [1 + len(some) for some in features]
+        ages, means = np.repeat(ages, counts), np.repeat(means, counts, axis=0)
+        copies = np.delete(np.arange(len(ages)), np.cumsum(counts) - counts)
+        swapped = np.concatenate(features)
+        means[copies, :, swapped] = self.envelope.new[swapped, None]
+        return self._blended(histories, counts, ages, means)
 
-        def rows(index: int) -> Trends:
-            history = histories[index]
-            age, *means = self._trends(history, np.array([len(history) - 1]), mixed=False)
-            swapped = np.append(-1, features[index])[:, None] == np.arange(len(self.names))
-            masks = [swapped, *[swapped[:, None]] * 3]
-            return Trends(
-                np.repeat(age, len(swapped)),
-                *(
-                    np.where(mask, self.envelope.new, mean) @ self.channels.mixing
-                    for mask, mean in zip(masks, means, strict=True)
-                ),
-            )
+    def _windows(
+        self, histories: Sequence[History], rows: Sequence[Array] | Array
+    ) -> tuple[Array, Array]:
+        stack = self.channels.clipped(self.standardised(histories))
+        ages, means = windows(stack, list(rows), min(self.usual_life, 2 * self.cap))
+        return ages / self.usual_life, means
 
-        return self._blended(histories, rows)
-
-    def _blended(self, histories: Sequence[History], rows: Callable[[int], Trends]) -> list[Array]:
-        """Predict at the `rows` of each history, a batch at a time and each by its own blend."""
-        found: dict[int, Array] = {}
+    def _blended(
+        self, histories: Sequence[History], counts: Iterable[int], ages: Array, means: Array
+    ) -> list[Array]:
+        """Predict from the `_windows` at so many rows of each history, each by its own blend."""
+        counts, lives = list(counts), np.empty(len(ages))
+        routes = np.repeat([self.route(history) for history in histories], counts)
         for route, blend in self.blends.items():
-            own = [i for i, history in enumerate(histories) if self.route(history) == route]
-            while own:
-                parts: dict[int, Trends] = {}
-                while own and sum(len(part.age) for part in parts.values()) < _BATCH_ROWS:
-                    index = own.pop()
-                    parts[index] = rows(index)
-                table = Trends.joined(list(parts.values()))
-                lives = blend.predict(table, self.channels, self.cap / self.usual_life)
-                ends = np.cumsum([len(part.age) for part in parts.values()])
-                found.update(zip(parts, np.split(self.usual_life * lives, ends[:-1]), strict=True))
-        return [found[index] for index in range(len(histories))]
-
-    def _trends(self, history: History, rows: Array, *, mixed: bool = True) -> Trends:
-        values = self.channels.clipped(self.standardised(history))
-        values = values @ self.channels.mixing if mixed else values
-        span = min(self.usual_life, 2 * self.cap)
-        return trends(history.cycles, values, rows, self.usual_life, span)
+            if (own := routes == route).any():
+                table = Trends.of(ages[own], means[own] @ self.channels.mixing)
+                lives[own] = blend.predict(table, self.channels, self.cap / self.usual_life)
+        return parts_of(self.usual_life * lives, counts)
 
     def history(self) -> tuple[Evidence, ...]:
         rows = tuple(

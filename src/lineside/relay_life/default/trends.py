@@ -6,16 +6,22 @@ result does not count rows, and a straight trend gives the same result at any sp
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from lineside.recording import Array
+from lineside.relay_life.history import Stack
 
 # The last so much of a usual life, the first so much of it, and shares of the unit's own history.
 RECENT = np.array([0.02, 0.05, 0.1, 0.2, 0.4, np.inf])
 _FIRST = np.array([0.05, 0.2])
 _SHARES = np.array([0, 0.06, 0.2, 0.4, 0.6, 0.75, 0.87, 0.95, 1])
+# Where each window begins and ends, among the bounds of those three. The first has no width.
+_START, _NOW = len(RECENT) + len(_FIRST), len(RECENT) + len(_FIRST) + len(_SHARES) - 1
+_BEGINS = np.r_[_NOW, : len(RECENT), [_START] * len(_FIRST), _START:_NOW]
+_ENDS = np.r_[[_NOW] * (1 + len(RECENT)), len(RECENT) : _START, _START + 1 : _NOW + 1]
 _MOST_INDICES, _MOST_FEATURES = 8, 40
 
 
@@ -33,12 +39,14 @@ class Trends(NamedTuple):
 
     def share(self, start: int, stop: int) -> Array:
         """The mean over several of `shares`, shape ``(n_rows, n_channels)``."""
-        return np.average(self.shares[:, start:stop], axis=1, weights=np.diff(_SHARES)[start:stop])
+        widths = np.diff(_SHARES[start : stop + 1])
+        return widths / widths.sum() @ self.shares[:, start:stop]
 
     @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """The rows of all `parts`, in order."""
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def of(cls, age: Array, means: Array) -> "Trends":
+        """From what `windows` gives."""
+        now, *parts = np.split(means, np.cumsum([1, len(RECENT), len(_FIRST)]), axis=1)
+        return cls(age, now[:, 0], *parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,35 +93,39 @@ class Channels:
         steady = np.concatenate([np.zeros(n_indices, bool), drift[:, live].var(axis=0) < 0.02])
         return cls(low, high, mixing, n_indices, steady)
 
-    def clipped(self, values: Array) -> Array:
+    def clipped(self, stack: Stack) -> Stack:
         """Standardised features without their glitches, ready for `mixing`."""
-        return np.clip(values, self.low, self.high)
+        return stack._replace(values=np.clip(stack.values, self.low, self.high))
 
 
-def trends(cycles: Array, values: Array, rows: Array, life: float, span: float) -> Trends:
-    """The trends of `values`, shape ``(n, n_channels)``, as seen from each of `rows`.
+def windows(stack: Stack, rows: Sequence[Array], span: float) -> tuple[Array, Array]:
+    """The age at the `rows` of each history, and there its readings and each window's mean.
 
-    `life` is the usual life and `span` the length that windows are shares of, both in cycles.
+    The latter has shape ``(n_rows, 1 + n_windows, n_features)``. `span` is the length that windows
+    are shares of, in cycles.
     """
-    ages = cycles[rows, None]
-    start = np.full_like(ages, cycles[0])
-    edges = start + (ages - start) * _SHARES
-    begins = [np.maximum(ages - RECENT * span, start), start + 0 * _FIRST, edges[:, :-1]]
-    ends = [ages + np.zeros(len(RECENT)), np.minimum(start + _FIRST * span, ages), edges[:, 1:]]
-    begin, end = np.hstack(begins), np.minimum(np.hstack(ends), ages)
-    steps = np.diff(cycles, append=cycles[-1] + 1)[:, None]
-    slopes = np.diff(values, axis=0, append=values[-1:]) / steps
-    areas = steps * (values + steps * slopes / 2)
-    before = np.zeros_like(values)
-    np.cumsum(areas[:-1], axis=0, out=before[1:])
+    cycles, values, edges = stack
+    counts = [len(some) for some in rows]
+    starts = np.repeat(edges[:-1], counts)
+    at = starts + np.concatenate(rows)
+    ages, start = cycles[at, None], cycles[starts, None]
+    bounds = [ages - RECENT * span, start + _FIRST * span, start + (ages - start) * _SHARES]
+    until = np.clip(np.hstack(bounds), start, ages)
 
-    def integral(until: Array) -> Array:
-        row = np.searchsorted(cycles, until, side="right") - 1
-        past = (until - cycles[row])[..., None]
-        return before[row] + past * (values[row] + past * slopes[row] / 2)
+    # Each history is summed by itself, so that not even its rounding depends on the others.
+    areas = np.diff(cycles)[:, None] / 2 * (values[1:] + values[:-1])
+    before, row, done = np.zeros_like(values), np.empty(until.shape, np.intp), 0
+    for (first, stop), count in zip(pairwise(edges.tolist()), counts, strict=True):
+        areas[first : stop - 1].cumsum(axis=0, out=before[first + 1 : stop])
+        own = slice(done, done := done + count)
+        row[own] = cycles[first:stop].searchsorted(until[own], side="right")
+    row += starts[:, None] - 1
+    after, past = np.minimum(row + 1, at[:, None]), until - cycles[row]
+    later = past**2 / np.where(after > row, 2 * (cycles[after] - cycles[row]), 1)
+    integral = before[row] + (past - later)[..., None] * values[row]
+    integral += later[..., None] * values[after]
 
-    width = (end - begin)[..., None]
-    means = np.repeat(values[rows, None], begin.shape[1], axis=1)
-    np.divide(integral(end) - integral(begin), width, out=means, where=width > 1e-9 * span)
-    parts = np.split(means, np.cumsum([len(RECENT), len(_FIRST)]), axis=1)
-    return Trends(ages[:, 0] / life, values[rows], *parts)
+    width = (until[:, _ENDS] - until[:, _BEGINS])[..., None]
+    means = np.repeat(values[at, None], len(_ENDS), axis=1)
+    totals = integral[:, _ENDS] - integral[:, _BEGINS]
+    return ages[:, 0], np.divide(totals, width, out=means, where=width > 1e-9 * span)
