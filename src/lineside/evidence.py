@@ -184,8 +184,10 @@ class Sound(Evidence):
 
     def __post_init__(self) -> None:
         excerpt = self.samples[:MAX_SOUND_SAMPLES]
-        peak = float(np.abs(excerpt, dtype=float).max(initial=0)) or 1.0
-        vars(self).update(samples=(excerpt / peak * 32000).astype(np.int16))
+        peak = max(float(excerpt.max(initial=0)), -float(excerpt.min(initial=0))) or 1.0
+        scaled = excerpt / peak
+        scaled *= 32000
+        vars(self).update(samples=scaled.astype(np.int16))
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"sample_rate": json_number(self.sample_rate)}
