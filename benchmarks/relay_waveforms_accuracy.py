@@ -15,6 +15,10 @@ from lineside.relay_life.waveforms.wear import live
 NOISES_PCT = (0, 0.2, 0.5, 1, 2)
 
 
+def percent(right: np.ndarray) -> str:
+    return f"{100 * right.mean():.1f}".removesuffix(".0")
+
+
 def within(noise_pct: float) -> tuple[list[str], list[str]]:
     """For each feature, the share of operations within its tolerance, and the largest error."""
     options = RelayLifeSimulateOptions(
@@ -26,7 +30,7 @@ def within(noise_pct: float) -> tuple[list[str], list[str]]:
         measured.append(features(recording))
         truths += truth
     ours, true = pl.concat(measured), pl.DataFrame(truths)
-    shares = [f"{(ours['status'] == true['status']).mean():.1%}"]
+    shares = [percent((ours["status"] == true["status"]).to_numpy())]
     worst = [""]
     ours, true = (table.filter(true["status"] == "ok") for table in (ours, true))
     for name in FEATURES:
@@ -34,21 +38,22 @@ def within(noise_pct: float) -> tuple[list[str], list[str]]:
         size = true[name].to_numpy()
         if name.endswith("_ms"):
             samples = error * options.sample_rate / 1000
-            shares.append(f"{np.mean((samples <= 2) | (error <= 0.01 * size)):.1%}")
+            shares.append(percent((samples <= 2) | (error <= 0.01 * size)))
             worst.append(f"{np.nanmax(samples):.1f} samples")
         else:
-            shares.append(f"{np.mean(error <= 0.03 * size):.1%}")
+            shares.append(percent(error <= 0.03 * size))
             worst.append(f"{np.nanmax(error / size):.1%}")
     return shares, worst
 
 
 def simulated() -> None:
-    print("Simulated: 500 operations of 20 relays at 200 kHz. The share within 2 samples or 1%")
-    print("for times, and within 3% for the others, by noise on all four signals.\n")
     results = {noise: within(noise) for noise in NOISES_PCT}
     columns = [*(shares for shares, _ in results.values()), results[0.2][1]]
-    header = ["", *(f"{noise:g}% noise" for noise in NOISES_PCT), "largest error at 0.2%"]
-    print_table(header, [list(row) for row in zip(["status", *FEATURES], *columns, strict=True)])
+    header = ["Noise", *(f"{noise:g}%" for noise in NOISES_PCT), "Largest error at 0.2%"]
+    rows = [
+        list(row) for row in zip((f"`{n}`" for n in ("status", *FEATURES)), *columns, strict=True)
+    ]
+    print_table(header, rows, name="waveforms-accuracy")
 
 
 def key_presses() -> None:
@@ -66,8 +71,8 @@ def key_presses() -> None:
         exact = f"{(captures['presses'] == pl.Series(counts)).sum()} of {len(captures)}"
         totals = captures["presses"].sum(), captures["raw_closures"].sum()
         rows.append([title, *totals, sum(counts), exact])
-    print("Real: keyswitch_bounce, as one unnamed channel with no options.\n")
-    print_table(["", "presses", "raw closures", "operations counted", "captures exact"], rows)
+    header = ["Signal", "Presses", "Closures", "Operations counted", "Captures counted rightly"]
+    print_table(header, rows, name="waveforms-key-presses")
 
 
 if __name__ == "__main__":

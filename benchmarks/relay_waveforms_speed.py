@@ -33,8 +33,8 @@ def main() -> None:
         }.items():
             assert len(relay_life.features(inputs, jobs=1)) == OPERATIONS
             seconds = best_time(lambda inputs=inputs: relay_life.features(inputs, jobs=1))
-            rows.append([title, f"{OPERATIONS / seconds:.0f}"])
-    print_table(["`relay_life.features` of", "operations a second"], rows)
+            rows.append([title, f"{OPERATIONS / seconds:,.0f}"])
+    print_table(["`relay_life.features` of", "Operations a second"], rows, name="waveforms-speed")
 
 
 if __name__ == "__main__":

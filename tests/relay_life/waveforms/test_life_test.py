@@ -98,7 +98,11 @@ def test_an_oscilloscopes_channels_are_mapped_and_scaled(command, rig, tmp_path)
     assert "--contact-current from: 1 'CH1'" in command(*call).err
     call += ["--contact-current", 1, "--contact-voltage", "CH2", "--contact-v-per-unit", 10]
     call += ["--coil-current", 3, "--coil-voltage", 4, "--coil-v-per-unit", 100]
-    assert "--contact-a-per-unit" in command(*call).err
+    unscaled = command(*call)
+    assert "--contact-a-per-unit" in unscaled.err
+    assert (unscaled.json[0]["contact_resistance_ohm"], unscaled.json[0]["arc_energy_j"]) == (
+        None,
+    ) * 2
     ran = command(*call, "--contact-a-per-unit", 10)
     assert (ran.status, ran.err) == (0, "")
     relay.check(*ran.json)

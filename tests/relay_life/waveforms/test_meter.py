@@ -280,6 +280,25 @@ def test_a_contact_that_rests_low_is_closed_when_high_unless_told(command, tmp_p
     assert "--closed low" not in told.err
 
 
+def test_a_current_beyond_the_recorders_range_gives_no_resistance_or_energy(rig):
+    relay = rig()
+    signals = relay.signals()
+    cut = signals["contact_current"].clip(max=0.7 * relay.load_a)
+    row = only(relay.record(signals | {"contact_current": cut}))
+    assert (row["status"], row["contact_resistance_ohm"], row["arc_energy_j"]) == ("ok", None, None)
+    assert "current is beyond the recorder's range" in row["notes"]
+
+
+@pytest.mark.parametrize("offset", [0, 0.25, 0.5])
+def test_a_steady_current_on_a_coarse_recorder_is_not_taken_for_clipped(rig, offset):
+    relay = rig(noise=0.001)
+    signals = relay.signals()
+    step = relay.load_a / (100 - offset)
+    coarse = (signals["contact_current"] / step + offset).round() * step
+    row = only(relay.record(signals | {"contact_current": coarse}))
+    assert row["contact_resistance_ohm"] == pytest.approx(relay.ohm, rel=0.05)
+
+
 def test_an_arc_beyond_the_recorders_range_gives_no_energy(rig):
     relay = rig(arc_shape="flat", arc_v=90, load_a=0.5, ohm=0.4)
     signals = relay.signals()

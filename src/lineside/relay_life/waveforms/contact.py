@@ -154,6 +154,14 @@ class Contact:
         length = _burning(np.abs(openness - 1) > levels.clear_of(levels.open, 0.02), self.still)
         return Arc(opening.start + length, length, 0.0) if length >= _SHORTEST_ARC else None
 
+    def current_is_clipped(self, closed_until: int, touch: int) -> bool:
+        """Whether the current stands still at its peak, though it was noisy before the `touch`."""
+        if self.current is None or self.amperes is None or self.amperes.closed.noise:
+            return False
+        flowing = np.abs(self.current[(touch + closed_until) // 2 : closed_until])
+        at_peak = np.count_nonzero(flowing == flowing.max(initial=0))
+        return bool(at_peak > 0.9 * len(flowing)) and _is_noisy(self.current, touch)
+
     def resistance(self, span: slice) -> float | None:
         """Mean voltage over mean current, or None if the voltage is lost in noise.
 
@@ -172,14 +180,19 @@ class Contact:
         return drop / flow if flow and drop > 3 * self.volts.closed.noise / n**0.5 else None
 
 
+def _is_noisy(samples: Array, until: int) -> bool:
+    """Whether the samples just before `until` turn as often as noise does, and not rounding."""
+    steps = np.diff(samples[max(until - 64, 0) : until])
+    return bool(np.count_nonzero(steps[1:] * steps[:-1] < 0) > 0.4 * len(steps))
+
+
 def _is_clipped(voltage: Array, start: int, length: int) -> bool:
     """Whether an arc's voltage stands still at its peak, though it was noisy just before."""
     arc = np.abs(voltage[start : start + length])
     at_peak = arc == arc.max(initial=0)
     if np.count_nonzero(at_peak[1:] & at_peak[:-1]) < max(8, length / 10):
         return False
-    before = np.diff(voltage[max(start - 64, 0) : start])
-    return bool(np.count_nonzero(before[1:] * before[:-1] < 0) > 0.4 * len(before))
+    return _is_noisy(voltage, start)
 
 
 def _burning(signs: Array, still: float) -> int:

@@ -93,12 +93,12 @@ def bursts(places: Array, still: float) -> list[list[int]]:
 
 def first(mask: Array) -> int:
     """The index of the first true value, or the length if there is none."""
-    return index if len(mask) and mask[index := int(mask.argmax())] else len(mask)
+    return mask.tobytes().find(1) % (len(mask) + 1)
 
 
 def after_last(mask: Array) -> int:
     """The index after the last true value, or 0 if there is none."""
-    return len(mask) - first(mask[::-1])
+    return mask.tobytes().rfind(1) + 1
 
 
 def onset(rising: Array, rest: float, swing: float) -> int:
@@ -123,7 +123,7 @@ def departure(samples: Array, noise: float) -> int:
     return step if step_gain - bend_gain > 12 * noise**2 + 1e-4 * bend_gain else bend + 1
 
 
-@compiled(nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 def corner(samples: Array, power: int) -> tuple[int, float, int, float]:
     """Where a line (`power` 0) or a parabola (1) changes course, by least squares, in linear time.
 

@@ -102,7 +102,7 @@ def measure_all(
     if len(pending) < len(done):
         logger.info("Resuming: %d of %d files are done.", len(done) - len(pending), len(done))
 
-    results = batch_map(_measure, pending, jobs=jobs, progress=progress, processes=_is_long(cases))
+    results = batch_map(_measure, pending, jobs=jobs, progress=progress)
     finished = []
     for case, measured in zip(cases, done, strict=True):
         if measured is None:
@@ -120,12 +120,6 @@ def measure_all(
 
 def _measure(item: Case | Rejected) -> Measured:
     return measure(*item) if isinstance(item, Rejected) else measure(item)
-
-
-def _is_long(cases: Sequence[Case]) -> bool:
-    """Whether the files are large enough to be worth starting processes."""
-    paths = (case.data for case in cases[:200] if isinstance(case.data, Path))
-    return sum(path.stat().st_size for path in paths if path.is_file()) > 2**29
 
 
 def _is_our_table(path: Path) -> bool:

@@ -39,7 +39,8 @@ class Meter:
     How long earlier operations took tells a stuck contact from a recording that ends too soon.
     """
 
-    def __init__(self, options: FeatureOptions) -> None:
+    def __init__(self, options: FeatureOptions, *, in_amperes: bool = True) -> None:
+        self._in_amperes = in_amperes
         self.watcher = Watcher({"low": False, "high": True}.get(options.closed))
         self._is_back_contact = False
         self._took: dict[bool, int] = {}
@@ -80,6 +81,10 @@ class Meter:
             features["contact_resistance_ohm"] = _resistance(operation, contact, make.span)
         else:
             features["contact_resistance_ohm"] = failure or problems[0]
+        if not self._in_amperes:
+            _withdraw_amperes(operation, "no_factor")
+        elif contact.current_is_clipped(make.span.stop, make.at):
+            _withdraw_amperes(operation, "clipped_current")
         _time_from_coil(operation, window, pick_up, drop)
         if len(window.missing):
             _doubt_missing(operation, window)
@@ -149,6 +154,13 @@ def _resistance(operation: Operation, contact: Contact, held: slice) -> float | 
     settled = operation.instants.get("bounce_end", held.start)
     ohms = contact.resistance(slice(settled + (held.stop - settled) // 4, held.stop))
     return "too_small" if ohms is None else ohms
+
+
+def _withdraw_amperes(operation: Operation, reason: str) -> None:
+    """Withdraw the features that rest on the size of the contact's current."""
+    for feature in "contact_resistance_ohm", "arc_energy_j":
+        if not isinstance(operation.features.get(feature), str):
+            operation.features[feature] = reason
 
 
 def _time_from_coil(operation: Operation, window: Window, pick_up: _Move, drop: _Move) -> None:

@@ -23,6 +23,8 @@ REASONS = {
     "contact_current": Message("needs the contact's current"),
     "no_dip": Message("the coil's current has no dip after the contact moves"),
     "clipped": Message("the arc's voltage is beyond the recorder's range"),
+    "clipped_current": Message("the contact's current is beyond the recorder's range"),
+    "no_factor": Message("the current is recorded in volts, so give --contact-a-per-unit"),
     "too_small": Message("the closed contact's voltage is lost in noise or offset"),
 }
 

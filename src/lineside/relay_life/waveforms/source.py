@@ -103,13 +103,14 @@ def operations(case: Case, measured: Measured) -> Iterator[tuple[Window, Operati
     measured.simulated |= head.simulated
     measured.warnings += map(str, head.warnings)
     in_volts = signals[-1].role == CURRENT and head.units[-1].casefold() in ("v", "mv", "volt")
-    if in_volts and "contact_a_per_unit" not in options.model_fields_set:
+    lacks_factor = in_volts and "contact_a_per_unit" not in options.model_fields_set
+    if lacks_factor:
         message = Message(
-            "The contact's current is recorded in volts, and 1 V is taken as 1 A. Give its "
-            "sensor's factor with --contact-a-per-unit, or resistance and arc energy are wrong."
+            "The contact's current is recorded in volts. Give its sensor's factor with "
+            "--contact-a-per-unit, or resistance and arc energy stay empty."
         )
         measured.warnings.append(str(message))
-    meter = Meter(options)
+    meter = Meter(options, in_amperes=not lacks_factor)
     for window in cut(map(in_si, chain([head], blocks)), head.sample_rate, options):
         yield window, meter.measure(window)
     if meter.watcher.presumes_high:
