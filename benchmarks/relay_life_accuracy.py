@@ -1,5 +1,6 @@
 """How well the default predicts remaining life on unseen units, and whether its intervals hold."""
 
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,70 +39,81 @@ def write_relays(path, *, switching=False, **options):
     return path
 
 
-def row(title, evaluation):
-    s = evaluation.results[0].scores
-    halves = ("", "_early", "_late")
+def row(title, evaluation, *, keep=slice(None), repeat=None):
+    """The scores over the rows to `keep` of each unit, in one `repeat` or in all."""
+    (result,) = evaluation.results
+    arrays = "cycles", "truth", "remaining", "low", "high", "baseline"
+    chosen = [
+        replace(one, **{name: getattr(one, name)[keep] for name in arrays})
+        for one in result.predictions
+        if repeat in (None, one.repeat)
+    ]
+    s, halves = replace(result, predictions=chosen).scores, ("", "_early", "_late")
+    digits = 2 if s["rmse"] < 10 else 1 if s["rmse"] < 1000 else 0
     return [
         title,
-        *(f"{s[name]:,.{1 if s['rmse'] < 1000 else 0}f}" for name in ("rmse", "baseline_rmse")),
+        *(f"{s[name]:,.{digits}f}" for name in ("rmse", "baseline_rmse")),
         " / ".join(f"{100 * s['interval_coverage' + half]:.0f}" for half in halves),
         " / ".join(f"{s['interval_width' + half]:,.0f}" for half in halves),
     ]
 
 
 def with_models(folder):
-    life, (training, test) = data_folder() / "life", write_turbofans(folder)
+    def scored(path, **options):
+        return relay_life.evaluate(data_folder() / "life" / path, jobs=1, **options)
+
+    batteries = scored("hust_battery/cycles.csv", repeats=3)
+    cracks = scored("virkler_crack/paths.csv", cycle_column="kilocycles")
+    relays = scored("soredd_relay_deciles/deciles.csv", cycle_column="approx_cycle", repeats=10)
+    training, test = write_turbofans(folder)
     model = relay_life.train(training, max_remaining=CAP, jobs=1)
     turbofans = relay_life.evaluate(test, model=model)
-    print(
-        f"FD001, last rows of the test units: RMSE {turbofans.results[0].scores['rmse_last']:.2f}"
-    )
-    rows = [row("C-MAPSS FD001, every row of the test units", turbofans)]
-    for title, path, options in (
-        ("52 batteries", "hust_battery/cycles.csv", {"repeats": 3}),
-        ("68 cracks", "virkler_crack/paths.csv", {"cycle_column": "kilocycles"}),
-        (
-            "13 relays",
-            "soredd_relay_deciles/deciles.csv",
-            {"cycle_column": "approx_cycle", "repeats": 10},
-        ),
-    ):
-        evaluation = relay_life.evaluate(life / path, jobs=1, **options)
-        rows.append(row(title, evaluation))
-        first = [one for one in evaluation.results[0].predictions if not one.repeat]
-        errors = np.concatenate([one.remaining - one.truth for one in first])
-        print(f"{title}, first split alone: RMSE {np.sqrt(np.mean(errors**2)):,.1f}")
+    rows = [
+        ["**Real**", "", "", "", ""],
+        row("52 batteries (HUST), the default split", batteries, repeat=0),
+        row("The same, 3 splits", batteries),
+        row("68 cracks (Virkler)", cracks),
+        row("13 relays (SOReDD), each row alone, 10 splits", relays),
+        ["**Simulated**", "", "", "", ""],
+        row("C-MAPSS FD001, cap 125, last rows of the test units", turbofans, keep=slice(-1, None)),
+        row("The same, every row", turbofans),
+    ]
     for title, n_units, options in (
-        ("one fault mode, one load", 60, {"modes": 1, "loads": 1}),
-        ("four modes, three loads", 60, {}),
-        ("the same, in six regimes that switch from row to row", 60, {"switching": True}),
-        ("four modes, three loads, 12 relays to learn from", 12, {}),
+        ("Relays: one fault mode, one load", 60, {"modes": 1, "loads": 1}),
+        ("Four modes, three loads", 60, {}),
+        ("The same, in six regimes that switch from row to row", 60, {"switching": True}),
+        ("Four modes, three loads, 12 relays to learn from", 12, {}),
     ):
         training = write_relays(folder / "a.csv", units=n_units, seed=1, **options)
         test = write_relays(folder / "b.csv", units=100, seed=2, **options)
         rows.append(row(title, relay_life.evaluate(test, model=relay_life.train(training, jobs=1))))
-    print()
-    print_table(["Data", "RMSE", "Baseline", "Coverage %, all / early / late", "Mean width"], rows)
+    header = ["Data", "RMSE", "Baseline", "Coverage, %", "Mean width"]
+    print_table(header, rows, name="life-accuracy")
 
 
 def with_limits(folder):
-    """Extrapolate from the first half of each path that reaches its limit."""
+    """Extrapolate from the first part of each path that reaches its limit."""
     rows = []
-    for name, file, age, limit in (
-        ("gaas_laser", "paths.csv", "hours", "current_increase_pct=10"),
-        ("virkler_crack", "paths.csv", "kilocycles", "crack_mm=25"),
-        ("hust_battery", "cycles.csv", "cycle", "capacity=0.88"),
+    for title, file, age, limit in (
+        ("GaAs lasers", "gaas_laser/paths.csv", "hours", "current_increase_pct=10"),
+        ("Cracks", "virkler_crack/paths.csv", "kilocycles", "crack_mm=25"),
+        ("Batteries, with a knee", "hust_battery/cycles.csv", "cycle", "capacity=0.88"),
     ):
-        table = pl.read_csv(data_folder() / "life" / name / file, infer_schema_length=None)
-        early = table.filter(pl.col(age) <= pl.col(age).max().over("unit") / 2).drop_nulls("rul")
-        early.write_csv(folder / "half.csv")
-        truth = {str(unit): rul for unit, rul in early.select("unit", "rul").iter_rows()}
-        found = relay_life.diagnose(folder / "half.csv", cycle_column=age, limit=limit)
-        sooner = sum(truth[one.unit] < one.remaining_low for one in found)
-        later = sum(truth[one.unit] > (one.remaining_high or np.inf) for one in found)
-        widths = [((one.remaining_high or np.inf) - one.remaining_low) for one in found]
-        rows.append([name, len(found) - sooner - later, sooner, later, f"{np.median(widths):,.0f}"])
-    print_table(["Data", "Inside", "Sooner", "Later", "Median width"], rows)
+        table = pl.read_csv(data_folder() / "life" / file, infer_schema_length=None)
+        for share in 0.5, 0.75, 0.9:
+            early = table.filter(pl.col(age) <= share * (pl.col(age) + pl.col("rul")))
+            early.write_csv(folder / "early.csv")
+            left = {str(unit): rul for unit, rul in early.select("unit", "rul").iter_rows()}
+            found = relay_life.diagnose(folder / "early.csv", cycle_column=age, limit=limit)
+            ends = [[one.remaining_low, one.remaining, one.remaining_high] for one in found]
+            ends = np.nan_to_num(np.array(ends, float), nan=np.inf)
+            ratios = ends / [[left[one.unit]] for one in found]
+            sooner, later = (ratios[:, 0] > 1).sum(), (ratios[:, 2] < 1).sum()
+            medians = " / ".join(f"{ratio:.2f}" for ratio in np.median(ratios, axis=0))
+            counts = len(found) - sooner - later, sooner, later
+            rows.append([title if share == 0.5 else "", f"{share:.0%}", *counts, medians])
+    header = ["Data", "Life seen", "Inside", "Sooner", "Later", "Low end / `remaining` / high end"]
+    print_table(header, rows, name="life-limits")
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ class Envelope:
         for index in np.flatnonzero(far):
             odd[index, np.argmax(median[index] * (self.whitening @ whitened[index]))] = True
         unread = np.isnan([history.values[-1] for history in histories]) & (self.wear != 0)
-        for index in np.flatnonzero(unread.any(axis=1)):
+        for index in np.flatnonzero(unread.any(axis=1)).tolist():
             never = np.isnan(histories[index].values).all(axis=0)
             unread[index] &= never | (_unread(histories[index])[-1] > self.longest_gap)
         older = standard.cycles[standard.edges[1:] - 1] > self.oldest

@@ -82,7 +82,7 @@ class Trees(_Bagged):
 
         base = self.learnt["base"] = float(np.sqrt(task.target).mean())
         random = np.random.default_rng(task.seed)
-        n_trees = min(3 * task.n_failed, 150)
+        n_trees = 60 if task.n_failed < 30 else 150
         parameters = {
             "max_depth": self._depth,
             "eta": 10.5 / n_trees,
@@ -94,13 +94,15 @@ class Trees(_Bagged):
             "nthread": 1,
             "seed": task.seed,
         }
+        aged = _with_rates(X, task.age)
+        bins = xgboost.QuantileDMatrix(aged, max_bin=32, nthread=1)
 
         def train(rows: Array) -> dict[str, Array]:
             rows = np.resize(rows, max(len(rows), min(2 * len(rows), 6000)))
             pace = np.exp(_STRETCH * random.standard_normal(len(rows)))
             y = np.sqrt(np.minimum(pace * task.remaining[rows], task.cap)) - base
             inputs = _with_rates(X[rows], pace * task.age[rows])
-            data = xgboost.QuantileDMatrix(inputs, y, max_bin=32, nthread=1)
+            data = xgboost.QuantileDMatrix(inputs, y, ref=bins, max_bin=32, nthread=1)
             saved = json.loads(xgboost.train(parameters, data, n_trees).save_raw("json"))
             trees = saved["learner"]["gradient_booster"]["model"]["trees"]
             size = 2 ** (self._depth + 1)
@@ -110,7 +112,7 @@ class Trees(_Bagged):
                 for key, kind in keys.items()
             }
 
-        return self._life(self._bag(_with_rates(X, task.age), task, train))
+        return self._life(self._bag(aged, task, train))
 
     def predict(self, X: Array, age: Array) -> Array:
         return self._life(self._mean(_with_rates(X, age)))

@@ -26,7 +26,8 @@ class Kernel(Member):
     def fit(self, X: Array, task: Task) -> Array:
         self._learn_scale(np.column_stack([X, task.age]))
         X = self._inputs(X, task.age)
-        centres, held_out, slopes = _kernel_ridge(X, task.target, task.fold, 150, task.seed)
+        n_centres = min(4 * task.n_failed, 150)
+        centres, held_out, slopes = _kernel_ridge(X, task.target, task.fold, n_centres, task.seed)
         best = least(np.clip(held_out, 0, task.cap) - task.target[:, None])
         self.learnt |= {"centres": centres, "slopes": slopes[:, best]}
         return held_out[:, best]
@@ -65,11 +66,12 @@ class ByAge(Member):
         enough = np.maximum(nearest[:3].max(axis=0), np.quantile(distances, 0.08, axis=1))
         weights = 1 - distances / np.maximum(1.5, enough + 0.25)[:, None]
         X, models = self._inputs(X, task.age, shares), []
+        n_centres = min(2 * task.n_failed, 80)
         held_out = np.tile(shares @ means[:, -1:], len(_KERNEL_PENALTIES))
         for share, weight in zip(shares.T, weights, strict=True):
             near = weight > 0
             centres, some, slopes = _kernel_ridge(
-                X[near], left[near, -1], task.fold[near], 80, task.seed, weight[near]
+                X[near], left[near, -1], task.fold[near], n_centres, task.seed, weight[near]
             )
             held_out[near] += share[near, None] * some
             models.append((centres, slopes))
