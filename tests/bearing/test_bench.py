@@ -5,12 +5,14 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.io
+import scipy.signal
 import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lineside
 from lineside import Recording
+from lineside.bearing.bench.steadiness import Levels
 
 RATE = 24000
 # A 6205 at 1,770 rpm.
@@ -44,6 +46,44 @@ def test_two_damaged_races_are_combined(impacts):
     assert diagnose(impacts(OUTER) + impacts(INNER, swell_hz=SHAFT, seed=2)).label == "combined"
 
 
+def test_a_second_race_is_named_though_it_is_below_the_alarm(impacts):
+    second = impacts(INNER, swell_hz=SHAFT, seconds=6, snr_db=-14, seed=2)
+    assert diagnose(second).reason == "weak_fault_lines"
+    first = impacts(OUTER, seconds=6, snr_db=40, seed=4)
+    assert diagnose(second + 0.3 * first).label == "combined"
+
+
+@pytest.mark.parametrize(("label", "rate_hz"), [("outer", OUTER), ("inner", INNER)])
+def test_faint_blows_in_the_loudest_band_are_not_cleared(impacts, label, rate_hz):
+    samples = impacts(rate_hz, seconds=8, snr_db=-18)
+    loud = scipy.signal.lfilter(*scipy.signal.butter(2, [2500, 5000], "band", fs=RATE), samples)
+    finding = diagnose(loud)
+    assert (finding.reason, finding.candidates[0].label) == ("weak_fault_lines", label)
+    assert measured(finding, "strength_pct") < 10
+
+
+def test_a_random_rattle_that_could_hide_a_fault_is_not_cleared():
+    bursts = np.repeat(np.random.default_rng(0).lognormal(0, 0.5, 50), RATE // 50)
+    assert diagnose(NOISE[:RATE] * bursts).reason == "masked"
+
+
+def test_a_low_rate_can_show_a_fault_but_not_clear_a_bearing(impacts):
+    assert diagnose(NOISE, 4000).reason == "sample_rate_too_low"
+    assert (
+        diagnose(impacts(3 * OUTER, sample_rate=12000, snr_db=5, slip=0.02), 4000).label == "outer"
+    )
+
+
+def test_a_smooth_swell_at_a_fault_line_is_not_that_part():
+    swell = np.sqrt(1 + np.cos(2 * np.pi * OUTER * np.arange(2 * RATE) / RATE))
+    assert diagnose(NOISE * swell).reason == "unmatched_impacts"
+
+
+@pytest.mark.parametrize("rate_hz", [CAGE / 3, OUTER / 5, INNER / 2])
+def test_a_harmonic_of_slower_knocks_is_not_a_part(impacts, rate_hz):
+    assert diagnose(impacts(rate_hz, seconds=6, slip=0.001)).verdict == "unknown"
+
+
 def test_a_rattle_that_swells_with_the_cage_is_a_roller():
     swell = 1 + 2 * np.cos(np.pi * CAGE * np.arange(2 * RATE) / RATE) ** 4
     assert diagnose(NOISE * swell).label == "roller"
@@ -61,7 +101,7 @@ def test_train_speed_stands_in_for_rpm(impacts):
 
 
 def test_severity_ranks_faults_above_and_below_the_alarm(impacts):
-    findings = [diagnose(impacts(OUTER, snr_db=snr, seconds=6)) for snr in (-19, -16, -10, 0)]
+    findings = [diagnose(impacts(OUTER, snr_db=snr, seconds=6)) for snr in (-23, -16, -10, 0)]
     assert [findings[0].verdict, findings[-1].verdict] == ["no_fault", "fault"]
     assert np.all(np.diff([finding.severity for finding in findings]) > 0.02)
 
@@ -105,6 +145,11 @@ def test_impacts_at_no_fault_line_are_unknown(impacts, rate_hz):
     assert finding.candidates
 
 
+def test_mains_that_run_slow_are_still_the_mains():
+    buzz = NOISE * (1 + 3 * np.cos(np.pi * 59.8 * np.arange(2 * RATE) / RATE) ** 16)
+    assert diagnose(buzz, rpm=2 * 59.8 / 4.713 * 60).verdict == "unknown"
+
+
 def test_mains_buzz_on_a_fault_line_is_no_fault_call():
     buzz = NOISE * (1 + 3 * np.cos(np.pi * 100 * np.arange(2 * RATE) / RATE) ** 8)
     assert diagnose(buzz, rpm=100 / 3.585 * 60).reason == "machine_impacts"
@@ -125,6 +170,14 @@ def test_a_voice_is_unknown_though_its_pitch_is_a_fault_line(impacts):
     syllables = np.sin(2 * np.pi * 2.3 * time) * np.sin(2 * np.pi * 0.7 * time) > 0.1
     finding = diagnose(impacts(OUTER, seconds=4) * (0.01 + syllables))
     assert (finding.verdict, finding.reason) == ("unknown", "unsteady")
+
+
+def test_the_swing_is_the_step_in_level():
+    time = np.arange(8 * RATE) / RATE
+    noise = np.random.default_rng(0).standard_normal(len(time))
+    levels = Levels(np.fft.rfft(noise * np.where(time % 2 < 1, 1, 0.1)), step_hz=1 / 8)
+    assert levels.swing_db(0.4) == pytest.approx(20, abs=1.5)
+    assert levels.swing_db(2) < 1.5
 
 
 def test_a_test_tone_is_unknown():

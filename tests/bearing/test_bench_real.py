@@ -42,6 +42,10 @@ def test_the_right_part_is_named(results):
     assert called.count(False) <= 3
 
 
+def test_few_faulty_bearings_are_cleared(results):
+    assert [f.verdict for truth, f, _ in results if truth in PARTS].count("no_fault") <= 5
+
+
 def test_healthy_bearings_are_no_fault(results):
     assert [f.verdict for truth, f, _ in results if truth == "healthy"] == ["no_fault"] * 8
 

@@ -3,8 +3,7 @@ import pytest
 
 from lineside.dsp.combs import CombMap
 from lineside.dsp.envelope import envelope_spectra
-from lineside.dsp.levels import octave_levels, swing_db
-from lineside.dsp.whitening import Whitener, normalised, tukey
+from lineside.dsp.whitening import Whitener, long_spectrum, tukey
 
 RATE = 24000
 TIME = np.arange(8 * RATE) / RATE
@@ -12,11 +11,22 @@ NOISE = np.random.default_rng(0).standard_normal(len(TIME))
 
 
 def comb_map(samples):
-    whitener = Whitener(normalised(samples), RATE, cell_hz=150)
+    whitener = Whitener(samples, RATE, cell_hz=150)
     spectra = envelope_spectra(
-        whitener.whitened(), whitener.step_hz, slowest_hz=10, fastest_hz=150, harmonics=4
+        whitener.whitened(),
+        whitener.step_hz,
+        whitener.noise,
+        slowest_hz=10,
+        fastest_hz=150,
+        harmonics=4,
     )
     return CombMap(spectra, lowest_hz=5)
+
+
+def band_noise(centre_hz, width_hz, seed):
+    spectrum = np.fft.rfft(np.random.default_rng(seed).standard_normal(len(TIME)))
+    spectrum[np.abs(np.fft.rfftfreq(len(TIME), 1 / RATE) - centre_hz) > width_hz / 2] = 0
+    return np.fft.irfft(spectrum)
 
 
 def test_the_window_is_scipys():
@@ -40,9 +50,7 @@ def test_the_floor_is_the_mean_of_noise():
 
 
 def test_the_band_of_the_modulation_is_found():
-    spectrum = np.fft.rfft(np.random.default_rng(1).standard_normal(len(TIME)))
-    spectrum[np.abs(np.fft.rfftfreq(len(TIME), 1 / RATE) - 7000) > 600] = 0
-    bursts = 3 * np.fft.irfft(spectrum) * np.cos(np.pi * 90 * TIME) ** 8
+    bursts = 3 * band_noise(7000, 1200, 1) * np.cos(np.pi * 90 * TIME) ** 8
     combs = comb_map(NOISE + bursts)
     low, high = combs.spectra.bands_hz[combs.combs(80, 100, most=1)[0].band]
     assert 6000 <= low < 7000 < high <= 8000
@@ -60,7 +68,23 @@ def test_a_knock_does_not_hide_a_line():
     assert comb_map(samples).strength(73.3) == pytest.approx(clean, rel=0.1)
 
 
-def test_the_swing_is_the_step_in_level():
-    levels, frame_s = octave_levels(NOISE * np.where(TIME % 2 < 1, 1, 0.1), RATE)
-    assert swing_db(levels, round(0.4 / frame_s)) == pytest.approx(20, abs=1.5)
-    assert swing_db(levels, round(2 / frame_s)) < 1.5
+@pytest.mark.parametrize("n_samples", [2000, 12_000, 48_600])
+def test_a_long_spectrum_is_numpys(n_samples):
+    samples = NOISE[:n_samples].astype(np.float32)
+    np.testing.assert_allclose(long_spectrum(samples), np.fft.rfft(samples)[:-1], atol=2e-3)
+
+
+@pytest.mark.parametrize("centre_hz", np.arange(9000, 10_300, 200))
+def test_a_quiet_band_is_chosen_beside_many_loud_and_buzzing_ones(centre_hz):
+    buzz = 10 * band_noise(3000, 6000, 1) * np.cos(np.pi * 100 * TIME) ** 4
+    bursts = 2 * band_noise(centre_hz, 800, 2) * np.cos(np.pi * 77 * TIME) ** 8
+    combs = comb_map(NOISE + buzz + bursts)
+    assert len(combs.spectra.loudness) < 10
+    assert combs.strength(77) > 0.1
+
+
+def test_a_bands_loudness_is_its_share_of_the_noise():
+    spectra = comb_map(NOISE + 5 * band_noise(4200, 800, 1) + 9 * np.sin(TIME * 6000)).spectra
+    band = spectra.loudness.argmax()
+    assert spectra.bands_hz[band] == pytest.approx([3600, 4800], abs=20)
+    assert spectra.loudness[band] == pytest.approx((25 * 800 + 1200) / (25 * 800 + 12000), rel=0.1)

@@ -12,7 +12,7 @@ from lineside.io.recordings import read_signal
 from lineside.recording import Array
 
 # A long recording is judged in stretches, within which the speed hardly drifts.
-_STRETCH_S = (10.0, 120.0)
+_SHORTEST_S, _LONGEST_S = 10.0, 120.0
 _STRETCH_TURNS = 60
 
 
@@ -32,7 +32,7 @@ def cases(case: Case) -> Iterator[Case]:
 
         yield from pass_cases(case)
         return
-    seconds = float(np.clip(_STRETCH_TURNS * 60 / (options.shaft_rpm or np.inf), *_STRETCH_S))
+    seconds = min(max(_STRETCH_TURNS * 60 / (options.shaft_rpm or np.inf), _SHORTEST_S), _LONGEST_S)
     blocks = read_signal(
         case.data, channel=options.channel, sample_rate=options.sample_rate, block_s=seconds
     )

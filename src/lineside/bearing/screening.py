@@ -1,5 +1,7 @@
 """Whether samples are fit to be judged at all. No test here depends on the gain."""
 
+import math
+
 import numpy as np
 
 from lineside.errors import InputError
@@ -21,8 +23,11 @@ def screen(samples: Array) -> tuple[Message, ...]:
     """
     if not samples.size:
         raise InputError("empty", Message("It holds no samples. Record or export it again."))
-    low, high = float(samples.min()), float(samples.max())
-    if not np.isfinite([low, high]).all():
+    n_frames = min(_FRAMES, samples.size // 64) or 1
+    edges = np.arange(n_frames + 1) * samples.size // n_frames
+    lows, highs = (extreme.reduceat(samples, edges[:-1]) for extreme in (np.minimum, np.maximum))
+    low, high = float(lows.min()), float(highs.max())
+    if not (math.isfinite(low) and math.isfinite(high)):
         raise InputError(
             "non_finite",
             Message(
@@ -32,9 +37,14 @@ def screen(samples: Array) -> tuple[Message, ...]:
             ),
         )
     margin = _AT_THE_RAIL * (high - low)
-    at_rail = np.count_nonzero(samples >= high - margin) + np.count_nonzero(samples <= low + margin)
-    clipped = max(int(at_rail) - 2, 0) / samples.size
-    if _is_silent(samples) and not (low < 0 < high and clipped > 0.9):  # a square wave is not
+    bottom, top = low + margin, high - margin
+    at_rail = 0
+    for frame in np.flatnonzero((lows <= bottom) | (highs >= top)):
+        some = samples[edges[frame] : edges[frame + 1]]
+        at_rail += int(np.count_nonzero(some >= top) + np.count_nonzero(some <= bottom))
+    clipped = max(at_rail - 2, 0) / samples.size
+    silent = np.count_nonzero(lows == highs) > n_frames / 2 or _has_few_levels(samples)
+    if silent and not (low < 0 < high and clipped > 0.9):  # a square wave is not
         raise InputError(
             "silent",
             Message(
@@ -54,11 +64,7 @@ def screen(samples: Array) -> tuple[Message, ...]:
     return ()
 
 
-def _is_silent(samples: Array) -> bool:
-    """Whether most of it is constant, or only the converter's last bits move."""
-    n_frames = min(_FRAMES, samples.size // 64) or 1
-    frames = samples[: samples.size - samples.size % n_frames].reshape(n_frames, -1)
-    if np.mean(frames.min(axis=1) == frames.max(axis=1)) > 0.5:
-        return True
-    levels = np.unique(samples[:: max(1, samples.size // 4000) | 1])
-    return len(levels) < _FEWEST_LEVELS
+def _has_few_levels(samples: Array) -> bool:
+    """Whether only the converter's last bits move."""
+    levels = np.sort(samples[:: max(1, samples.size // 4000) | 1])
+    return bool(np.count_nonzero(levels[1:] != levels[:-1]) + 1 < _FEWEST_LEVELS)

@@ -2,20 +2,25 @@
 
 import math
 from dataclasses import dataclass
-from functools import reduce
-from itertools import pairwise
+from functools import cache, reduce
+from typing import Any
 
 import numpy as np
 
 from lineside.dsp.envelope import EnvelopeSpectra
+from lineside.dsp.statistics import median
 from lineside.recording import Array
 
 HARMONICS = 3
 
-# On a logarithmic grid, a harmonic is the same shift at every rate.
-_STEP = 0.0012
+# Shares of a rate: how well a line's place is known, and how wide it may be.
+_NEAR = 0.0012
 _SHARP_WIDTH = 0.003
 _BROAD_WIDTHS = (0.012, 0.04)
+# Standard deviations of noise: for a sharp line, each third of a broad one, and a whole comb.
+_SHARP_SPREAD, _BROAD_SPREAD, _COMB_SPREAD = 3, 1.3, 5.5
+# A blow rings for a millisecond or so, which blurs harmonics above this.
+_BLURRED_HZ = 600
 
 
 @dataclass(frozen=True)
@@ -38,52 +43,80 @@ class CombMap:
 
     Attributes
     ----------
-    rates_hz
-        The grid, from `lowest_hz` up.
     depths, strengths
-        Shape ``(n_bands, n_rates)``.
+        Shape ``(n_bands, n_bins)``, midway between each bin and the next; 0 below `lowest_hz`.
     """
 
     def __init__(self, spectra: EnvelopeSpectra, lowest_hz: float, handicap: float = 0.0) -> None:
-        self.spectra = spectra
-        n_bins = spectra.power.shape[-1]
-        lowest = max(lowest_hz / spectra.step_hz, 2.0)
-        bins = lowest * np.exp(_STEP * np.arange(max(1, int(math.log(n_bins / lowest) / _STEP))))
-        self.rates_hz = bins * spectra.step_hz
-        self.depths = np.maximum(_depths(spectra, bins) - np.float32(handicap), 0)
+        self.spectra, self.handicap = spectra, handicap
+        self.depths = _depths(spectra)
+        if handicap:
+            self.depths = np.maximum(self.depths - handicap, 0)
+        self.depths[:, : max(int(lowest_hz / spectra.step_hz), 2)] = 0
         # Blows always show their own rate: without it, the harmonics belong to something else.
         self.strengths = self.depths.copy()
         for k in range(2, HARMONICS + 1):
-            higher = self.depths[:, round(math.log(k) / _STEP) :]
-            reached = np.s_[:, : higher.shape[1]]
-            self.strengths[reached] += np.minimum(higher, 3 * self.depths[reached])
+            reached = self.depths.shape[1] // k
+            higher = reduce(np.maximum, (self.depths[:, i : k * reached : k] for i in range(k)))
+            self.strengths[:, :reached] += np.minimum(higher, 3 * self.depths[:, :reached])
         self.strengths /= HARMONICS
         self._best = self.strengths.max(axis=0)
 
-    def combs(self, low_hz: float, high_hz: float, most: int) -> list[Comb]:
-        """The strongest distinct combs whose rates lie in a range, strongest first."""
-        start, stop = np.searchsorted(self.rates_hz, [low_hz, high_hz])
-        within = self.strengths[:, start:stop]
-        rates, best = self.rates_hz[start:stop], self._best[start:stop].copy()
+    def combs(self, low_hz: float, high_hz: float, most: int, least: float = 0) -> list[Comb]:
+        """The strongest distinct combs in a range of rates, above `least`, strongest first."""
+        step_hz = self.spectra.step_hz
+        start = max(int(low_hz / step_hz), 0)
+        best = self._best[start : int(min(high_hz / step_hz, len(self._best))) + 1].copy()
         found: list[Comb] = []
-        while len(found) < most and best.any():
-            index = int(best.argmax())
-            band = int(within[:, index].argmax())
-            found.append(Comb(self.refined(rates[index], band), band, float(best[index])))
-            reach = max(0.006 * rates[index], 1.5 * self.spectra.step_hz)
-            best[np.abs(rates - rates[index]) <= reach] = 0
+        while len(found) < most and best.size and best[index := int(best.argmax())] > least:
+            at = start + index
+            band = int(self.strengths[:, at].argmax())
+            found.append(Comb(self.refined((at + 0.5) * step_hz, band), band, float(best[index])))
+            reach = max(round(0.006 * at), 2)
+            best[max(index - reach, 0) : index + reach + 1] = 0
         return found
 
-    def depth(self, rate_hz: float, band: int, *, within: float = _STEP) -> float:
+    def depth(self, rate_hz: float, band: int, *, within: float = _NEAR) -> float:
         """The deepest line within a share `within` of `rate_hz`."""
-        return float(self.depths[band, self._around(rate_hz, within)].max(initial=0))
+        return max(self.depths[band, self._around(rate_hz, within)].tolist(), default=0.0)
 
-    def strength(self, rate_hz: float, band: int | slice = np.s_[:]) -> float:
+    def strength(self, rate_hz: float, band: int | None = None) -> float:
         """The strength of the comb at `rate_hz`, in `band` or else in its best one."""
-        return float(self.strengths[band, self._around(rate_hz, _STEP)].max(initial=0))
+        strengths = self._best if band is None else self.strengths[band]
+        return max(strengths[self._around(rate_hz, _NEAR)].tolist(), default=0.0)
+
+    def loudest(self, rate_hz: float) -> tuple[Comb, float]:
+        """The comb at `rate_hz` where it holds most of the signal's noise, and that share.
+
+        Its lines are tested against noise together, so it may be fainter than any that `combs`
+        finds. Its strength is their geometric mean, so it is 0 if one is missing.
+        """
+        loudness = self.spectra.loudness
+        power, floor = self.spectra.power[: len(loudness)], self.spectra.floor[: len(loudness)]
+        lines, over_floor, n_bins = [], 0, 0
+        for k in range(1, 4 if 3 * rate_hz < _BLURRED_HZ else 3):
+            centre = k * rate_hz / self.spectra.step_hz
+            count = max(round(_SHARP_WIDTH * centre), 2)
+            start = min(int(centre + 1 - count / 2), power.shape[1] - 1)
+            line = power[:, start : start + count].sum(axis=1)
+            lines.append(line - count * floor[:, start])
+            over_floor += line / floor[:, start]
+            n_bins += count
+        strengths = np.maximum(lines, 0).prod(axis=0) ** (0.5 / len(lines))
+        strengths *= over_floor > _noise(n_bins, _COMB_SPREAD)
+        band = int((strengths * loudness).argmax())
+        return Comb(rate_hz, band, float(strengths[band])), float(strengths[band] * loudness[band])
+
+    def faintest(self, rate_hz: float) -> float:
+        """The depth below which noise hides a line at `rate_hz`, in most of the narrow bands."""
+        floor = self.spectra.floor[
+            : len(self.spectra.loudness), int(rate_hz / self.spectra.step_hz)
+        ]
+        return math.sqrt(_noise(2, _SHARP_SPREAD) * median(floor))
 
     def _around(self, rate_hz: float, within: float) -> slice:
-        return slice(*self.rates_hz.searchsorted((rate_hz * (1 - within), rate_hz * (1 + within))))
+        at = max(rate_hz / self.spectra.step_hz, 0)
+        return slice(int(at * (1 - within)), int(at * (1 + within)) + 1)
 
     def refined(self, rate_hz: float, band: int, harmonics: int = HARMONICS) -> float:
         """A comb's rate to a fraction of a bin, from the centres of its lines."""
@@ -103,31 +136,40 @@ class CombMap:
         return moment / weight * self.spectra.step_hz if weight else float(rate_hz)
 
 
-def _depths(spectra: EnvelopeSpectra, bins: Array) -> Array:
-    """Line depths at fractional `bins`: the best of a sharp line and of broad, smeared ones."""
-    n_bins = spectra.power.shape[-1]
+def _depths(spectra: EnvelopeSpectra) -> Array:
+    """Line depths midway between bins: the best of a sharp line and of broad, smeared ones."""
+    n_bands, n_bins = spectra.power.shape
     # Bins first, so that looking one up copies a row.
-    totals = np.zeros((n_bins + 1, len(spectra.power)), np.float32)
-    totals[1:] = np.cumsum(spectra.power, axis=1).T
-    floor = np.ascontiguousarray(spectra.floor.T).take(bins.astype(int), axis=0)
+    totals = np.zeros((n_bins + 1, n_bands), np.float32)
+    np.cumsum(spectra.power.T, axis=0, out=totals[1:])
+    floor = np.ascontiguousarray(spectra.floor.T)
+    excess = np.zeros_like(floor)
+    for first, edges, noise in _windows(1 << n_bins.bit_length()):
+        count = max(n_bins - first, 0)
+        sums = totals.take(edges[:, :count], axis=0, mode="clip")
+        # Only what each third of a broad window holds counts, so sharp lines cannot pass as a hump.
+        line = (sums[1:] - sums[:-1]).min(axis=0)
+        line -= noise[:count] * floor[first:]
+        line *= len(edges) - 1
+        np.maximum(excess[first:], line, out=excess[first:])
+    return np.sqrt(excess.T, order="C")
 
-    def least_power(start: Array, count: Array, n_windows: int) -> Array:
-        """The least that any of some adjoining windows of `count` bins holds."""
-        edges = (start + count * np.arange(n_windows + 1)[:, None]).astype(int)
-        sums = totals.take(edges, axis=0, mode="clip")
-        return reduce(np.minimum, (last - first for first, last in pairwise(sums)))
 
-    def noise(count: Array, spread: float) -> Array:
-        """What noise alone seldom exceeds over `count` bins, allowing for error in the floor."""
-        return (1.25 * count + spread * (np.sqrt(count) + 1)).astype(np.float32)[:, None]
+@cache
+def _windows(n_bins: int) -> list[tuple[int, Array, Array]]:
+    """For each width of line: its first bin, the edges of its window's parts, and their noise."""
+    windows = []
+    for width in _SHARP_WIDTH, *_BROAD_WIDTHS:
+        sharp = width == _SHARP_WIDTH
+        first, parts = (0, 1) if sharp else (int(6 / width), 3)
+        bins = np.arange(first + 0.5, n_bins)
+        count = np.maximum(np.round(width / parts * bins), 2)
+        edges = np.round(bins - parts * count / 2 + 0.5) + count * np.arange(parts + 1)[:, None]
+        noise = _noise(count, _SHARP_SPREAD if sharp else _BROAD_SPREAD)
+        windows.append((first, edges.astype(np.intp), noise.astype(np.float32)[:, None]))
+    return windows
 
-    count = np.maximum(np.round(_SHARP_WIDTH * bins), 2)
-    excess = least_power(np.round(bins - count / 2 + 0.5), count, 1) - noise(count, 3) * floor
-    for width in _BROAD_WIDTHS:
-        # Only what each third of the window holds counts, so sharp lines cannot pass as a hump.
-        first = int(np.searchsorted(bins, 6 / width))
-        count = np.round(width / 3 * bins[first:])
-        start = np.round(bins[first:] - 1.5 * count + 0.5)
-        broad = 3 * (least_power(start, count, 3) - noise(count, 1.3) * floor[first:])
-        np.maximum(excess[first:], broad, out=excess[first:])
-    return np.ascontiguousarray(np.sqrt(np.maximum(excess, 0)).T)
+
+def _noise(count: Any, spread: float) -> Any:
+    """What `count` bins over a floor of 1 seldom sum to, allowing for error in the floor."""
+    return 1.25 * count + spread * (count**0.5 + 1)

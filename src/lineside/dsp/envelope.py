@@ -1,17 +1,24 @@
-"""Envelope spectra of every frequency band at once."""
+"""Envelope spectra of the frequency bands in which blows may ring."""
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
 
 import numpy as np
 from scipy import fft
 
 from lineside.dsp.statistics import median
-from lineside.dsp.whitening import tukey
+from lineside.dsp.whitening import tapered
 from lineside.recording import Array
 
 _MOST_BANDS = 40
+_FEWEST_CHOSEN = 8
+# A short recording needs more bands to average its noise down.
+_BINS_CHOSEN = 16_000
+_LOUDEST = 4
+_FLOOR_SAMPLES = 127
+# What is left of a removed tone rings at the ends of a recording.
+_TAPER = 0.25
 
 
 @dataclass(frozen=True)
@@ -21,7 +28,9 @@ class EnvelopeSpectra:
     Attributes
     ----------
     bands_hz
-        Shape ``(n_bands, 2)``: the edges of narrow bands and of wider ones made from them.
+        Shape ``(n_bands, 2)``: the edges of narrow bands, and then of runs of them.
+    loudness
+        For each narrow band, its share of the signal's power between the tones.
     step_hz
         The spacing of the modulation frequencies, which start at 0.
     power
@@ -32,6 +41,7 @@ class EnvelopeSpectra:
     """
 
     bands_hz: Array
+    loudness: Array
     step_hz: float
     power: Array
     floor: Array
@@ -43,9 +53,15 @@ class EnvelopeSpectra:
 
 
 def envelope_spectra(
-    spectrum: Array, step_hz: float, *, slowest_hz: float, fastest_hz: float, harmonics: int
+    spectrum: Array,
+    step_hz: float,
+    noise: Array,
+    *,
+    slowest_hz: float,
+    fastest_hz: float,
+    harmonics: int,
 ) -> EnvelopeSpectra:
-    """Squared-envelope spectra in all bands, for blows that repeat between two rates.
+    """Squared-envelope spectra of the bands that may hold blows which repeat between two rates.
 
     Lone knocks are cut down to near the usual peak, which leaves alone whatever repeats.
 
@@ -53,45 +69,85 @@ def envelope_spectra(
     ----------
     spectrum, step_hz
         A signal's one-sided, whitened spectrum, and the spacing of its bins.
+    noise
+        The power between the tones before whitening, in equal cells that span `spectrum`.
     slowest_hz, fastest_hz
         The repetition rates of interest.
     harmonics
         How many multiples of `fastest_hz` the spectra should reach.
     """
-    nyquist = (len(spectrum) - 1) * step_hz
+    nyquist = len(spectrum) * step_hz
     width_hz = min(max(8 * fastest_hz, 800, 2 * nyquist / _MOST_BANDS), nyquist / 2)
-    n_bands = round(2 * nyquist / width_hz) - 1
-    hop = len(spectrum) // (n_bands + 1)
+    n_halves = round(2 * nyquist / width_hz)
+    hop = len(spectrum) // n_halves
+    halves = spectrum[: n_halves * hop].reshape(n_halves, hop)
+    slowest = slowest_hz / step_hz
+    edges = np.arange(n_halves + 1) * (len(noise) / n_halves)
+    below = np.interp(edges, np.arange(1, len(noise) + 1), noise.cumsum(dtype=float), left=0)
+    loudness = (below[2:] - below[:-2]) / below[-1]
+    chosen = _chosen(halves, loudness, slowest)
+
     n_bins = min(int(harmonics * fastest_hz / step_hz), int(1.5 * hop))
     n_frames = fft.next_fast_len(2 * hop + n_bins, real=True)  # so that no beat folds back
-    bands = np.lib.stride_tricks.sliding_window_view(spectrum, 2 * hop)[::hop][:n_bands]
-    taper = tukey(2 * hop, 0.5)
-    analytic = fft.ifft(bands * taper, n_frames, overwrite_x=True)
-    envelopes = np.abs(analytic)
-    envelopes *= envelopes
-
-    frame = min(math.ceil(n_frames * step_hz / slowest_hz), n_frames // 3)
-    usual_peak = median(_cells(envelopes, frame).max(axis=-1))[:, None]
-    np.minimum(envelopes, 3 * usual_peak, out=envelopes)
-    means = envelopes.mean(axis=-1, keepdims=True)
-    envelopes -= means
-    window = tukey(n_frames, 0.1)
-    envelopes *= window / np.sqrt(np.mean(window**2))
-    lines = fft.rfft(envelopes, norm="forward")[:, :n_bins]
+    bands = np.zeros((len(chosen), n_frames), np.complex64)
+    bands[:, :hop], bands[:, hop : 2 * hop] = halves[chosen], halves[chosen + 1]
+    tapered(bands[:, : 2 * hop], 0.5)
+    lines, means = _lines(fft.ifft(bands, overwrite_x=True), slowest, n_bins)
 
     # A blow reaches all bands at once, so a wider band's envelope is the sum of its parts'.
-    runs = _runs(n_bands)
-    members = (runs[:, :1] <= np.arange(n_bands)) & (np.arange(n_bands) < runs[:, 1:])
-    weights = members.astype(np.float32)
-    weights /= np.maximum(weights @ means, 0.3 * members.sum(axis=1, keepdims=True) * means.max())
-    power = np.abs((weights @ np.ascontiguousarray(lines).view(np.float32)).view(np.complex64))
+    runs, members = _runs(len(chosen))
+    counts = members.sum(axis=1, keepdims=True)
+    weights = members / np.maximum(members @ means, 0.3 * counts * means.max())
+    power = np.abs((weights @ lines.view(np.float32)).view(np.complex64))
     power *= power
     return EnvelopeSpectra(
-        bands_hz=(runs + np.array([0, 1])) * hop * step_hz,
+        bands_hz=(chosen[runs - [0, 1]] + [0, 2]) * hop * step_hz,
+        loudness=loudness[chosen],
         step_hz=step_hz,
         power=power,
-        floor=_floor(power, math.ceil(slowest_hz / step_hz), (np.diff(runs) + 1) * hop),
+        floor=_floor(power, math.ceil(slowest), (counts + 1) * hop),
     )
+
+
+def _chosen(halves: Array, loudness: Array, slowest: float) -> Array:
+    """The bands, each of two adjoining `halves`, that are loudest or show some line best.
+
+    At this coarse look fast beats fold back, which moves their lines but does not hide them.
+    """
+    n_bands, hop = len(halves) - 1, halves.shape[1]
+    wanted = max(_FEWEST_CHOSEN, _BINS_CHOSEN // hop)
+    if n_bands <= wanted:
+        return np.arange(n_bands)
+    analytic = fft.ifft(halves[:, : fft.prev_fast_len(hop, real=True)])
+    lines, means = _lines(analytic, slowest, analytic.shape[1] // 2)
+    power = np.abs(lines[:-1] + lines[1:])[:, max(int(slowest / 2), 2) :]
+    means = means[:-1] + means[1:]
+    power /= np.maximum(means, 0.3 * means.max())
+    power *= power
+    power = power[:, :-1] + power[:, 1:]
+    power -= 5 * power.mean(axis=1, keepdims=True)
+    # Each line counts for one band only, so that a loud machine's cannot claim them all.
+    scores = (power * (power >= power.max(axis=0))).max(axis=1)
+    scores[loudness.argsort()[-_LOUDEST:]] = np.inf
+    return np.sort(np.argsort(scores)[-wanted:])
+
+
+def _lines(analytic: Array, slowest: float, n_bins: int) -> tuple[Array, Array]:
+    """The spectra of some bands' squared envelopes, and their means. `slowest` is in bins."""
+    envelopes = np.abs(analytic)
+    envelopes *= envelopes
+    n_frames = envelopes.shape[1]
+    frame = min(math.ceil(n_frames / slowest), n_frames // 3)
+    peaks = np.maximum.reduceat(envelopes, np.arange(0, n_frames - frame + 1, frame), axis=1)
+    caps = 3 * median(peaks)
+    knocked = peaks.max(axis=1) > caps
+    if knocked.any():
+        envelopes[knocked] = envelopes[knocked].clip(0, caps[knocked, None])
+    means = envelopes @ np.full((n_frames, 1), 1 / n_frames, np.float32)
+    envelopes -= means
+    lines = fft.rfft(tapered(envelopes, _TAPER))[:, :n_bins]
+    # Their scale is that of the lines, less the power that the taper takes.
+    return lines, means * (n_frames * math.sqrt(1 - 5 / 8 * _TAPER))
 
 
 def _floor(power: Array, spacing: int, band_bins: Array) -> Array:
@@ -100,30 +156,27 @@ def _floor(power: Array, spacing: int, band_bins: Array) -> Array:
     while edges[-1] < power.shape[-1]:
         edges.append(edges[-1] + max(16, spacing, edges[-1] // 2))
     edges[-2:] = [power.shape[-1]] if len(edges) > 2 else [0, power.shape[-1]]
-    medians = np.stack(
-        [median(power[:, low : high : 1 + (high - low) // 256]) for low, high in pairwise(edges)],
-        axis=1,
-    )
-    centres = np.convolve(edges, [0.5, 0.5], mode="valid")
+    starts, stops = np.array(edges[:-1]), np.array(edges[1:])
+    offsets = (stops - starts)[:, None] * np.arange(_FLOOR_SAMPLES) // _FLOOR_SAMPLES
+    medians = median(power.take(starts[:, None] + offsets, axis=1))
+    centres = (starts + stops) / 2
     # Steady Gaussian noise gives the lowest floor there is, so a dip below it is chance.
     gaussian = np.maximum(1 - 2 * centres / band_bins.min(), 0.02) / band_bins
-    levels = np.maximum(medians / math.log(2), gaussian).astype(np.float32)
-    bins = np.arange(power.shape[-1])
-    blend = np.stack([np.interp(bins, centres, row) for row in np.eye(len(centres))])
-    return levels @ blend.astype(np.float32)
+    levels = np.maximum(medians / math.log(2), gaussian, dtype=np.float32)
+    knots = np.arange(len(centres), dtype=np.float32)
+    places = np.interp(np.arange(power.shape[-1]), centres, knots).astype(np.float32)
+    return levels @ (1 - np.abs(places - knots[:, None]).clip(0, 1))
 
 
-def _runs(n_bands: int) -> Array:
-    """First and past-the-last band of runs of 1, 3, 7, ... narrow bands, and of them all."""
+@cache
+def _runs(n_bands: int) -> tuple[Array, Array]:
+    """First and past-the-last band of runs of 1, 5, 21, ... and all bands, and their members."""
     runs = {(0, n_bands)}
     length = 1
     while length < n_bands:
         starts = [*range(0, n_bands - length, (length + 1) // 2), n_bands - length]
         runs |= {(start, start + length) for start in starts}
-        length = 2 * length + 1
-    return np.array(sorted(runs))
-
-
-def _cells(values: Array, size: int) -> Array:
-    whole = values.shape[-1] - values.shape[-1] % size
-    return values[..., :whole].reshape(*values.shape[:-1], -1, size)
+        length = 4 * length + 1
+    ends = np.array(sorted(runs, key=lambda run: (run[1] - run[0], run)))
+    bands = np.arange(n_bands)
+    return ends, ((ends[:, :1] <= bands) & (bands < ends[:, 1:])).astype(np.float32)

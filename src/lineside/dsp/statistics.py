@@ -31,6 +31,8 @@ def quantile(values: Array, share: float) -> Array:
     """A quantile of finite values along the last axis. NumPy sorts faster than it selects two."""
     ordered, place = np.sort(values), share * (values.shape[-1] - 1)
     below, above = ordered[..., math.floor(place)], ordered[..., math.ceil(place)]
+    if not place % 1:
+        return below
     return (1 - place % 1) * below + place % 1 * above
 
 

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 _MANY_STRETCHES = 6
 # A recording is clean only if all but this share of it is.
 _MOST_DISTURBED = 0.1
-_LOWEST_USUAL_RATE = 5000
+# Blows ring at a few kHz, so a recording at a lower rate can show a fault but not rule one out.
+_LOWEST_USUAL_RATE = 6000
 
 
 def assess_signal(signal: "Signal", options: BearingOptions) -> Assessment:
@@ -69,6 +70,15 @@ def assess_signal(signal: "Signal", options: BearingOptions) -> Assessment:
             )
         )
     if rate < _LOWEST_USUAL_RATE:
+        if chosen.verdict == "no_fault":
+            raise InputError(
+                "sample_rate_too_low",
+                Message(
+                    "No fault shows, but at {rate:g} Hz the ringing of one would be lost. Record "
+                    "at 10000 Hz or more.",
+                    rate=rate,
+                ),
+            )
         notes.append(low_rate(rate))
     if len(trend) > 2:
         evidence.append(

@@ -42,6 +42,11 @@ def _words(judgement: Judgement) -> tuple[Message, Message]:
             Message("The level comes and goes, unlike that of a bearing at a steady speed."),
             Message("Listen to it. Record again at a steady speed, away from voices and tools."),
         )
+    if judgement.reason == "masked":
+        return (
+            Message("Its level varies so much at random that a fault could be hidden."),
+            Message("Listen for a rattle. Record again for longer, away from other knocks."),
+        )
     if judgement.reason == "only_tones" or judgement.comb is None:
         return (
             Message("It holds only pure tones, and none of the noise that any bearing makes."),
@@ -95,14 +100,18 @@ def _words(judgement: Judgement) -> tuple[Message, Message]:
 
 
 def _candidates(judgement: Judgement) -> tuple[Candidate, ...]:
-    """Uncalibrated odds: the leading part is level with ``healthy`` at the alarm."""
+    """Uncalibrated odds: the leading part passes ``healthy`` once its lines are in doubt."""
     odds = {"healthy": 1.0} | dict.fromkeys(PART_NAMES, 0.002)
     leading = judgement.blamed or judgement.suspects
     if leading:
         lead = judgement.search.support(leading[0])
         shares = {s.part: min(judgement.search.support(s) / lead, 0.95) for s in judgement.suspects}
+        level = judgement.level
+        if judgement.reason == "weak_fault_lines":
+            # Such lines mostly come from a damaged bearing, but often not from their own part.
+            level, odds = 1.2, odds | dict.fromkeys(("outer", "inner", "roller"), 0.5)
         for part, share in (shares | {leading[0].part: 1.0}).items():
-            odds[part] = max((share * judgement.level) ** 3, odds[part])
+            odds[part] = max((share * level) ** 3, odds[part])
     if judgement.label == "combined":
         odds["combined"] = 4 * max(odds.values())
     total = sum(odds.values())

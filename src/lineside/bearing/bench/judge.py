@@ -1,16 +1,15 @@
 """The verdict on one stretch of signal."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lineside.bearing.bench.search import Search, Suspect
+from lineside.bearing.bench.steadiness import Levels
 from lineside.bearing.geometry import Geometry
 from lineside.dsp.combs import HARMONICS, Comb, CombMap
 from lineside.dsp.envelope import envelope_spectra
-from lineside.dsp.levels import octave_levels, swing_db
-from lineside.dsp.whitening import Whitener, normalised
+from lineside.dsp.whitening import Whitener
 from lineside.errors import InputError
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Verdict
 from lineside.message import Message
@@ -25,12 +24,15 @@ _DOUBT = 2 / 3
 _ELSEWHERE = 0.85
 _STRAY = 1.4
 _MACHINE = 2.0
+# And the line that random knocks, or the noise in a brief recording, may hide.
+_HIDDEN = 4 / 3
 # Series of tones are mostly the machine's own, so what they show must be stronger.
 _TONAL_HANDICAP = 0.075
 _MACHINE_ORDERS = 32
 
 _FEWEST_TURNS = 8
 _FEWEST_SAMPLES = 2000
+_SWING_S = 0.05
 _UNSTEADY_DB = 10.0
 _UNEVEN_DB = 4.0
 _ONLY_TONES = 1e-8
@@ -86,16 +88,16 @@ def judge(
 ) -> Judgement:
     """Judge samples that have passed screening, from a shaft within `tolerance` of `rpm`."""
     shaft_hz, orders = rpm / 60, geometry.orders
-    fastest_hz = shaft_hz * max(orders.values())
+    cage_hz, fastest_hz = shaft_hz * orders["cage"], shaft_hz * max(orders.values())
     _check_coverage(len(samples), sample_rate, shaft_hz, fastest_hz)
-    samples = normalised(samples)
     whitener = Whitener(samples, sample_rate, cell_hz=fastest_hz)
 
     def search(combs_above_hz: float, handicap: float) -> Search:
         spectra = envelope_spectra(
             whitener.whitened(combs_above_hz),
             whitener.step_hz,
-            slowest_hz=shaft_hz * orders["cage"],
+            whitener.noise,
+            slowest_hz=cage_hz,
             fastest_hz=fastest_hz,
             harmonics=HARMONICS + 1,
         )
@@ -111,16 +113,12 @@ def judge(
     if judgement.verdict == "no_fault":
         judgement = _by_machine_lines(without_tones, alarm) or judgement
 
-    # A voice's pitch can pass for a fault line. A fault's level swings too, but evens out over a
-    # turn of the cage.
-    levels, frame_s = octave_levels(samples, sample_rate)
-    cage_frames = math.ceil(1.2 / (shaft_hz * orders["cage"]) / frame_s)
-    knocking = any(suspect.part == "cage" for suspect in judgement.blamed)
-    uneven = not knocking and swing_db(levels, cage_frames) > _UNEVEN_DB
-    if (uneven or judgement.verdict == "no_fault") and swing_db(levels, 2) > _UNSTEADY_DB:
+    if _is_unsteady(judgement, Levels(whitener.spectrum, whitener.step_hz), cage_hz):
         return replace(judgement, verdict="unknown", reason="unsteady", blamed=())
     if whitener.noise_share < _ONLY_TONES and not judgement.blamed:
         return replace(judgement, verdict="unknown", reason="only_tones")
+    if judgement.verdict == "no_fault" and without_tones.combs.faintest(cage_hz) > _HIDDEN * alarm:
+        return replace(judgement, verdict="unknown", reason="masked")
     return judgement
 
 
@@ -134,24 +132,29 @@ def _by_fault_lines(search: Search, alarm: float) -> Judgement:
 
     wide = 0.27 + 1.3 * search.tolerance  # the speed may have been given a fifth wrong
     if strong := [suspect for suspect in suspects if suspect.strength >= alarm]:
-        first, *others = strong
+        first = strong[0]
         if rival := search.at_another_speed(first, wide):
             return about("unknown", "unmatched_impacts", rival)
+        if search.is_foreign(first):
+            return replace(about("unknown", "unmatched_impacts", first), blamed=())
+        others = [s for s in suspects if s is not first and s.strength >= _DOUBT * alarm]
         second = [other for other in others if search.is_separate(other, first)]
         return about("fault", "fault_lines", first, *second)
     near = max(suspects, key=lambda suspect: suspect.strength, default=None)
     nearest = near.strength if near else 0.0
-    for suspect in search.suspects(tolerance=wide):
+    for suspect in search.suspects(wide, least=_ELSEWHERE * alarm / 3):
         if suspect.strength >= max(_ELSEWHERE * alarm, 1.1 * nearest):
             return about("unknown", "unmatched_impacts", suspect)
     if near and near.strength >= _DOUBT * alarm:
         return about("unknown", "weak_fault_lines", near)
-    for comb in search.combs.combs(0, np.inf, most=5):
-        if comb.strength >= _STRAY * alarm and not search.is_machine(comb):
+    for comb in search.combs.combs(0, np.inf, most=5, least=_STRAY * alarm):
+        if not search.is_machine(comb):
             level = comb.strength / alarm
             return Judgement(
                 "unknown", "unmatched_impacts", search, tuple(suspects), (), comb, level
             )
+    if faint := search.faint(suspects):
+        return about("unknown", "weak_fault_lines", faint)
     closest = near.comb if near else None
     return Judgement(
         "no_fault", "no_fault_lines", search, tuple(suspects), (), closest, nearest / alarm
@@ -161,12 +164,23 @@ def _by_fault_lines(search: Search, alarm: float) -> Judgement:
 def _by_machine_lines(search: Search, alarm: float) -> Judgement | None:
     """A doubt if the machine itself knocks, or has a line just where a fault's may be."""
     spans = [search.span(order) for order in search.geometry.orders.values()]
-    for comb in search.combs.combs(0, np.inf, most=5):
+    for comb in search.combs.combs(0, np.inf, most=5, least=alarm):
         hides = any(low <= comb.rate_hz <= high for low, high in spans)
         if comb.strength >= (1 if hides else _MACHINE) * alarm:
             suspects, level = tuple(search.suspects()), comb.strength / (_MACHINE * alarm)
             return Judgement("unknown", "machine_impacts", search, suspects, (), comb, level)
     return None
+
+
+def _is_unsteady(judgement: Judgement, levels: Levels, cage_hz: float) -> bool:
+    """Whether the level swings as that of a voice does, whose pitch can pass for a fault line."""
+    if levels.swing_db(_SWING_S) <= _UNSTEADY_DB:
+        return False
+    if judgement.verdict == "no_fault":
+        return True
+    # A fault's level swings too, but evens out over a turn of the cage, unless the cage knocks.
+    knocking = any(suspect.part == "cage" for suspect in judgement.blamed)
+    return not knocking and levels.swing_db(max(1.2 / cage_hz, _SWING_S / 2)) > _UNEVEN_DB
 
 
 def _concern(judgement: Judgement) -> tuple[int, float]:

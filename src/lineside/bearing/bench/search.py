@@ -12,6 +12,7 @@ from lineside.dsp.combs import Comb, CombMap
 SLIP = 0.015
 # Under a light load a damaged roller set can fall this far behind.
 _CAGE_LAG = 0.1
+_MAINS_DRIFT = 0.004
 # The strongest combs that an inverter, and a rattle that lasts through the load zone, can make.
 _MOST_RIPPLE = 0.25
 _MOST_RATTLE = 0.6
@@ -19,6 +20,10 @@ _MOST_RATTLE = 0.6
 _SIMPLE_RATIOS = np.array([1 / 2, 2 / 3, 1, 3 / 2, 2])
 # A ball that tumbles shows its defect only part of the time, which smears and weakens its lines.
 _TUMBLING_GAIN = 1.5
+# The share of a recording's noise that a faint comb must hold: less if it is the only rhythm,
+# since the roughness of a healthy bearing shows its shaft and its other parts too.
+_LONE_SHARE = 0.008
+_LOUD_SHARE = 0.04
 
 
 @dataclass(frozen=True)
@@ -59,8 +64,11 @@ class Search:
         rate = order * self.shaft_hz
         return rate * (1 - self.tolerance - slip), rate * (1 + self.tolerance + slip)
 
-    def suspects(self, tolerance: float | None = None) -> list[Suspect]:
-        """The best case against each part, likeliest first. `tolerance` widens the search."""
+    def suspects(self, tolerance: float | None = None, least: float = 0) -> list[Suspect]:
+        """The best case against each part, likeliest first.
+
+        `tolerance` widens the search, and `least` passes over weaker combs at the faster rates.
+        """
         wide = self if tolerance is None else replace(self, tolerance=tolerance)
         orders = self.geometry.orders
         low, high = wide.span(orders["cage"])
@@ -68,7 +76,7 @@ class Search:
         found = [
             Suspect(part, comb, self._weighed(part, comb), comb.rate_hz / orders[part])
             for part in ("outer", "inner", "roller")
-            for comb in self.combs.combs(*wide.span(orders[part]), most=4)
+            for comb in self.combs.combs(*wide.span(orders[part]), most=4, least=least)
             if not self.is_machine(comb) and not any(self._is_tooth(comb, c, 0.8) for c in cage)
         ]
         if tolerance is None:
@@ -99,11 +107,41 @@ class Search:
         """A far better reading of the lines than `suspect`, at a speed that was ruled out."""
         wide = replace(self, tolerance=tolerance)
         low, high = self.span(1)
-        for rival in wide.suspects()[:1]:
+        for rival in wide.suspects(least=0.5 * suspect.comb.strength)[:1]:
             better = wide.support(rival) > 1.25 * max(wide.support(suspect), self.support(suspect))
             if better and not rival.at_cage_rate and not low <= rival.shaft_hz <= high:
                 return rival
         return None
+
+    def faint(self, suspects: list[Suspect]) -> Suspect | None:
+        """One whose comb is shallow only because it lies in the loudest part of the spectrum."""
+        for suspect in suspects:
+            if suspect.at_cage_rate:
+                continue
+            comb, share = self.combs.loudest(suspect.comb.rate_hz)
+            rivals = [other.strength for other in suspects if other is not suspect]
+            if self.shaft and suspect.part != "inner":
+                rivals.append(self.shaft.strength)
+            alone = max(rivals, default=0) + self.combs.handicap < comb.strength / 2
+            if share >= (_LONE_SHARE if alone else _LOUD_SHARE):
+                return replace(suspect, comb=comb, strength=max(comb.strength, suspect.strength))
+        return None
+
+    def is_foreign(self, suspect: Suspect) -> bool:
+        """Whether a comb is at a part's rate, but is not what blows at that rate would make."""
+        rate, band = suspect.comb.rate_hz, suspect.comb.band
+        first, *higher = (self.combs.depth(k * rate, band, within=0.003) for k in (1, 2, 3))
+        if not suspect.at_cage_rate and max(higher) < 0.15 * first:
+            return True  # a smooth swell, as of a fan or of two tones that beat
+        own = [self._carrier_hz(suspect)]  # the spacings of a fault's own lines
+        if suspect.part == "roller" and not suspect.at_cage_rate:
+            own.append(rate / 2)  # it may be heard on one race more than on the other
+        for count in range(2, min(int(rate / self.combs.spectra.step_hz / 3), 12) + 1):
+            teeth = (rate * k / count for k in (count - 1, count + 1, 2 * count - 1, 2 * count + 1))
+            if all(self.combs.depth(tooth, band) > 0.7 * first for tooth in teeth):
+                # It is one of many harmonics of something slower.
+                return all(abs(spacing * count / rate - 1) > 0.1 for spacing in own)
+        return False
 
     def _carrier_hz(self, suspect: Suspect) -> float:
         """The spacing of a fault's sidebands: how often it passes through the load zone."""
@@ -129,10 +167,16 @@ class Search:
         """Whether the shaft or the electrical supply explains a comb."""
         for mains_hz in 50, 60:
             multiple = round(comb.rate_hz / mains_hz)
-            if abs(comb.rate_hz - multiple * mains_hz) < 0.001 * comb.rate_hz + 2 * self._blur_hz:
-                hum = max(self.combs.depth(k * mains_hz, comb.band) for k in (1, 2))
-                if multiple == 6 or hum > comb.strength / 4:  # a rectifier ripples at the sixth
-                    return True
+            off_hz = abs(comb.rate_hz - multiple * mains_hz) - 2 * self._blur_hz
+            if not multiple or off_hz > _MAINS_DRIFT * comb.rate_hz:
+                continue
+            # Its own line counts as hum, as does a rectifier's sixth, only if it is dead on time.
+            exact = off_hz < 0.001 * comb.rate_hz
+            hum = (comb.rate_hz * k / multiple for k in (1, 2) if exact or k < multiple)
+            if (exact and multiple == 6) or any(
+                self.combs.depth(hz, comb.band) > comb.strength / 4 for hz in hum
+            ):
+                return True
         if self.shaft and self._is_tooth(comb, self.shaft, 0.25):
             return True
         return comb.strength < _MOST_RIPPLE and self._is_ripple(comb)
@@ -192,7 +236,7 @@ class Search:
         """
         shaft_hz = comb.rate_hz / self.geometry.orders["cage"]
         row = [self.combs.depth(k * comb.rate_hz, comb.band, within=0.002) for k in range(1, 10)]
-        even = min(row[:4]) > 0.65 * max(row[:4]) or np.median(row[4:]) > 0.4 * comb.strength
+        even = min(row[:4]) > 0.65 * max(row[:4]) or sorted(row[4:])[2] > 0.4 * comb.strength
         if even or comb.strength > _MOST_RATTLE:
             return Suspect("cage", comb, comb.strength, shaft_hz)
         spin = max((s.comb.strength for s in others if s.part == "roller"), default=0.0)
