@@ -21,11 +21,12 @@ _N_ODD = 24
 _NEIGHBOURS = 11
 _PATCH = 14
 _N_PATCHES = 400
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
+_MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32).repeat(_PATCH**2)
+_SPREAD = 255 * np.array([0.229, 0.224, 0.225], np.float32).repeat(_PATCH**2)
 # Descriptions are kept in 8 bits. Nearly all of them lie within 127 of these steps.
 _STEP = 1 / 6
 _SHOWN_SIDE = 384
+_RED = np.array([255, 30, 0], np.float32)[:, None, None]
 _ONE_LOADER = threading.Lock()
 
 
@@ -51,9 +52,10 @@ class View:
         if self.patches is None or self.pixels is None:
             return ()
         shape = np.array(self.pixels.shape[:2])
-        rows, columns = np.ceil(shape * _SHOWN_SIDE / shape.max()).astype(int)
-        glow = resized(heat(self.patches).astype(np.float32), rows, columns).clip(0, 1)[..., None]
-        shown = resized(self.pixels, rows, columns) * (1 - 0.6 * glow) + 0.6 * glow * (255, 30, 0)
+        rows, columns = np.ceil(shape * min(_SHOWN_SIDE / shape.max(), 1)).astype(int)
+        glow = resized(heat(self.patches).astype(np.float32), rows, columns).clip(0, 1)
+        shown = np.moveaxis(resized(self.pixels, rows, columns), 2, 0).astype(np.float32, "C")
+        shown = np.moveaxis(shown + 0.6 * glow * (_RED - shown), 0, 2)
         return (Image("heat_map", title, shown.astype(np.uint8)),)
 
 
@@ -106,7 +108,7 @@ def _loaded(backbone: Backbone) -> Network:
     def build() -> Any:
         from lineside.nets.dinov2 import PatchDescriber
 
-        return PatchDescriber("random" if backbone.saved else backbone.weights)
+        return PatchDescriber(None if backbone.saved else backbone.weights)
 
     if backbone.saved:
         return Network.restore(backbone.saved, build, backbone.device)
@@ -118,9 +120,9 @@ def _patches(pixels: Array) -> tuple[Array, Array, tuple[int, int]]:
     height, width, _ = pixels.shape
     rows = int(np.clip(round(np.sqrt(_N_PATCHES * height / width)), 1, _N_PATCHES))
     columns = _N_PATCHES // rows
-    picture: Array = resized(pixels, rows * _PATCH, columns * _PATCH).astype(np.float32)
-    picture = ((picture / 255 - _MEAN) / _SPREAD).reshape(rows, _PATCH, columns, _PATCH, 3)
-    patches = picture.transpose(0, 2, 4, 1, 3).reshape(rows * columns, -1)
+    picture = resized(pixels, rows * _PATCH, columns * _PATCH)
+    patches = picture.reshape(rows, _PATCH, columns, _PATCH, 3).transpose(0, 2, 4, 1, 3)
+    patches = (patches.reshape(rows * columns, -1) - _MEAN) / _SPREAD
     index = np.arange(_N_PATCHES) % (rows * columns)
     places = np.column_stack([(index % columns + 0.5) / columns, (index // columns + 0.5) / rows])
     return patches[None, index], (2 * places[None] - 1).astype(np.float32), (rows, columns)
