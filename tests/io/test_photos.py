@@ -1,6 +1,8 @@
 import csv
+import io
 import struct
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
@@ -154,3 +156,47 @@ def test_inspect_reads_photos_and_drafts_a_row_for_each_pair(tmp_path, command):
     assert rows.texts("file") == ["sounds/a.wav", "photos/b.png"]
     assert rows.texts("photo") == ["photos/a.jpg", ""]
     assert "sample-rate" not in command("inspect", tmp_path).out
+
+
+def box(kind, *parts, version=None):
+    body = b"".join(parts) if version is None else b"".join([bytes([version, 0, 0, 0]), *parts])
+    return struct.pack(">I4s", 8 + len(body), kind) + body
+
+
+def heic(pixels, quarter_turns):
+    """One HEVC frame from PyAV, in the boxes of ISO/IEC 23008-12."""
+    height, width, _ = pixels.shape
+    with av.open(movie := io.BytesIO(), "w", "mp4") as container:
+        stream = container.add_stream("libx265", 1, {"x265-params": "log-level=none:qp=4"})
+        stream.codec_context.width, stream.codec_context.height = width, height
+        container.mux([*stream.encode(av.VideoFrame.from_ndarray(pixels)), *stream.encode()])
+    with av.open(io.BytesIO(movie.getvalue())) as container:
+        setup = container.streams.video[0].codec_context.extradata
+        frame = bytes(next(container.demux()))
+    start = box(b"ftyp", b"heic", bytes(4), b"mif1heic") + box(b"mdat", frame)
+    place = struct.pack(">BBHHHHII", 0x44, 0, 1, 1, 0, 1, len(start) - len(frame), len(frame))
+    properties = (
+        box(b"hvcC", setup),
+        box(b"ispe", struct.pack(">II", width, height), version=0),
+        box(b"irot", bytes([quarter_turns])),
+    )
+    links = box(b"ipma", struct.pack(">IH4B", 1, 1, 3, 0x81, 2, 0x83), version=0)
+    return start + box(
+        b"meta",
+        box(b"hdlr", bytes(4), b"pict", bytes(13), version=0),
+        box(b"pitm", b"\0\1", version=0),
+        box(b"iloc", place, version=0),
+        box(b"iinf", b"\0\1", box(b"infe", b"\0\1\0\0hvc1\0", version=2), version=0),
+        box(b"iprp", box(b"ipco", *properties), links),
+        version=0,
+    )
+
+
+@pytest.mark.parametrize(("name", "quarter_turns"), [("a.HEIC", 0), ("a.heic", 3), ("a.jpg", 1)])
+def test_heic_is_read_upright_whatever_its_name(tmp_path, name, quarter_turns):
+    rows, columns = np.mgrid[:64, :96]
+    pixels = np.dstack([60 + 2 * rows, 40 + 2 * columns, 200 - rows]).astype(np.uint8)
+    (tmp_path / name).write_bytes(heic(pixels, quarter_turns))
+    upright = np.rot90(pixels, quarter_turns).astype(int)
+    assert np.abs(read_photo(tmp_path / name).pixels - upright).mean() < 3
+    assert max(read_photo(tmp_path / name, longest=48).pixels.shape) == 48
