@@ -32,6 +32,22 @@ def test_going_on_from_a_fit_keeps_what_it_knew():
     assert np.mean(new.probabilities(X).argmax(axis=1) == y) > 0.9
 
 
+def test_three_bags_a_class_find_a_small_part_among_large_ones():
+    rng = np.random.default_rng(0)
+    y, marks = np.arange(129) % 3, rng.standard_normal((3, 200))
+    # Every bag is filled by a background of its own.
+    X = rng.standard_normal((129, 1, 200)) + 0.3 * rng.standard_normal((129, 40, 200))
+    X[:, 0] = 0.5 * X[:, 0] + marks[y]
+    model = InstanceClassifier.fit(X[:9], y[:9], 3)
+    assert np.mean(model.probabilities(X[9:]).argmax(axis=1) == y[9:]) > 0.95
+
+
+def test_a_common_class_is_not_favoured():
+    X = np.random.default_rng(0).standard_normal((400, 5, 3))
+    model = InstanceClassifier.fit(X, 1 * (np.arange(400) % 8 > 0), 2)
+    assert model.probabilities(X).mean(axis=0) == pytest.approx([0.5, 0.5], abs=0.1)
+
+
 def test_the_discriminant_agrees_with_scikit_learn():
     rng = np.random.default_rng(0)
     y = np.arange(90) % 3
