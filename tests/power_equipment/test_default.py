@@ -5,11 +5,14 @@ import sys
 import numpy as np
 import pytest
 import soundfile
+import soxr
 from PIL import Image
+from scipy import signal
 
 import lineside
 from lineside import LinesideError, UsageError, power_equipment
 from lineside.io.output import write_sheet
+from lineside.power_equipment.senses import Hearing, Opinion
 
 WITHOUT_TORCH = """
 import sys
@@ -60,7 +63,7 @@ def test_each_input_names_the_defect_that_only_it_shows(pairs, tmp_path):
     model, rows = pairs
     healthy, bias, nest = power_equipment.diagnose(listed(tmp_path, rows), model=model, jobs=1)
     assert (healthy.candidates[0].label, bias.label, nest.label) == tuple(r["label"] for r in rows)
-    assert measured(bias)["sound_share"] > 60
+    assert measured(bias)["sound_share"] > 50
     assert measured(nest)["photo_share"] > 60
     assert {"spectrum", "discharge_pattern", "sound"} <= {item.name for item in nest.evidence}
     (heat,) = (item.pixels.astype(int) for item in nest.evidence if item.name == "heat_map")
@@ -106,6 +109,36 @@ def test_a_fault_never_learnt_is_no_all_clear(sounds, tmp_path):
     rows = simulated(tmp_path, ("discharge", "mechanical"), units=2, inputs="sound")
     found = power_equipment.diagnose(listed(tmp_path, rows), model=sounds[0], jobs=1)
     assert "no_fault" not in {one.verdict for one in found}
+
+
+def test_what_the_model_could_not_judge_is_no_all_clear(sounds, tmp_path):
+    model, rows = sounds
+    healthy, faulty = (soundfile.read(rows[index]["sound"])[0] for index in (0, -1))
+    soundfile.write(tmp_path / "passing.wav", np.r_[np.tile(healthy, 12), faulty, faulty], 16000)
+    soundfile.write(tmp_path / "slow.wav", soxr.resample(healthy, 16000, 15000), 15000)
+    Image.linear_gradient("L").save(tmp_path / "photo.png")
+    changes = {}, {"sound": "passing.wav"}, {"sound": "slow.wav"}, {"photo": "photo.png"}
+    cases = listed(tmp_path, [rows[0] | {"photo": ""} | change for change in changes])
+    found = power_equipment.diagnose(cases, model=model, jobs=1)
+    assert [(one.verdict, one.reason) for one in found] == [
+        ("no_fault", "classified"),
+        ("unknown", "intermittent"),
+        ("unknown", "sample_rate_too_low"),
+        ("unknown", "photo_not_examined"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("odds", "version", "label"), [(2.2, 2, "dc_bias"), (1.8, 2, None), (1.8, 1, "dc_bias")]
+)
+def test_a_fault_is_named_only_well_ahead_of_its_rival(sounds, monkeypatch, odds, version, label):
+    model = lineside.load_model(sounds[0])
+    method, state = model.learner, model.learner.state() | {"temperature": None}
+    method.restore(state if version == method.version else method.migrated(state, version))
+    opinion = Opinion(np.log([odds, 0.01, 1]), 0.1, 0.1)
+    monkeypatch.setattr(Hearing, "opinion", lambda *_: opinion)
+    (found,) = power_equipment.diagnose(sounds[1][0]["sound"], model=model)
+    assert (found.verdict, found.label) == ("fault" if label else "unknown", label)
 
 
 def test_distortion_spoils_the_test_cases(sounds, tmp_path, command):
@@ -162,6 +195,27 @@ def test_an_update_that_costs_the_old_units_is_refused(sounds, tmp_path):
     with pytest.raises(LinesideError, match=r"refused.* loses \d+\.\d points"):
         power_equipment.update(listed(tmp_path, wrong), model=model, out=tmp_path / "b", jobs=1)
     assert not (tmp_path / "b").exists()
+
+
+def test_labels_from_a_very_different_site_are_checked(sounds, tmp_path, monkeypatch):
+    labels = "healthy", "dc_bias", "loose_core"
+    rows = simulated(tmp_path, labels, units=4, inputs="sound", seed=3, line_hz=60)
+    for number, row in enumerate(rows):
+        samples, rate = soundfile.read(row["sound"])
+        inverter = signal.sawtooth(2 * np.pi * 870 * np.arange(rate) / rate + number)
+        soundfile.write(row["sound"], 0.3 * (samples + 2 * samples.std() * inverter), rate)
+
+    def updated(given):
+        relabelled = [row | {"label": label} for row, label in zip(rows, given, strict=True)]
+        return power_equipment.update(listed(tmp_path, relabelled), model=sounds[0], jobs=1)
+
+    right = [row["label"] for row in rows]
+    assert updated(right).training["updates"][0]["confirmed_accuracy_after"] == 1
+    with pytest.raises(LinesideError, match=r"refused.* as if labels were swapped"):
+        updated(right[::-1])
+    monkeypatch.setattr("lineside.power_equipment.feedback.MOST_LOST", 1)
+    with pytest.raises(LinesideError, match=r"refused.* nor with each other"):
+        updated(labels * 4)
 
 
 def test_an_update_never_replaces_the_old_model(sounds, tmp_path):

@@ -33,7 +33,7 @@ def judged(samples, rate=16000):
 @given(
     line_hz=st.sampled_from([50, 60]),
     drift_hz=st.floats(-0.25, 0.25),
-    rate=st.sampled_from([4000, 8000, 22050, 44100]),
+    rate=st.sampled_from([8000, 22050, 44100]),
     gain=st.sampled_from([1e-6, 1, 3e4]),
 )
 def test_the_line_frequency_is_found_and_an_even_hum_is_no_fault(line_hz, drift_hz, rate, gain):
@@ -69,6 +69,26 @@ def test_bursts_in_step_with_the_mains_are_discharge(line_hz, rate):
     (pattern,) = (e for e in found.evidence if e.name == "discharge_pattern")
     mean = dict(zip(pattern.series[1].x, pattern.series[1].y, strict=True))
     assert min(mean[90], mean[270]) > 3 * max(mean[0], mean[180])
+
+
+def test_a_rate_too_low_to_hear_discharge_gives_no_all_clear():
+    found, measured = judged(hum(rate=4000), 4000)
+    assert (found.verdict, found.reason) == ("unknown", "sample_rate_too_low")
+    assert measured["line_frequency"] == pytest.approx(50, abs=0.1)
+
+
+def test_bursts_that_ring_may_be_a_loose_part():
+    sparks = bursts()
+    modes = (signal.iirpeak(hz, hz / 70, fs=16000) for hz in range(900, 7500, 430))
+    dry, _ = judged(sparks)
+    rattle, measured = judged(0.2 * sparks + sum(signal.lfilter(*mode, sparks) for mode in modes))
+    assert dry.label == "discharge"
+    assert dry.candidates[1].label == "loose_core"
+    assert dry.confidence < 0.85
+    assert (rattle.verdict, rattle.reason) == ("unknown", "ringing_bursts")
+    assert [one.label for one in rattle.candidates[:2]] == ["loose_core", "discharge"]
+    assert rattle.severity >= 0.5
+    assert measured["ringing"] > 1.5
 
 
 def test_discharge_late_in_a_long_sound_is_heard():

@@ -25,6 +25,8 @@ RELAYS = {"units": 2, "recordings": 1, "operations": 2, "sample_rate": 16000}
 LIVES = {"units": 20, "every": 10_000}
 SECTIONS = {"sections": 1, "readings": 4, "states": "F1,F3,F8,F12"}
 HUMS = {"units": 2, "recordings": 1, "inputs": "sound", "seconds": 1, "sample_rate": 8000}
+PHOTOS, SEEN = HUMS | {"inputs": "both", "seconds": 0.5}, {"healthy", "discharge"}
+SMALL_NETWORK = {"method": "paper", "method_settings": {"epochs": 30, "width": 8}}
 SEARCH = {"population": 4, "generations": 1}
 
 # The package, the simulator's options, the labels to train on, and the options of `train`.
@@ -51,6 +53,7 @@ MODELS = {
         {"method": "paper", "method_settings": SEARCH | {"epochs": 20}},
     ),
     "power-equipment-default-1": ("power_equipment", HUMS, {"healthy", "discharge"}, {}),
+    "power-equipment-default-2": ("power_equipment", HUMS, {"healthy", "discharge"}, {}),
     "power-equipment-healthy-1": ("power_equipment", HUMS | {"units": 4}, {"healthy"}, {}),
     "power-equipment-paper-1": (
         "power_equipment",
@@ -58,6 +61,8 @@ MODELS = {
         {"healthy", "discharge"},
         {"method": "paper", "method_settings": {"epochs": 2, "width": 8}},
     ),
+    "power-equipment-paper-1-photos": ("power_equipment", PHOTOS, SEEN, SMALL_NETWORK),
+    "power-equipment-paper-2": ("power_equipment", PHOTOS, SEEN, SMALL_NETWORK),
 }
 
 

@@ -70,7 +70,8 @@ def update(
     Raises
     ------
     LinesideError
-        If the update loses over 2 points of accuracy on the old units kept in the model.
+        If the update loses over 2 points of accuracy on the old units kept in the model, or
+        if the new labels look swapped or cannot be learnt from each other.
     """
     from lineside.power_equipment import feedback
 

@@ -17,6 +17,7 @@ from lineside.learn.instances import InstanceClassifier
 from lineside.message import Message
 from lineside.power_equipment.advice import advice_for
 from lineside.power_equipment.observations import UNLEARNT, Observation, Observer, with_physics
+from lineside.power_equipment.physics import withheld
 from lineside.power_equipment.senses import Hearing, Opinion, Sight
 from lineside.recording import Array
 from lineside.workflow.classifier import Labelled
@@ -24,6 +25,15 @@ from lineside.workflow.verdicts import judge
 
 # An input counts fully up to the first strangeness, and not at all from the second.
 _FADING = (1.0, 1.5)
+_LEAD = 2.0
+# An all-clear is withheld if this many seconds of the sound speak for a fault, by these odds.
+_PASSING_SECONDS, _PASSING_ODDS = 2, 5.0
+_PASSING = Assessment(
+    verdict="unknown",
+    reason="intermittent",
+    summary=Message("Most of the sound is healthy, but some seconds of it resemble a fault."),
+    advice=Message("Record it again for longer, and have it inspected if they return."),
+)
 _IGNORED = {
     "photo": Message("The photo is unlike those that the model learnt, so it counted for less."),
     "sound": Message("The sound is unlike those that the model learnt, so it counted for less."),
@@ -35,12 +45,19 @@ _SHARES = {
 
 
 class PhotoAndSound(Observer, Labelled):
-    """Classifies a photo, a sound or both. Without training it judges a sound by physics."""
+    """Classifies a photo, a sound or both. Without training it judges a sound by physics.
 
-    name, version = "photo-and-sound", 1
+    Attributes
+    ----------
+    lead
+        A fault is named only if it is this many times as likely as any other state.
+    """
+
+    name, version = "photo-and-sound", 2
     sight: Sight | None = None
     hearing: Hearing | None = None
     prior: Array
+    lead: float
 
     def fit(self, examples: Sequence[Example], healthy: str | None) -> None:
         self._fit(examples, healthy, None)
@@ -60,14 +77,19 @@ class PhotoAndSound(Observer, Labelled):
     def state(self) -> dict[str, Any]:
         senses = {"sight": self.sight, "hearing": self.hearing}
         learnt = {name: sense and sense.state() for name, sense in senses.items()}
-        return Observer.state(self) | Labelled.state(self) | learnt | {"prior": self.prior}
+        numbers = {"prior": self.prior, "lead": self.lead}
+        return Observer.state(self) | Labelled.state(self) | learnt | numbers
 
     def restore(self, state: Mapping[str, Any]) -> None:
         Observer.restore(self, state)
         Labelled.restore(self, state)
         self.sight = state["sight"] and Sight.restore(state["sight"])
         self.hearing = state["hearing"] and Hearing.restore(state["hearing"])
-        self.prior = state["prior"]
+        self.prior, self.lead = state["prior"], state["lead"]
+
+    @classmethod
+    def migrated(cls, state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
+        return {**state, "lead": 1.0}
 
     def _fit(self, examples: Sequence[Example], healthy: str | None, old: Self | None) -> None:
         y, groups = self.name_classes(examples, healthy)
@@ -85,7 +107,7 @@ class PhotoAndSound(Observer, Labelled):
             self.hearing = Hearing.fit(*lessons, rate_hz=self.settings.rate_hz, seed=self.seed)
         if not (self.sight or self.hearing):
             raise UsageError("Give photos of at least two labels, or sounds of at least two.")
-        self.prior = np.log(np.bincount(y) / len(y))
+        self.prior, self.lead = np.log(np.bincount(y) / len(y)), _LEAD
         self.learnt(["photo"] * bool(self.sight) + ["sound"] * bool(self.hearing))
 
     def _head_for(self, classes: Sequence[str]) -> InstanceClassifier:
@@ -121,6 +143,10 @@ class PhotoAndSound(Observer, Labelled):
             novelty=novelty,
             calibrated=whole and self.temperature is not None,
         )
+        if found.verdict == "fault":
+            found = self._if_clear(found)
+        elif found.verdict == "no_fault" and "sound" in opinions:
+            found = _if_steady(found, opinions["sound"], best)
         # Each input's part in raising the likeliest class above the average one.
         lifts = {name: max(float(one[best] - one.mean()), 0) for name, one in supports.items()}
         found = replace(
@@ -130,6 +156,23 @@ class PhotoAndSound(Observer, Labelled):
             evidence=(*found.evidence, *shares_of(lifts), *self._heat(observed, found)),
         )
         return with_physics(found, observed)
+
+    def _if_clear(self, found: Assessment) -> Assessment:
+        first, second = found.candidates[:2]
+        if first.probability >= self.lead * second.probability:
+            return found
+        return replace(
+            found,
+            verdict="unknown",
+            reason="uncertain",
+            label=None,
+            summary=Message(
+                "The model cannot decide between {first} and {second}.",
+                first=first.label,
+                second=second.label,
+            ),
+            advice=Message("Have it inspected."),
+        )
 
     def _heat(self, observed: Observation, found: Assessment) -> tuple[Evidence, ...]:
         if not (observed.views and self.sight):
@@ -152,6 +195,12 @@ class SoundAlone(PhotoAndSound):
     """The default, blind. It needs no torch, whatever the data holds."""
 
     name, takes = "default-sound", ("sound",)
+
+
+def _if_steady(found: Assessment, sound: Opinion, healthy: int) -> Assessment:
+    assert sound.passing is not None
+    against = sound.passing.max(axis=1) - sound.passing[:, healthy] > np.log(_PASSING_ODDS)
+    return withheld(found, _PASSING) if against.sum() >= _PASSING_SECONDS else found
 
 
 def _weights(opinions: Mapping[str, Opinion]) -> dict[str, float]:

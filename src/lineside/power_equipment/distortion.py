@@ -1,6 +1,5 @@
 """Noise, blur, poor light and occlusion, as `evaluate --distort` applies them."""
 
-import zlib
 from dataclasses import replace
 from functools import partial
 
@@ -8,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from lineside.asset import Case, Distortion
+from lineside.dsp import noise
 from lineside.message import Message
 from lineside.power_equipment.cases import Pair, pair_of
 from lineside.power_equipment.options import PowerEquipmentEvaluateOptions
@@ -39,8 +39,8 @@ def spoilt(case: Case, level: float, seed: int) -> Case:
 
 def seeded_by(pair: Pair, *seeds: int) -> np.random.Generator:
     """A generator that depends on a pair's content, and not on its name or place in a batch."""
-    parts = [part for part in (pair.photo, pair.sound) if part is not None]
-    return np.random.default_rng([*(zlib.crc32(part.tobytes()) for part in parts), *seeds])
+    own = noise.seeded_by(pair.sound if pair.photo is None else pair.photo)  # type: ignore[arg-type]
+    return np.random.default_rng([int(own.integers(2**63)), *seeds])
 
 
 def distorted(pair: Pair, level: float, rng: np.random.Generator) -> Pair:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from lineside.learn.splits import group_folds
 from lineside.message import Message
 from lineside.nets.devices import limited_to
 from lineside.power_equipment.updating import Updatable
+from lineside.power_equipment.vetting import objection
 from lineside.workflow.evaluate import marks
 from lineside.workflow.evaluation import Evaluation
 from lineside.workflow.gather import Inputs
@@ -115,22 +116,23 @@ def _guarded(old: Updatable, confirmed: Sequence[Example]) -> tuple[Updatable, d
     # scored by a trial update that went over the other half alone.
     labels, groups = zip(*((str(one.label), one.group) for one in old.kept), strict=True)
     halves = group_folds(labels, groups, n_folds=2, seed=old.seed)
-    lost = 0.0
+    lost, usual = 0.0, []
     for half in np.unique(halves) if halves.any() else ():
         held = [one for one, own in zip(old.kept, halves, strict=True) if own == half]
         rest = [one for one, own in zip(old.kept, halves, strict=True) if own != half]
         untaught = old.revised([], rest) if old.starts_afresh else old
-        change = _accuracy(untaught, held) - _accuracy(old.revised(confirmed, rest), held)
+        usual.append(_accuracy(untaught, held))
+        change = usual[-1] - _accuracy(old.revised(confirmed, rest), held)
         lost += change * len(held) / len(old.kept)
     # The trials learn from few units, so one case may turn by chance.
     lost = max(lost - 1 / len(old.kept), before - after)
     if lost > MOST_LOST + 1e-9:
-        raise LinesideError(
-            f"The update was refused, and nothing was written: it loses {100 * lost:.1f} points of "
-            f"accuracy on {len(old.kept)} cases of the model's old units, and the limit is "
-            f"{100 * MOST_LOST:.0f}. Check the new labels. If they are right, train a model "
-            "on the old and the new data together."
+        _refuse(
+            f"it loses {100 * lost:.1f} points of accuracy on {len(old.kept)} cases of the model's "
+            f"old units, and the limit is {100 * MOST_LOST:.0f}"
         )
+    if why := objection(old, confirmed, float(np.mean(usual or [before]))):
+        _refuse(why)
     new.keep([*old.kept, *confirmed])
     return new, {
         "n_confirmed": len(confirmed),
@@ -141,6 +143,13 @@ def _guarded(old: Updatable, confirmed: Sequence[Example]) -> tuple[Updatable, d
         "kept_accuracy_after": after,
         "lost": lost,
     }
+
+
+def _refuse(why: str) -> NoReturn:
+    raise LinesideError(
+        f"The update was refused, and nothing was written: {why}. Check the new labels. If they "
+        "are right, train a model on the old and the new data together."
+    )
 
 
 def _accuracy(method: Updatable, examples: Sequence[Example]) -> float:

@@ -5,11 +5,13 @@ from scipy import fft
 
 from lineside.dsp.frames import pooled
 from lineside.dsp.sound_features import blocks_of, sound_features
+from lineside.dsp.statistics import quantile
 from lineside.power_equipment.indicators import Indicators
-from lineside.power_equipment.mains import HIGH, ODD, Bursts, Hum
+from lineside.power_equipment.mains import HIGH, ODD, Bursts, Hum, smoothed
 from lineside.recording import Array
 
 _PULSES_HZ = (400, 5000)
+_WINDOW = np.hanning(8000).astype(np.float32)
 
 
 def hear(clips: Array, sample_rate: float, indicators: Indicators | None = None) -> Array:
@@ -52,41 +54,36 @@ def _hum(hum: Hum) -> Array:
 
 def _bursts(bursts: Bursts) -> Array:
     """The phase-resolved pattern, and what else varies in the same band."""
-    amplitude = np.sqrt(bursts.pattern) + 0.05
+    amplitude = np.sqrt(bursts.pattern[:, ::2]) + 0.05
     profile = amplitude.mean(axis=0)
     depths = np.array([bursts.depth, bursts.rival, bursts.knock_depth]) + 0.05
-    return np.log(np.r_[profile[::2], (amplitude.std(axis=0) / profile)[::2] + 0.01, depths])
+    return np.log(np.concatenate([profile, amplitude.std(axis=0) / profile + 0.01, depths]))
 
 
 def _pulses(clip: Array, line_hz: float) -> Array:
     """What kind of pulses there are: sparks are short and dry, while a loose part rings on."""
     low, high = _PULSES_HZ
     spectrum = fft.rfft(clip)[low:high]
-    power = np.abs(spectrum).astype(float) ** 2 + 1e-12
-    shape = _smoothed(power, 400)
-    resonances = [np.log(_smoothed(power, width) / shape).std() for width in (60, 15)]
+    shape, *finer = smoothed(np.abs(spectrum) ** 2 + 1e-12, (400, 60, 15))
+    resonances = np.log(finer / shape).std(axis=1)
     # Eight samples a millisecond.
-    envelope = np.abs(fft.ifft(spectrum / np.sqrt(shape), 8000)) + 1e-9
+    envelope = np.abs(fft.ifft(spectrum * (1 / np.sqrt(shape)), 8000)) + 1e-9
     envelope /= envelope.mean()
     level = np.log(pooled(envelope, 8, axis=0))
-    rise = level[3:] - level[:-3]
-    attack = np.mean(rise**3) / (np.mean(rise**2) ** 1.5 + 1e-9)
-    peakiness = np.mean(envelope**4) / np.mean(envelope**2) ** 2
-    rests = np.log(np.quantile(envelope.reshape(50, -1), 0.2, axis=1)).std()
+    rise, squares = level[3:] - level[:-3], envelope**2
+    attack = rise**2 @ rise / len(rise) / ((rise @ rise / len(rise)) ** 1.5 + 1e-9)
+    peakiness = len(squares) * (squares @ squares) / squares.sum() ** 2
+    rests = np.log(quantile(envelope.reshape(50, -1), 0.2)).std()
 
-    variation = np.abs(fft.rfft((envelope - 1) * np.hanning(8000), norm="forward")) ** 2 + 1e-12
     near = (line_hz * np.arange(1, 9)).round().astype(int)[:, None] + np.arange(-2, 3)
+    swings = fft.rfft((envelope - 1) * _WINDOW, norm="forward")[: near[-1, -1] + 1]
+    variation = np.abs(swings) ** 2 + 1e-12
     lines = variation[near].sum(axis=1)
     ratios = [
         lines[::2].sum() / lines[1::2].sum(),
         lines[2:].sum() / lines[:2].sum(),
-        lines.sum() / variation[1 : near.max()].sum(),
+        lines.sum() / variation[1:-1].sum(),
     ]
     return np.append(
         np.log(np.array([*resonances, peakiness, rests, *lines[:2], *ratios]) + 1e-4), attack
     )
-
-
-def _smoothed(values: Array, width: int) -> Array:
-    sums = np.cumsum(np.pad(values, (width // 2 + 1, width - width // 2 - 1), "reflect"))
-    return np.maximum(sums[width:] - sums[:-width], 1e-12) / width

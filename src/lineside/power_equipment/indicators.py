@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from lineside.dsp.frames import stretches
+from lineside.dsp.statistics import median, quantile
 from lineside.evidence import Curves, Evidence, Mark, Measurement, Series
 from lineside.message import Message
 from lineside.power_equipment.mains import (
@@ -17,7 +19,7 @@ from lineside.power_equipment.mains import (
     Bursts,
     Hum,
     find_bursts,
-    find_hum,
+    find_hums,
 )
 from lineside.recording import Array
 
@@ -28,6 +30,7 @@ _BURST_DEPTH = 0.18
 _BURST_DEPTH_WITH_HUM = 0.4
 _MOST_RIVAL = 0.55
 _KNOCK_CLARITY = 30.0
+_SECONDS_AT_ONCE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +44,24 @@ class Indicators:
     def of(cls, samples: Array, sample_rate: float) -> "Indicators":
         """Analyse float32 `samples` of shape ``(n_samples,)``, with a peak near 1."""
         seconds, _ = stretches(samples, min(round(sample_rate), len(samples)))
-        found = [(find_hum(one, sample_rate), find_bursts(one, sample_rate)) for one in seconds]
-        return cls(*zip(*found, strict=True))
+        batches = [
+            seconds[i : i + _SECONDS_AT_ONCE] for i in range(0, len(seconds), _SECONDS_AT_ONCE)
+        ]
+        return cls(
+            tuple(hum for batch in batches for hum in find_hums(batch, sample_rate)),
+            tuple(bursts for batch in batches for bursts in find_bursts(batch, sample_rate)),
+        )
 
     @cached_property
     def harmonics(self) -> Array:
         """Each harmonic's usual share of the sound's power, shape ``(N_HARMONICS,)``."""
-        return np.median([hum.clear for hum in self.hums], axis=0)
+        return median(np.array([hum.clear for hum in self.hums]).T)
 
-    @property
+    @cached_property
     def hums_steadily(self) -> bool:
         """Whether harmonics of one line frequency hold a fair share of the sound throughout."""
-        steady = np.ptp(np.quantile([hum.line_hz for hum in self.hums], [0.25, 0.75])) < 0.3
+        hz = np.array([hum.line_hz for hum in self.hums])
+        steady = quantile(hz, 0.75) - quantile(hz, 0.25) < 0.3
         series = np.count_nonzero(self.harmonics) > 1 and self.harmonics[EVEN][:2].any()
         return bool(steady and series and self.harmonics[1:].sum() >= _HUM_SHARE)
 
@@ -66,28 +75,36 @@ class Indicators:
         """The second that is most like discharge."""
         return self.bursts[self.discharge.argmax()]
 
-    @property
+    @cached_property
     def line_hz(self) -> float | None:
         """The line frequency, if either the hum or the bursts show it."""
         if self.hums_steadily:
             return self._typical_hum.line_hz
         return self.plainest.line_hz if self.discharge.max() >= 1 else None
 
-    @property
+    @cached_property
     def odd_to_even(self) -> float:
         """The power of the odd harmonics over that of the even ones."""
         return float(self.harmonics[ODD].sum() / (self.harmonics[EVEN].sum() or 1))
 
-    @property
+    @cached_property
     def high_share(self) -> float:
         """The share of the hum's power in harmonics from the twelfth up."""
         return float(self.harmonics[HIGH].sum() / (self.harmonics[1:].sum() or 1))
 
-    @property
+    @cached_property
     def knocking(self) -> float:
         """The usual depth of a clear rhythm slower than the mains; 0 if there is none."""
         depths = [one.knock_depth * (one.knock_clarity > _KNOCK_CLARITY) for one in self.bursts]
-        return float(np.median(depths))
+        return float(median(np.array(depths)))
+
+    @cached_property
+    def ringing_db(self) -> float | None:
+        """How much the bursts ring. None without any, or beside a hum, whose lines would pass."""
+        struck = [self.bursts[second] for second in np.flatnonzero(self.discharge >= 1)]
+        if not struck or self.harmonics.sum() >= _HUM_SHARE / 2:
+            return None
+        return float(median(np.array([one.ringing_db for one in struck])))
 
     def evidence(self) -> tuple[Evidence, ...]:
         """The indicators, the marked spectrum and the phase-resolved pattern."""
@@ -118,6 +135,7 @@ class Indicators:
                 100 * self.plainest.depth,
                 "%",
             ),
+            Measurement("ringing", Message("Ringing of the bursts"), self.ringing_db, "dB"),
             Measurement("knock_depth", Message("Depth of slow knocking"), 100 * self.knocking, "%"),
             self._spectrum(),
             self._pattern(),
@@ -128,7 +146,7 @@ class Indicators:
         return sorted(self.hums, key=lambda hum: hum.line_hz)[len(self.hums) // 2]
 
     def _spectrum(self) -> Curves:
-        power = np.mean([hum.spectrum for hum in self.hums], axis=0)
+        power: Any = sum(hum.spectrum for hum in self.hums)
         # From 0 up, so that thinning the curve keeps its peaks.
         level = 10 * np.log10(np.maximum(power / (power.max() or 1), 1e-8)) + 80
         marks: tuple[Mark, ...] = ()

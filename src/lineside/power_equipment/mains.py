@@ -1,8 +1,8 @@
 """What a second of sound owes to the mains: its hum's harmonics, and bursts in step with it."""
 
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import fft
@@ -20,6 +20,7 @@ _NOMINAL_HZ = np.array([50.0, 60.0])
 # Grids keep well within this of their nominal frequency, and engines seldom stay inside it.
 _TOLERANCE = 0.008
 _STEPS = np.linspace(1 - _TOLERANCE, 1 + _TOLERANCE, 33)
+_TRIED_HZ = np.outer(_NOMINAL_HZ, _STEPS)
 _PADDING = 4
 _BAND_HZ = 1000
 _LOWEST_BAND_HZ = 700
@@ -46,7 +47,7 @@ class Hum:
     spectrum: Array
     step_hz: float
 
-    @property
+    @cached_property
     def clear(self) -> Array:
         """`power` less the noise, for harmonics that stand 10 dB above it; otherwise 0."""
         return np.where(self.power > 10 * self.floor, self.power - self.floor, 0)
@@ -69,6 +70,8 @@ class Bursts:
         of the voltage is not known, so the loudest phase is put at a quarter of the cycle.
     knock_depth, knock_clarity
         The depth and clarity of the plainest rhythm slower than the mains.
+    spectrum
+        The power spectrum of the sound over 2 kHz from the foot of the band.
     """
 
     line_hz: float
@@ -79,152 +82,218 @@ class Bursts:
     pattern: Array
     knock_depth: float
     knock_clarity: float
+    spectrum: Array
+
+    @property
+    def ringing_db(self) -> float:
+        """How ragged `spectrum` is. A struck part has sharp resonances, and a spark has none."""
+        broad, fine = smoothed(self.spectrum, (200, 50))
+        return float(10 * np.log10(fine / broad).std())
 
 
-def find_hum(samples: Array, sample_rate: float) -> Hum:
-    """The hum at whichever frequency near 50 or 60 Hz has the most harmonics above the noise."""
-    n = fft.next_fast_len(_PADDING * len(samples), real=True)
-    step_hz = sample_rate / n
-    window = np.hanning(len(samples)).astype(np.float32)
-    windowed = (samples - samples.mean()) * window
+def find_hums(clips: Array, sample_rate: float) -> list[Hum]:
+    """For each row, the hum near 50 or 60 Hz that has the most harmonics above the noise."""
+    window = _hann(clips.shape[1])
+    windowed = (clips - clips.mean(axis=1, keepdims=True)) * window
+    lines, step_hz = _fine_spectrum(windowed, sample_rate, _PADDING, (N_HARMONICS + 1) * 61)
     # On this scale a pure tone's peak is 1.
-    scale = 2 * np.mean(window**2) / (np.mean(windowed**2) * window.sum() ** 2 + 1e-30)
-    spectrum = scale * np.abs(fft.rfft(windowed, n)[: round((N_HARMONICS + 1) * 61 / step_hz)]) ** 2
+    scales = 2 * (window @ window) / (np.vecdot(windowed, windowed) * window.sum() ** 2 + 1e-20)
+    spectra = scales[:, None] * lines**2
+
+    orders = np.arange(1, N_HARMONICS + 1)
+    bins = (_TRIED_HZ.reshape(-1, 1) * orders / step_hz).round().astype(int)
+    held = bins < spectra.shape[1]
+    bins *= held
     # No recorder has less noise than this, and leakage must not pass for harmonics.
-    floor = np.maximum(_running_floor(spectrum, round(50 / step_hz)), 1e-7 * spectrum.max() + 1e-30)
-
-    rates = np.outer(_NOMINAL_HZ, _STEPS).ravel()
-    bins = (np.outer(rates, np.arange(1, N_HARMONICS + 1)) / step_hz).round().astype(int)
-    held = bins < len(spectrum)
-    bins = np.where(held, bins, 0)
-    best = (np.log1p(spectrum / floor / 4)[bins] * held).sum(axis=1).argmax()
-    near = (bins[best, :, None] + np.arange(-_PADDING, _PADDING + 1)).clip(0, len(spectrum) - 1)
-    power = spectrum[near].max(axis=1) * held[best]
-    # The centres of the peaks give the frequency more finely than the steps that were tried.
-    orders = np.arange(1, N_HARMONICS + 1)[:, None]
-    weights = spectrum[near] ** 2 * held[best, :, None] * orders**2 + 1e-30
-    line_hz = float(np.average(near * step_hz / orders, weights=weights))
-    return Hum(line_hz, power, floor[bins[best]] * held[best], spectrum, step_hz)
+    least = 1e-7 * spectra.max(axis=1)[:, None, None] + 1e-30
+    floors = np.maximum(_floor(spectra, round(50 / step_hz), bins), least)
+    fits = (np.log1p(spectra.take(bins, axis=1) / floors / 4) * held).sum(axis=2)
+    hums = []
+    for spectrum, floor, best in zip(spectra, floors, fits.argmax(axis=1), strict=True):
+        near = bins[best, :, None] + np.arange(-_PADDING, _PADDING + 1)
+        peaks = spectrum.take(near, mode="clip") * held[best, :, None]
+        # The centres of the peaks give the frequency more finely than the steps that were tried.
+        weights = (peaks * orders[:, None]) ** 2 + 1e-30
+        line_hz = float((weights * near / orders[:, None]).sum() / weights.sum() * step_hz)
+        hums.append(Hum(line_hz, peaks.max(axis=1), floor[best] * held[best], spectrum, step_hz))
+    return hums
 
 
-def find_bursts(samples: Array, sample_rate: float) -> Bursts:
-    """The bursts at whichever frequency near 50 or 60 Hz shows them most clearly."""
-    seconds = len(samples) / sample_rate
-    spectrum = fft.rfft((samples - samples.mean()) * tukey(len(samples), _TAPER))
-    first = round(_LOWEST_BAND_HZ * seconds)
-    width = min(round(_BAND_HZ * seconds), len(spectrum) - first)
-    n_bands = (len(spectrum) - first) // width
-    bands = spectrum[first : first + n_bands * width].reshape(n_bands, width)
-    bands = bands * tukey(width, 0.2)
-    levels = np.sqrt(np.mean(np.abs(bands) ** 2, axis=1, keepdims=True))
-    # Bands that a codec or a filter emptied hold only the rounding errors of the others.
-    bands /= np.maximum(levels, 1e-4 * np.abs(spectrum).std() + 1e-30)
-    hz = (first + np.arange(bands.size).reshape(bands.shape)) / seconds
-    whole = _variation(bands, seconds)
-    found = [
-        _bursts(_variation(noise, seconds), whole, hz, nominal)
-        for nominal, noise in zip(_NOMINAL_HZ, _without_buzz(bands, hz, seconds), strict=True)
-    ]
-    return max(found, key=lambda bursts: bursts.clarity)
+def find_bursts(clips: Array, sample_rate: float) -> list[Bursts]:
+    """For each row, the bursts at whichever frequency near 50 or 60 Hz shows them most clearly."""
+    plan = _Plan.of(clips.shape[1], sample_rate)
+    spectra = fft.rfft((clips - clips.mean(axis=1, keepdims=True)) * plan.window)
+    return [_bursts(spectrum, plan) for spectrum in spectra]
 
 
-class _Variation(NamedTuple):
-    """For each run of bands: its power over time, and the spectrum of its amplitude.
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    """What the search for bursts needs that depends only on a clip's length and rate.
 
-    `depths` are shares of the mean amplitude. `ratios` are the lowest of them against their floor.
+    Attributes
+    ----------
+    edges
+        The bins at which the bands meet.
+    runs, means
+        The runs of bands that are tried, and the matrix that averages each.
+    across, within, lags
+        The cycles that are tried, as the turn that each gives to every band's first bin, and to
+        the bins of a band from there; and which of them belong to each line frequency.
     """
 
+    seconds: float
+    window: Array
+    edges: Array
+    band_window: Array
     runs: list[tuple[int, int]]
-    envelopes: Array
-    rate_hz: float
-    depths: Array
-    ratios: Array
-    step_hz: float
+    means: Array
+    across: Array
+    within: Array
+    lags: tuple[slice, ...]
+
+    @staticmethod
+    @lru_cache(maxsize=4)
+    def of(length: int, sample_rate: float) -> "_Plan":
+        seconds = length / sample_rate
+        first = round(_LOWEST_BAND_HZ * seconds)
+        width = min(round(_BAND_HZ * seconds), length // 2 + 1 - first)
+        edges = np.arange(first, length // 2 + 2, width)
+        count = len(edges) - 1
+        cuts = sorted({0, count, *(2**k for k in range(8) if 2**k < count)})
+        runs = [(low, high) for i, low in enumerate(cuts) for high in cuts[i + 1 : i + 4]]
+        means = np.array([[(a <= k < b) / (b - a) for k in range(count)] for a, b in runs], "f4")
+        n = fft.next_fast_len(2 * _PADDING * int(edges[-1]), real=True)
+        reach = (n / seconds / _NOMINAL_HZ[:, None] * _STEPS[[0, -1]]).round()
+        at_50, at_60 = (np.arange(low, high + 1) / n for low, high in reach)
+        across, within = (
+            np.exp(-2j * np.pi * np.outer(bins, np.r_[at_50, at_60])).astype(np.complex64)
+            for bins in (edges[:-1], np.arange(width))
+        )
+        lags = slice(0, len(at_50)), slice(len(at_50), None)
+        window, band_window = tukey(length, _TAPER), tukey(width, 0.2)
+        return _Plan(seconds, window, edges, band_window, runs, means, across, within, lags)
 
 
-def _variation(bands: Array, seconds: float) -> _Variation:
-    runs, envelopes, rate_hz = _envelopes(bands, seconds)
-    amplitudes = np.sqrt(envelopes)
-    # One knock must not raise the floor over bursts that repeat.
-    np.minimum(amplitudes, quantile(amplitudes, 0.99)[:, None], out=amplitudes)
-    means = amplitudes.mean(axis=1, keepdims=True)
-    window = tukey(amplitudes.shape[1], 0.3)
-    n = fft.next_fast_len(2 * _PADDING * len(window), real=True)
-    step_hz = rate_hz / n
-    spectra = fft.rfft((amplitudes - means) * window, n)[:, : round(200 / step_hz)]
-    # A band that held little but buzz is judged against the power that it had.
-    depths = np.abs(spectra) * 2 / window.sum() / np.maximum(means, 0.6)
+def _bursts(spectrum: Array, plan: _Plan) -> Bursts:
+    """Bursts are sought in the noise that is left without buzz, and knocks in the whole."""
+    envelopes, rate_hz = _envelopes(_bands(spectrum, plan), plan)
+    depths, step_hz = _depths(envelopes, rate_hz)
     cell = round(_NOMINAL_HZ.mean() / step_hz)
-    power = depths[:, : 3 * cell] ** 2
-    return _Variation(
-        runs, envelopes, rate_hz, depths, power / _running_floor(power, cell), step_hz
+    power = depths[..., : 3 * cell] ** 2
+    bins = (_TRIED_HZ[..., None] * [1, 2] / step_hz).round().astype(int)
+    slow = np.arange(*(round(edge / step_hz) for edge in _KNOCKS_HZ))
+    *lines, knocks = (
+        own.take(at, axis=1) / _floor(own, cell, at)
+        for own, at in zip(power, (*bins, slow), strict=True)
     )
-
-
-def _bursts(noise: _Variation, whole: _Variation, hz: Array, nominal_hz: float) -> Bursts:
-    """Bursts are sought in the `noise` that is left without buzz, and knocks in the `whole`."""
-    step_hz = noise.step_hz
-    bins = (np.outer(nominal_hz * _STEPS, [1, 2]) / step_hz).round().astype(int)
-    clarities = noise.ratios[:, bins].sum(axis=2)
-    run, step = np.unravel_index(clarities.argmax(), clarities.shape)
-    line_hz, (low, high) = float(nominal_hz * _STEPS[step]), noise.runs[run]
-    first, second = bins[step]
-    between = whole.depths[run, round(1.1 * first) : round(0.95 * second)].max()
-    slow = slice(*(round(edge / step_hz) for edge in _KNOCKS_HZ))
-    knock = np.unravel_index(whole.ratios[:, slow].argmax(), whole.ratios[:, slow].shape)
+    clarities = np.sum(lines, axis=-1)
+    nominal, run, step = np.unravel_index(clarities.argmax(), clarities.shape)
+    line_hz, (first, second), whole = _TRIED_HZ[nominal, step], bins[nominal, step], depths[-1]
+    between = whole[run, round(1.1 * first) : round(0.95 * second)].max()
+    low, high = plan.edges[list(plan.runs[run])]
     return Bursts(
-        line_hz=line_hz,
-        band_hz=(float(hz[low, 0]), float(hz[high - 1, -1])),
-        depth=float(np.hypot(*noise.depths[run, bins[step]])),
-        clarity=float(clarities[run, step]),
-        rival=float(between / (np.hypot(*whole.depths[run, [first, second]]) + 1e-9)),
-        pattern=_folded(noise.envelopes[run], noise.rate_hz / line_hz),
-        knock_depth=float(whole.depths[:, slow][knock]),
-        knock_clarity=float(whole.ratios[:, slow][knock]),
+        line_hz=float(line_hz),
+        band_hz=(float(low / plan.seconds), float((high - 1) / plan.seconds)),
+        depth=float(np.hypot(depths[nominal, run, first], depths[nominal, run, second])),
+        clarity=float(clarities[nominal, run, step]),
+        rival=float(between / (np.hypot(whole[run, first], whole[run, second]) + 1e-9)),
+        pattern=_folded(envelopes[nominal, run], rate_hz / float(line_hz)),
+        knock_depth=float(whole[:, slow].flat[knocks.argmax()]),
+        knock_clarity=float(knocks.max()),
+        spectrum=np.abs(spectrum[low : low + round(2 * _BAND_HZ * plan.seconds)]) ** 2,
     )
 
 
-def _without_buzz(bands: Array, hz: Array, seconds: float) -> Iterator[Array]:
-    """For each line frequency, the bands less their cycle before.
+def _bands(spectrum: Array, plan: _Plan) -> Array:
+    """The bands less their cycle before, at 50 and at 60 Hz, and then as they are.
 
     Hum and buzz repeat exactly and cancel; discharge never does.
     """
-    n = fft.next_fast_len(2 * _PADDING * round(hz.max() * seconds + 1), real=True)
-    power = np.zeros(n // 2 + 1, np.float32)
-    power[(hz * seconds).round().astype(int)] = np.abs(bands) ** 2
-    likeness = fft.irfft(power, n)
-    for nominal_hz in _NOMINAL_HZ:
-        first, last = (n / seconds / nominal_hz * _STEPS[[0, -1]]).round().astype(int)
-        period_s = (first + likeness[first : last + 1].argmax()) * seconds / n
-        angles = (2 * np.pi * (hz * period_s % 1)).astype(np.float32)
-        yield bands * (1 - np.cos(angles) + 1j * np.sin(angles)) * 0.5**0.5
+    bands = spectrum[plan.edges[0] : plan.edges[-1]].reshape(len(plan.across), -1)
+    bands = bands * plan.band_window
+    levels = np.sqrt(np.vecdot(bands, bands).real / bands.shape[1])
+    # Bands that a codec or a filter emptied hold only the rounding errors of the others.
+    bands *= 1 / np.maximum(levels, 1e-4 * np.abs(spectrum).std() + 1e-30)[:, None]
+    turned = (np.abs(bands) ** 2 @ plan.within.view(np.float32)).view(np.complex64)
+    likeness = (turned * plan.across).sum(axis=0).real
+    cycles = [own.start + likeness[own].argmax() for own in plan.lags]
+    delays = plan.across.T[cycles, :, None] * plan.within.T[cycles, None]
+    return np.concatenate([(1 - delays) * (bands * 0.5**0.5), bands[None]])
 
 
-def _envelopes(bands: Array, seconds: float) -> tuple[list[tuple[int, int]], Array, float]:
-    """Runs of bands, the power in each run over time, and its samples a second."""
-    n = fft.next_fast_len(2 * bands.shape[1])
-    power = np.abs(fft.ifft(bands, n)) ** 2 * (n**2 / bands.shape[1])
+def _envelopes(bands: Array, plan: _Plan) -> tuple[Array, float]:
+    """The power in each run of bands over time, and its samples a second."""
+    n = fft.next_fast_len(2 * bands.shape[-1])
     edge = round(n * _TAPER / 2)
-    power = power[:, edge + round(n / seconds / 50) : -edge]
-    cuts = sorted({0, len(bands), *(2**k for k in range(8) if 2**k < len(bands))})
-    runs = [(low, high) for i, low in enumerate(cuts) for high in cuts[i + 1 : i + 4]]
-    return runs, np.stack([power[low:high].mean(axis=0) for low, high in runs]), n / seconds
+    waves = fft.ifft(bands, n, norm="forward")[..., edge + round(n / plan.seconds / 50) : -edge]
+    return plan.means / bands.shape[-1] @ np.abs(waves) ** 2, n / plan.seconds
+
+
+def _depths(envelopes: Array, rate_hz: float) -> tuple[Array, float]:
+    """The spectrum of each amplitude, in shares of its mean, and the spacing of the bins."""
+    amplitudes = np.sqrt(envelopes)
+    # One knock must not raise the floor over bursts that repeat.
+    np.minimum(amplitudes, quantile(amplitudes, 0.99)[..., None], out=amplitudes)
+    means = amplitudes.mean(axis=-1, keepdims=True)
+    window = tukey(amplitudes.shape[-1], 0.3)
+    amplitudes -= means
+    amplitudes *= window
+    depths, step_hz = _fine_spectrum(amplitudes, rate_hz, 2 * _PADDING, 170)
+    # A band that held little but buzz is judged against the power that it had.
+    depths *= 2 / window.sum() / np.maximum(means, 0.6)
+    return depths, step_hz
 
 
 def _folded(envelope: Array, cycle: float) -> Array:
     n_cycles = int(len(envelope) / cycle)
     at = np.arange(n_cycles * N_PHASES) * cycle / N_PHASES
     pattern = np.interp(at, np.arange(len(envelope)), envelope).reshape(n_cycles, N_PHASES)
-    loudest = int(np.sqrt(pattern).mean(axis=0).argmax())
-    return np.roll(pattern, N_PHASES // 4 - loudest, axis=1) / (pattern.mean() + 1e-30)
+    loudest = int(np.sqrt(pattern).sum(axis=0).argmax())
+    phases = np.arange(N_PHASES) + loudest - N_PHASES // 4
+    return pattern.take(phases, axis=1, mode="wrap") / (pattern.mean() + 1e-30)
 
 
-def _running_floor(power: Array, size: int) -> Array:
-    """The mean of the noise between lines, from medians over cells of `size` bins."""
-    n_cells = power.shape[-1] // size
-    cells = power[..., : n_cells * size].reshape(*power.shape[:-1], n_cells, size)
-    medians = median(cells[..., ::2]) / np.log(2) + 1e-30
-    at = np.arange(power.shape[-1]) / size - 0.5
-    below = np.floor(at).astype(int).clip(0, max(n_cells - 2, 0))
-    above, share = (below + 1).clip(max=n_cells - 1), (at - below).clip(0, 1)
-    return medians[..., below] * (1 - share) + medians[..., above] * share
+def smoothed(values: Array, widths: tuple[int, ...]) -> Array:
+    """The running mean over each of `widths`, the widest first, with the ends reflected."""
+    lead, count = widths[0] // 2 + 1, len(values)
+    sums = np.concatenate([values[lead:0:-1], values, values[-2 : -lead - 2 : -1]]).cumsum(
+        dtype=float
+    )
+    means = np.empty((len(widths), count), np.float32)
+    for mean, width in zip(means, widths, strict=True):
+        own = sums[lead - width // 2 - 1 :]
+        mean[:] = np.maximum(own[width : width + count] - own[:count], 1e-12) / width
+    return means
+
+
+def _fine_spectrum(
+    values: Array, rate_hz: float, padding: int, top_hz: float
+) -> tuple[Array, float]:
+    """The magnitudes up to `top_hz` of rows that fade at both ends, and the spacing of the bins.
+
+    The rows are padded with zeros to `padding` times their length, once their rate is lowered.
+    """
+    size = fft.next_fast_len(values.shape[-1], real=True)
+    step_hz = rate_hz / size / padding
+    count = round(top_hz / step_hz)
+    half = fft.next_fast_len(round(1.12 * count / padding), real=True)
+    if 2 * half < size:
+        low = fft.rfft(values, size)[..., :half] * tukey(2 * half, 0.1)[half:]
+        values = fft.irfft(low, size := 2 * half)
+    return np.abs(fft.rfft(values, padding * size)[..., :count]), step_hz
+
+
+def _floor(power: Array, size: int, bins: Array) -> Array:
+    """The mean of each row's noise under `bins`, from medians over cells of `size` bins."""
+    n_cells = power.shape[1] // size
+    cells = power[:, : n_cells * size].reshape(len(power), n_cells, size)
+    medians = median(cells[..., ::2]) / math.log(2) + 1e-30
+    at = np.minimum(np.maximum(bins / size - 0.5, 0), n_cells - 1.000001)
+    below = at.astype(int)
+    slopes = (medians[:, 1:] - medians[:, :-1]).take(below, axis=1)
+    return medians.take(below, axis=1) + slopes * (at - below)
+
+
+@lru_cache(maxsize=4)
+def _hann(length: int) -> Array:
+    return np.hanning(length).astype(np.float32)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -13,14 +14,14 @@ from lineside.dsp.noise import noisy_copies
 from lineside.dsp.rooms import retaken
 from lineside.dsp.sound_features import BASE_RATE_HZ, blocks_of
 from lineside.errors import InputError
-from lineside.finding import SEVERITY_INSPECT, Assessment
+from lineside.finding import Assessment
 from lineside.message import Message
 from lineside.options import Options, Weights
 from lineside.power_equipment.cases import Pair, pair_of
 from lineside.power_equipment.distortion import spoilt
 from lineside.power_equipment.hearing import hear, joined
 from lineside.power_equipment.indicators import Indicators
-from lineside.power_equipment.physics import by_physics
+from lineside.power_equipment.physics import BURSTS, NOT_EXAMINED, TOO_LOW, by_physics, withheld
 from lineside.power_equipment.updating import Updatable
 from lineside.power_equipment.views import Backbone, View
 from lineside.recording import Array
@@ -68,6 +69,8 @@ class Observation:
         For training: those of some seconds, each followed by copies in noise and other places.
     physics
         The verdict on the sound with no model, and its evidence.
+    doubts
+        Why the case can get no all-clear, whatever the model makes of it.
     """
 
     views: tuple[View, ...] = ()
@@ -75,6 +78,7 @@ class Observation:
     versions: Array | None = None
     physics: Assessment | None = None
     warnings: tuple[Message, ...] = ()
+    doubts: tuple[Assessment, ...] = ()
 
 
 class Observer(Updatable):
@@ -122,11 +126,12 @@ class Observer(Updatable):
     def prepare(self, case: Case) -> Observation:
         pair = pair_of(case)
         views: tuple[View, ...] = ()
-        rows, as_recorded, warnings = None, None, []
+        rows, as_recorded, warnings, doubts = None, None, [], []
         if pair.photo is not None and "photo" in self.inputs:
             views = (self.backbone.view(pair.photo),)
         elif pair.photo is not None:
             warnings.append(Message("The photo was not examined: the model has learnt no photos."))
+            doubts += [NOT_EXAMINED] * ("photo" in self.takes)
         if pair.sound is not None and "sound" in self.inputs:
             clips, rate = self._clips(pair), self.settings.rate_hz
             indicators = Indicators.of(clips.ravel(), rate)
@@ -140,13 +145,16 @@ class Observer(Updatable):
                     rate=rate,
                 )
                 warnings.append(note)
+                doubts.append(TOO_LOW)
         if not views and rows is None:
             if self._training:
                 raise InputError(UNLEARNT.reason, UNLEARNT.advice)
             return Observation(physics=by_physics(pair))
         heard = pair.sound is not None and not self._training
         physics = by_physics(replace(pair, photo=None), as_recorded) if heard else None
-        return Observation(views, rows, physics=physics, warnings=tuple(warnings))
+        if physics and physics.reason in BURSTS:
+            doubts.insert(0, replace(physics, evidence=()))
+        return Observation(views, rows, None, physics, tuple(warnings), tuple(doubts))
 
     def augment(self, case: Case, prepared: Observation) -> Observation:
         # Not the seed of any test case's distortion.
@@ -212,24 +220,14 @@ class Observer(Updatable):
 
 
 def with_physics(found: Assessment, observed: Observation) -> Assessment:
-    """Add the sound's indicators, and withhold an all-clear that they contradict."""
+    """Add the sound's indicators, and withhold an all-clear that is in doubt."""
     physics = observed.physics
     found = replace(
         found,
         warnings=(*found.warnings, *observed.warnings),
         evidence=(*found.evidence, *(physics.evidence if physics else ())),
     )
-    if found.verdict != "no_fault" or not physics or physics.verdict != "fault":
-        return found
-    return replace(
-        found,
-        verdict="unknown",
-        reason=physics.reason,
-        label=None,
-        severity=SEVERITY_INSPECT,
-        summary=physics.summary,
-        advice=physics.advice,
-    )
+    return reduce(withheld, observed.doubts, found)
 
 
 def _spread(count: int, most: int) -> Array:

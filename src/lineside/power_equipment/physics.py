@@ -19,10 +19,29 @@ from lineside.recording import Array
 _ODD_TO_EVEN = 0.03
 _HIGH_SHARE = 0.1
 _KNOCKING = 0.25
+_RINGING_DB = 0.95
+# Below this rate, too little is left of the band in which discharge hisses.
+_RATE_TO_CLEAR_HZ = 8000
 # Discharge must fill this share of the seconds, or this many of a long sound's.
 _PERSISTENT = 0.4
 _MANY_SECONDS = 5
 _EXCERPT_S = 3
+
+BURSTS = ("discharge_bursts", "ringing_bursts", "brief_bursts")
+"""The reasons of a sound that may hold discharge."""
+
+TOO_LOW = Assessment(
+    verdict="unknown",
+    reason="sample_rate_too_low",
+    summary=Message("No fault was heard, but the sample rate is too low to rule one out."),
+    advice=Message("Record it again at 16 kHz or more."),
+)
+NOT_EXAMINED = Assessment(
+    verdict="unknown",
+    reason="photo_not_examined",
+    summary=Message("The sound shows no fault, but the photo was not examined."),
+    advice=Message("Look at the photo yourself, or use a model that has learnt photos."),
+)
 
 _BLIND = Message(
     "A sound alone cannot show overload without a reference from the same unit, nor silent "
@@ -78,17 +97,27 @@ def by_physics(pair: Pair, indicators: Indicators | None = None) -> Assessment:
     indicators = indicators or Indicators.of(pair.sound, pair.sample_rate)
     evidence = (*indicators.evidence(), excerpt(pair.sound, pair.sample_rate))
     found = replace(judge(indicators), evidence=evidence)
+    if pair.sample_rate < _RATE_TO_CLEAR_HZ:
+        found = withheld(found, TOO_LOW)
     if pair.photo is None:
         return found
     if found.verdict != "no_fault":
         return replace(found, warnings=(Message("The photo was not examined: give --model."),))
+    return withheld(found, NOT_EXAMINED)
+
+
+def withheld(found: Assessment, doubt: Assessment) -> Assessment:
+    """If `found` is an all-clear, make it ``unknown``, with the reason and words of `doubt`."""
+    if found.verdict != "no_fault":
+        return found
     return replace(
         found,
         verdict="unknown",
-        reason="photo_not_examined",
+        reason=doubt.reason,
         label=None,
-        summary=Message("The sound shows no fault, but the photo was not examined."),
-        advice=Message("Look at the photo yourself, or give --model."),
+        severity=SEVERITY_INSPECT if doubt.reason in BURSTS else found.severity,
+        summary=doubt.summary,
+        advice=doubt.advice,
     )
 
 
@@ -112,6 +141,9 @@ def judge(indicators: Indicators) -> Assessment:
     # A sign counts as much as health when it reaches its threshold. Discharge outranks the rest.
     weights = {name: min(sign, 2) ** 2 + 0.01 for name, sign in signs.items()}
     weights |= {"healthy": 1.02, "discharge": discharge**2 * (5 if discharge >= 1 else 1) + 0.01}
+    # A part that rattles with the mains makes such bursts too, and is likelier the more they ring.
+    ringing = (indicators.ringing_db or 0) / _RINGING_DB
+    weights["loose_core"] += weights["discharge"] * min(max(ringing, 0.6), 1.2) ** 3
     ranked = sorted(weights, key=lambda name: -weights[name])
     worst = max(float(seconds[0]), signs[doubt])
     found = Assessment(
@@ -126,19 +158,23 @@ def judge(indicators: Indicators) -> Assessment:
         severity=SEVERITY_INSPECT * worst / (worst + 0.5),
     )
     if discharge >= 1:
-        return replace(
-            found,
-            verdict="fault",
-            reason="discharge_bursts",
-            label="discharge",
-            summary=Message(
-                "Bursts of noise keep step with the {hz:.0f} Hz mains, as discharge does. "
-                "A part that rattles can sound the same.",
+        # How loud discharge is says little of how near a breakdown is: never urgent.
+        severity = float(np.interp(discharge, [1, 4], [SEVERITY_INSPECT, SEVERITY_ACT - 0.01]))
+        found = replace(found, severity=severity, advice=advice_for("discharge"))
+        if ringing >= 1:
+            summary = Message(
+                "Bursts of noise keep step with the {hz:.0f} Hz mains, and they ring. It may be "
+                "a part that rattles, or discharge.",
                 hz=indicators.plainest.line_hz,
-            ),
-            advice=advice_for("discharge"),
-            # How loud discharge is says little of how near a breakdown is: never urgent.
-            severity=float(np.interp(discharge, [1, 4], [SEVERITY_INSPECT, SEVERITY_ACT - 0.01])),
+            )
+            return replace(found, reason="ringing_bursts", summary=summary)
+        summary = Message(
+            "Bursts of noise keep step with the {hz:.0f} Hz mains, as discharge does. "
+            "A part that rattles can sound the same.",
+            hz=indicators.plainest.line_hz,
+        )
+        return replace(
+            found, verdict="fault", reason="discharge_bursts", label="discharge", summary=summary
         )
     if seconds[0] >= 1:
         summary = Message("Bursts like discharge were heard, but only for a moment.")

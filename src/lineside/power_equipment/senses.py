@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from lineside.learn.calibration import softmax, temper
+from lineside.dsp.statistics import median
+from lineside.learn.calibration import fit_temperature, softmax, temper
 from lineside.learn.discriminant import Discriminant
 from lineside.learn.instances import InstanceClassifier
 from lineside.learn.sounds import SoundClassifier
@@ -32,11 +33,14 @@ class Opinion(NamedTuple):
         For each class, the log of how much likelier this input is under it than on average.
     strangeness, novelty
         Above 1, the input is unfamiliar: as a whole, as a ruined one is, or in any respect.
+    passing
+        For a sound, the `support` of each second.
     """
 
     support: Array
     strangeness: float
     novelty: float
+    passing: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,16 +155,19 @@ class Hearing:
     def opinion(self, rows: Array) -> Opinion:
         """On the seconds of one sound."""
         probabilities, novelty = self.classifier.predict(rows)
-        pooled = np.zeros(len(self.record))
-        pooled[self.classes] = softmax(np.log(probabilities + 1e-9).mean(axis=0))
-        support = _support(pooled, self.record)
+        logs = np.log(probabilities + 1e-9)
+        if self.simple:
+            logs = self.simple.scores(rows["pulses"])
+        # The whole sound, and then each second.
+        answers = np.zeros((1 + len(logs), len(self.record)))
+        answers[:, self.classes] = heard = softmax(np.vstack([logs.mean(axis=0), logs]))
+        support = _support(answers, self.record)
         if self.simple:  # It is too small to learn units by heart, so it is taken at its word.
-            pooled = softmax(self.simple.scores(rows["pulses"]).mean(axis=0))
-            support[self.classes] = np.log(len(pooled) * pooled + 0.01)
-        usual = float(np.median(novelty))
+            support[:, self.classes] = np.log(len(self.classes) * heard + 0.01)
+        usual = float(median(novelty))
         # A new unit may rattle in a way of its own and still be judged; plain noise may not.
-        strangeness = max(usual / 2, _NOISE * float(np.median(self.classifier.guard(rows))))
-        return Opinion(support, strangeness, usual)
+        strangeness = max(usual / 2, _NOISE * float(median(self.classifier.guard(rows))))
+        return Opinion(support[0], strangeness, usual, support[1:])
 
     def state(self) -> dict[str, Any]:
         """Arrays and JSON values, for a model file."""
@@ -189,7 +196,11 @@ def _discriminant(
     folds, scores = group_folds(y, groups, seed=seed), np.zeros((len(y), n_classes))
     for fold in np.unique(folds):
         scores[folds == fold] = fitted(folds != fold).scores(X[folds == fold, 0])
-    return fitted(folds >= 0), softmax(scores)
+    whole, held_out = fitted(folds >= 0), softmax(scores)
+    # It is made as unsure as its record. That also flattens the prior, which the fusion adds whole.
+    prior = np.log(np.bincount(y))
+    trust = 1 / max(fit_temperature(softmax(scores + prior), y, groups), 1)
+    return Discriminant(trust * whole.weights, trust * (whole.offsets + prior) - prior), held_out
 
 
 def _clearly_better(one: Array, other: Array, y: Array, groups: Array) -> bool:
@@ -227,4 +238,4 @@ def _record(held_out: Array, y: Array, groups: Array, n_classes: int) -> Array:
 
 
 def _support(probabilities: Array, record: Array) -> Array:
-    return np.log(record @ temper(probabilities, _SHARPNESS))
+    return np.log(temper(probabilities, _SHARPNESS) @ record.T)
