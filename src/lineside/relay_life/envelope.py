@@ -99,7 +99,7 @@ class Envelope:
         odd = ~worn & (np.maximum(above, below) > self.odd_margin)
         whitened = median @ self.whitening
         far = ~(worn | odd).any(axis=1) & (np.linalg.norm(whitened, axis=1) > self.radius)
-        for index in np.flatnonzero(far):
+        for index in np.flatnonzero(far).tolist():
             odd[index, np.argmax(median[index] * (self.whitening @ whitened[index]))] = True
         unread = np.isnan([history.values[-1] for history in histories]) & (self.wear != 0)
         for index in np.flatnonzero(unread.any(axis=1)).tolist():

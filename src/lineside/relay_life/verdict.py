@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from lineside.asset import Case
 from lineside.errors import InputError
-from lineside.evidence import Curves, Deferred, Evidence, Mark, Measurement, Series, json_number
+from lineside.evidence import Curves, Deferred, Evidence, Mark, Measurement, Series
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment
 from lineside.message import Message
 from lineside.recording import Array
@@ -18,6 +19,12 @@ from lineside.relay_life.cases import log_of
 from lineside.relay_life.history import spread
 
 _MOST_DAYS, _MOST_ROWS_KEPT = 36_500, 1000
+_AGE, _HORIZON, _CYCLE = Message("Age"), Message("Horizon"), Message("Cycle")
+_COURSE = (
+    Message("Remaining life as predicted at each age, and its 90% interval"),
+    _CYCLE,
+    Message("Remaining cycles"),
+)
 _ORDER = ("fault", "cannot_assess", "unknown", "no_fault")
 
 
@@ -60,8 +67,8 @@ def judge(case: Case, remaining: float, low: float, high: float, horizon: float)
     horizon = horizon if case.options.horizon is None else case.options.horizon
     said = {"low": amount(low), "horizon": amount(horizon)}
     evidence = [
-        Measurement("age", Message("Age"), float(log_of(case).history.cycles[-1]), "cycles"),
-        Measurement("horizon", Message("Horizon"), horizon, "cycles"),
+        Measurement("age", _AGE, float(log_of(case).history.cycles[-1]), "cycles"),
+        Measurement("horizon", _HORIZON, horizon, "cycles"),
     ]
     due, date = low <= horizon, None
     if (per_day := log_of(case).per_day) and (days := low / per_day) < _MOST_DAYS:
@@ -177,7 +184,8 @@ def trend(
     case: Case, feature: str, lines: Sequence[Series] = (), marks: Sequence[Mark] = ()
 ) -> Curves:
     """The plot of one feature over a unit's life."""
-    history, name = log_of(case).history, _spelt(case, [feature])
+    log = log_of(case)
+    history, (_, title, name) = log.history, _titles(log.columns.get(feature, feature))
 
     def series() -> tuple[Series, ...]:
         values = history.select([feature]).values[:, 0]
@@ -185,13 +193,16 @@ def trend(
         rows = read[spread(len(read), 500)]
         return Series(history.cycles[rows], values[rows], Message("readings"), points=True), *lines
 
-    return Curves(
-        f"trend_{feature}",
+    return Curves(f"trend_{feature}", title, _CYCLE, name, _when_drawn(case, series), tuple(marks))
+
+
+@lru_cache
+def _titles(name: str) -> tuple[Message, Message, Message]:
+    """Of a feature's effect, of its plot and of its axis. All of a table's units share them."""
+    return (
+        Message("Effect of {name} on the remaining life", name=name),
         Message("Trend of {name}", name=name),
-        Message("Cycle"),
         Message("{name}", name=name),
-        _when_drawn(case, series),
-        tuple(marks),
     )
 
 
@@ -243,22 +254,10 @@ def _exhibits(case: Case, outlook: Outlook) -> list[Evidence]:
             yield Series(cycles, values, label, points=len(values) == 1)
 
     shown = dict.fromkeys([*outlook.worn[:1], *outlook.odd[:1], *(name for name, _ in drivers)])
-    return [
-        *(
-            Measurement(
-                f"driver_{name}",
-                Message("Effect of {name} on the remaining life", name=_spelt(case, [name])),
-                json_number(cycles),
-                "cycles",
-            )
-            for name, cycles in drivers
-        ),
-        Curves(
-            "remaining_life",
-            Message("Remaining life as predicted at each age, and its 90% interval"),
-            Message("Cycle"),
-            Message("Remaining cycles"),
-            _when_drawn(case, lines),
-        ),
-        *(trend(case, name) for name in list(shown)[:2]),
+    columns = log_of(case).columns
+    effects = [
+        Measurement(f"driver_{name}", _titles(columns.get(name, name))[0], cycles, "cycles")
+        for name, cycles in drivers
     ]
+    course = Curves("remaining_life", *_COURSE, _when_drawn(case, lines))
+    return [*effects, course, *(trend(case, name) for name in list(shown)[:2])]
