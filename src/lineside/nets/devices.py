@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from lineside.errors import UsageError
+from lineside.errors import LinesideError, UsageError
 from lineside.extras import require_extra
 
 if TYPE_CHECKING:
@@ -43,20 +43,40 @@ def mixed_precision(device: "torch.device", cpu_bfloat16: bool) -> "torch.autoca
     import torch
 
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.cuda.device(device):
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.autocast("cuda", torch.bfloat16 if native else torch.float16)
     wanted = cpu_bfloat16 and device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.autocast("cpu", torch.bfloat16, enabled=wanted)
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed torch inside the block, and leave the caller's random numbers as they were."""
+def seeded(seed: int, device: "torch.device") -> Iterator[None]:
+    """Seed the CPU and `device` inside the block, and leave the caller's random numbers alone."""
     import torch
 
-    with _GENERATOR, torch.random.fork_rng(range(torch.cuda.device_count()), device_type="cuda"):
-        torch.manual_seed(seed)
+    # `torch.manual_seed` would touch every GPU, and takes as long as a small network's step.
+    others = [] if device.type == "cpu" else [device]
+    with _GENERATOR, torch.random.fork_rng(others, device_type=device.type):
+        torch.default_generator.manual_seed(seed)
+        for other in others:
+            state = torch.Generator(other).manual_seed(seed).get_state()
+            torch.get_device_module(other).set_rng_state(state, other)
         yield
+
+
+@contextmanager
+def naming_full_memory() -> Iterator[None]:
+    """Give the remedy when a GPU runs out of memory inside the block."""
+    import torch
+
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise LinesideError(
+            "The GPU's memory is full. Use --jobs 1, so that one network at a time is on it, or "
+            "--device cpu. To diagnose on the CPU, set CUDA_VISIBLE_DEVICES=-1."
+        ) from None
 
 
 @contextmanager

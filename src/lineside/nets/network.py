@@ -10,6 +10,7 @@ from lineside.nets.batches import Inputs, in_order, several, take
 from lineside.nets.devices import (
     choose_device,
     mixed_precision,
+    naming_full_memory,
     require_torch,
     seeded,
     within_limit,
@@ -58,7 +59,7 @@ class Network:
         require_torch()
         self.seed = seed
         self.device = choose_device(device)
-        with seeded(seed):
+        with seeded(seed, self.device):
             self.module: Any = build().to(self.device)
 
     def fit(
@@ -94,7 +95,7 @@ class Network:
 
         self._remember(inputs)
         data = inputs, targets
-        with within_limit():
+        with within_limit(), naming_full_memory():
             return Training(
                 self.module, self.device, self.seed, schedule, data, validation, loss, title
             ).run()
@@ -150,8 +151,9 @@ class Network:
     def _run(self, batch: tuple[Array, ...], coarse: bool) -> tuple[Array, ...]:
         import torch
 
-        self.module.eval()
+        if self.module.training:
+            self.module.eval()
         precision = mixed_precision(self.device, True) if coarse else nullcontext()
-        with torch.no_grad(), precision, within_limit():
+        with torch.inference_mode(), precision, within_limit(), naming_full_memory():
             outputs = self.module(*(torch.from_numpy(array).to(self.device) for array in batch))
         return tuple(output.float().cpu().numpy() for output in several(outputs))

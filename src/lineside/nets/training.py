@@ -48,7 +48,9 @@ class Training:
             self.learnt, weight_decay=self.schedule.weight_decay, fused=True
         )
         self.precision = mixed_precision(self.device, self.schedule.cpu_bfloat16)
-        self.scaler = torch.amp.GradScaler(enabled=self.precision.fast_dtype == torch.float16)
+        # Also with bfloat16 on a GPU, where cuDNN's recurrent layers are still cast to float16.
+        scaled = self.device.type == "cuda" or self.precision.fast_dtype == torch.float16
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=scaled)
         self.n_batches = math.ceil(count(self.data[0]) / self.schedule.batch_size)
         self.step = 0
         self.sums = np.zeros(3)  # of this epoch's losses, right answers and seconds
@@ -62,6 +64,7 @@ class Training:
         if kept := checkpoints.recall(key):
             self._restore(kept)
             logger.info("%s: resuming after step %d", self.title, self.step)
+        self.module.train()
         saving = time.monotonic() + CHECKPOINT_EVERY_S
         showing = time.monotonic() + _PROGRESS_EVERY_S
         while not self._finished():
@@ -81,7 +84,7 @@ class Training:
         if kept:
             checkpoints.keep(key, self._state() | {"optimiser": {}, "best": {}}, finished=True)
         self._show(logging.INFO)
-        self.module.zero_grad()
+        self.module.eval().zero_grad()
         return self.history
 
     def _finished(self) -> bool:
@@ -96,11 +99,12 @@ class Training:
             order = np.random.default_rng([self.seed, epoch]).permutation(total)
             # Equal batches: a last one of a single example would break batch normalisation.
             self.batches = np.array_split(order, self.n_batches)
+        if not self.module.training:
             self.module.train()
         rows = self.batches[batch]
         self.optimiser.param_groups[0]["lr"] = self._rate()
         self.optimiser.zero_grad()
-        with seeded(self.seed * 1_000_003 + self.step):
+        with seeded(self.seed * 1_000_003 + self.step, self.device):
             loss, right = self._score(self.data, rows)
         self.scaler.scale(loss).backward()
         if self.schedule.clip:
