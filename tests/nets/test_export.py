@@ -1,5 +1,7 @@
+import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -8,9 +10,10 @@ import torch
 from onnx.reference import ReferenceEvaluator
 from torch import nn
 
+from lineside import relay_life
 from lineside.errors import UsageError
 from lineside.nets import Network
-from lineside.nets.onnx_file import read_onnx_model, write_onnx_model
+from lineside.nets.onnx_file import in_onnx, read_onnx_model, write_onnx_model
 
 RNG = np.random.default_rng(0)
 SEQUENCES, EXTRAS = RNG.normal(size=(5, 6, 3)).astype("f4"), RNG.normal(size=(5, 2)).astype("f4")
@@ -33,7 +36,7 @@ def exported(tmp_path_factory):
     large, small = Network(Recurrent), Network(lambda: nn.Linear(2, 1))
     expected = large.predict((SEQUENCES, EXTRAS)), small.predict(EXTRAS)
     state = {"small": [small.state()], "large": large.state(), "scale": np.arange(3)}
-    write_onnx_model(path, {"method": "paper", "state": state})
+    write_onnx_model(path, in_onnx({"method": "paper", "state": state}))
     return path, expected
 
 
@@ -72,6 +75,30 @@ print([name for name in sys.modules if name == "torch" or "telemetry" in name])
     assert run.stdout.strip() == "[]", run.stderr
 
 
+def test_eight_bits_quarter_the_file_and_move_each_weight_by_half_a_step_at_most():
+    network = Network(lambda: nn.Linear(200, 100, bias=False))
+    with torch.no_grad():
+        network.module.weight *= torch.logspace(-3, 3, 100)[:, None]
+        network.module.weight[0] = 0
+    exact = network.predict(np.eye(200))
+    state = in_onnx({"state": network.state()}, int8=True)["state"]
+    assert len(state["onnx"]) < 0.28 * exact.nbytes
+    onnx.checker.check_model(graph := onnx.load_from_string(state["onnx"].tobytes()))
+    (plain,) = ReferenceEvaluator(graph).run(None, {"input": np.eye(200, dtype="f4")})
+    half_steps = np.abs(exact).max(axis=0) / 254
+    for found in plain, Network.restore(state, None).predict(np.eye(200)):
+        assert np.all(np.abs(found - exact) <= 1.01 * half_steps)
+    assert not [name for name in sys.modules if name.startswith(("onnxruntime", "nncf"))]
+
+
+def test_an_export_of_the_first_release_gives_the_findings_of_its_model():
+    folder = Path(__file__).parents[1] / "stored" / "relay-life-paper-1"
+    then = json.loads((folder / "expected.json").read_text("utf-8"))["findings"]
+    now = relay_life.diagnose(folder / "manifest.csv", model=folder.with_suffix(".onnx"), jobs=1)
+    assert [one.verdict for one in now] == [one["verdict"] for one in then]
+    assert [one.remaining for one in now] == pytest.approx([f["remaining"] for f in then], 1e-3)
+
+
 def test_a_damaged_file_is_refused(exported, tmp_path):
     data, path = exported[0].read_bytes(), tmp_path / "damaged.onnx"
     path.write_bytes(data[:-40])
@@ -89,6 +116,6 @@ def test_a_graph_with_weights_in_another_file_is_refused(exported, tmp_path):
         Network.restore({"onnx": np.fromfile(tmp_path / "split.onnx", np.uint8)}, None)
 
 
-def test_a_model_without_a_network_has_nothing_to_export(tmp_path):
+def test_a_model_without_a_network_has_nothing_to_export():
     with pytest.raises(UsageError, match="holds no torch network"):
-        write_onnx_model(tmp_path / "model.onnx", {"method": "vote", "state": {}})
+        in_onnx({"method": "vote", "state": {}})

@@ -82,16 +82,29 @@ def export(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.onnx", help="Where to write; by default beside it.")
     ] = None,
+    quantise: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DATA",
+            help="Round the weights to 8 bits, if the findings on this validation data stay the "
+            "same. Files, folders or manifests; the flag may be repeated.",
+        ),
+    ] = None,
+    settings: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="Options for reading that data.")
+    ] = None,
     force: flags.Force = False,
 ) -> None:
     """Write a trained network as ONNX: a model that diagnoses without torch."""
     from lineside.io.output import check_outputs
     from lineside.workflow.model import load_model
+    from lineside.workflow.quantisation import in_words
 
     trained = load_model(model)
     out = out or model.with_suffix(".onnx")
     check_outputs([out], [model])
-    trained.export(out, force=force)
+    if check := trained.export(out, force=force, quantise=quantise or None, settings=settings):
+        print(f"Quantised: {in_words(check)}.")
     print(f"Wrote {out}. Use it as: lineside {trained.asset} diagnose INPUT --model {out}")
 
 

@@ -9,6 +9,7 @@ import logging
 import warnings
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -29,31 +30,38 @@ def require_onnx() -> None:
     require_extra("field", "An exported model", "onnx", "openvino")
 
 
-def write_onnx_model(path: Path, content: Mapping[str, Any]) -> None:
-    """Write a model file's `content`, with each network in it turned into ONNX."""
-    if path.suffix.lower() != ".onnx":
-        raise UsageError(f"The name of an export must end in .onnx, unlike {path.name}.")
-    networks: list[Network] = []
-    _replaced(content, NetworkState, lambda state: networks.append(state.network))
-    if not networks:
+class _Exported(dict[str, Any]):
+    """The state of a network that has been turned into ONNX."""
+
+
+def in_onnx(content: Mapping[str, Any], *, int8: bool = False) -> dict[str, Any]:
+    """A model file's `content` with each network turned into ONNX, and with `int8` quantised."""
+    if not _all_of(NetworkState, content):
         raise UsageError(
             f"This model of the method {content['method']} holds no torch network to export. "
             "It diagnoses without torch as it is."
         )
     require_extra("deep", "Exporting", "onnx", "onnxscript")
+    from lineside.nets.int8 import in_int8
+
+    def exported(state: NetworkState) -> _Exported:
+        graph = _graph(state.network)
+        return _Exported(onnx=np.frombuffer(in_int8(graph) if int8 else graph, np.uint8))
+
+    return _replaced(content, NetworkState, exported)
+
+
+def write_onnx_model(path: Path, content: Mapping[str, Any]) -> None:
+    """Write what `in_onnx` gave."""
     import onnx
 
-    largest = max(networks, key=Network.n_parameters)
-    graph = _graph(largest)
-
-    def exported(state: NetworkState) -> dict[str, Any]:
-        if state.network is largest:
-            return {"onnx_sha256": hashlib.sha256(graph).hexdigest()}
-        return {"onnx": np.frombuffer(_graph(state.network), np.uint8)}
-
+    largest = max(_all_of(_Exported, content), key=lambda state: len(state["onnx"]))
+    graph = largest["onnx"].tobytes()
+    checksum = {"onnx_sha256": hashlib.sha256(graph).hexdigest()}
+    others = _replaced(content, _Exported, lambda one: checksum if one is largest else dict(one))
     with TemporaryDirectory() as folder:
         rest = Path(folder, "rest")
-        write_model_file(rest, _replaced(content, NetworkState, exported) | {"bytes": len(graph)})
+        write_model_file(rest, others | {"bytes": len(graph)})
         note = onnx.ModelProto(
             metadata_props=[{"key": _KEY, "value": b64encode(rest.read_bytes())}]
         )
@@ -108,21 +116,27 @@ def _replaced(tree: Any, kind: type, change: Callable[[Any], Any]) -> Any:
     return tree
 
 
+def _all_of(kind: type, tree: Any) -> list[Any]:
+    found: list[Any] = []
+    _replaced(tree, kind, found.append)
+    return found
+
+
 def _graph(network: Network) -> bytes:
     """The network in ONNX, for batches of any size."""
     import onnx_ir.passes.common as passes
     import torch
 
     # Two rows, as the exporter takes a size of one to be fixed.
-    example = tuple(
-        torch.tensor(row.repeat(2, 0), device=network.device) for row in network.example
-    )
+    example = tuple(torch.tensor(row.repeat(2, 0)) for row in network.example)
     batches = torch.export.ShapesCollection()
     for tensor in example:
         batches[tensor] = {0: torch.export.Dim.DYNAMIC}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
+        # Traced on the CPU, the graph is the same whatever the network was trained on.
         module = network.module.eval()
+        module = module if network.device.type == "cpu" else deepcopy(module).cpu()
         shapes = batches.dynamic_shapes(module, example)
         program = torch.onnx.export(module, example, dynamic_shapes=shapes, verbose=False)
     # The exporter notes the source line, with its absolute path, of every node.

@@ -21,6 +21,7 @@ from lineside.registry import load_asset
 
 if TYPE_CHECKING:
     from lineside.workflow.evaluation import Evaluation
+    from lineside.workflow.gather import Inputs
 
 # An all-clear means nothing from a model that gives one to most faults.
 MOST_FAULTS_PASSED = 0.5
@@ -78,22 +79,53 @@ class Model:
     def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write the model file, whole or not at all. Nothing is written over without `force`."""
         protect(Path(path), force)
-        write_model_file(Path(path), self._content())
+        write_model_file(Path(path), self.content())
 
-    def export(self, path: str | PathLike[str], *, force: bool = False) -> None:
+    def export(
+        self,
+        path: str | PathLike[str],
+        *,
+        force: bool = False,
+        quantise: "Inputs | None" = None,
+        settings: str | PathLike[str] | None = None,
+    ) -> dict[str, Any] | None:
         """Write a trained network as ONNX. As a model, that file diagnoses without torch.
+
+        Parameters
+        ----------
+        quantise
+            Validation data, in any form that `diagnose` takes. The weights are then rounded to
+            8 bits, and the file is written only if it agrees with this model on that data.
+        settings
+            A TOML file of options for reading that data.
+
+        Returns
+        -------
+        dict or None
+            With `quantise`, the figures of the check. The file keeps them in its `training`.
 
         Raises
         ------
         UsageError
-            If the model holds no network, or `path` does not end in ``.onnx``.
+            If the model holds no network, `path` does not end in ``.onnx``, or the data is too
+            little to tell.
+        LinesideError
+            If the quantised model disagrees.
         """
-        from lineside.nets.onnx_file import write_onnx_model
+        from lineside.nets.onnx_file import in_onnx, write_onnx_model
+        from lineside.workflow.quantisation import write_if_agreeing
 
-        protect(Path(path), force)
-        write_onnx_model(Path(path), self._content())
+        path = Path(path)
+        if path.suffix.lower() != ".onnx":
+            raise UsageError(f"The name of an export must end in .onnx, unlike {path.name}.")
+        protect(path, force)
+        if quantise is not None:
+            return write_if_agreeing(self, path, quantise, settings)
+        write_onnx_model(path, in_onnx(self.content()))
+        return None
 
-    def _content(self) -> dict[str, Any]:
+    def content(self) -> dict[str, Any]:
+        """All that its file holds."""
         learnt = {"seen": sorted(self.seen), "state": self.learner.state()}
         return {"written_by": __version__} | self.to_dict() | learnt
 
