@@ -63,6 +63,14 @@ def test_gain_and_a_higher_rate_change_nothing_and_a_lower_rate_is_named(model_f
     assert (lower.verdict, lower.reason) == ("unknown", "sample_rate_too_low")
 
 
+def test_a_recording_without_the_top_of_the_band_is_still_judged(model_file):
+    sounds = (resample(ringing(hz, 24).samples[0], RATE, 15_000) for hz in (1000, 4000))
+    healthy, bent = diagnose(model_file, *(lineside.Recording(one, 15_000) for one in sounds))
+    assert (healthy.verdict, bent.verdict, bent.label) == ("no_fault", "fault", "bent")
+    assert "the default method judged this" in str(bent.warnings[-1])
+    assert "saliency" not in {item.name for item in bent.evidence}
+
+
 def test_noise_tones_and_silence_get_no_verdict(model_file):
     noise = np.random.default_rng(0).normal(0, 0.1, 3 * RATE)
     bursts = noise * np.tile(np.exp(-np.roll(TIME, 1600) / 0.015), 6) + noise[::-1] / 100

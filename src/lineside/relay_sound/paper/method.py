@@ -1,6 +1,7 @@
 """``--method paper``: I-Swin on the fused image. Its comparisons differ in network or image."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -10,7 +11,7 @@ from lineside.asset import Case
 from lineside.dsp.noise import noisy_copies
 from lineside.errors import UsageError
 from lineside.evidence import Evidence, Image
-from lineside.finding import SEVERITY_INSPECT, Assessment
+from lineside.finding import Assessment
 from lineside.learn.calibration import softmax
 from lineside.learn.sounds import SoundClassifier
 from lineside.learn.splits import random_test_set
@@ -38,7 +39,8 @@ class Paper(Described, ClipClassifier):
     """Classifies the `image` of each click with the network called `architecture`.
 
     A network gives any sound some class, so the default method is kept beside it as a `guard`.
-    That only says whether a sound is familiar, and has no part in naming it.
+    That says whether a sound is familiar. It names the fault only in a recording that lacks the
+    highest frequencies: without them every coefficient of an image changes, as with a fault.
     """
 
     name = "paper"
@@ -52,6 +54,7 @@ class Paper(Described, ClipClassifier):
     network: Network
     guard: SoundClassifier
     _history: tuple[Evidence, ...] = ()
+    _guard_alone = False
 
     def configure(self, options: Any) -> None:
         require_torch()  # before the images are made
@@ -103,17 +106,22 @@ class Paper(Described, ClipClassifier):
         )
 
     def predict(self, heard: Heard) -> tuple[Array, Array]:
-        logits = self._run(heard.rows["image"])[0]
-        return softmax(logits.astype(float)), self.guard.predict(heard.rows["sound"])[1]
+        probabilities, novelty = self.guard.predict(heard.rows["sound"])
+        if not self._guard_alone:
+            probabilities = softmax(self._run(heard.rows["image"])[0].astype(float))
+        return probabilities, novelty
 
-    def assess(self, prepared: Sequence[Heard]) -> list[Assessment]:
-        rate = self.settings.rate_hz
-        return [
-            _too_narrow(found, heard.sample_rate, rate)
-            if heard.sample_rate < _LEAST_RATE_SHARE * rate and found.verdict != "cannot_assess"
-            else found
-            for heard, found in zip(prepared, super().assess(prepared), strict=True)
-        ]
+    def _assess(self, heard: Heard) -> Assessment:
+        if heard.sample_rate >= _LEAST_RATE_SHARE * self.settings.rate_hz:
+            return super()._assess(heard)
+        narrow = copy(self)
+        narrow._guard_alone, narrow.temperature = True, None  # that temperature is the network's
+        found = ClipClassifier._assess(narrow, heard)
+        warning = Message(
+            "The network needs {rate:g} samples a second, so the default method judged this.",
+            rate=self.settings.rate_hz,
+        )
+        return replace(found, warnings=(*found.warnings, warning))
 
     def show(self, clip: Array, row: Array) -> tuple[Evidence, ...]:
         """The three images of the clip and, from I-Swin, its saliency map."""
@@ -127,7 +135,7 @@ class Paper(Described, ClipClassifier):
             Image(f"{name}_image", title, COLOURS[IMAGES[name](clip[None], *size)[0]])
             for name, title in titles.items()
         ]
-        if self.architecture == "i-swin":
+        if self.architecture == "i-swin" and not self._guard_alone:
             title = Message("Saliency: the weight that I-Swin gives each point of its image")
             pictures.append(Image("saliency", title, self._run(row["image"][None])[1][0]))
         return tuple(pictures)
@@ -215,20 +223,3 @@ class Paper(Described, ClipClassifier):
             Cost("gflops", Message("GFLOPs"), billions),
             Cost("epoch_s", Message("epoch s"), epoch_s),
         ]
-
-
-def _too_narrow(found: Assessment, recorded_hz: float, trained_hz: float) -> Assessment:
-    """Without its highest frequencies every coefficient of a click changes, as with a fault."""
-    return replace(
-        found,
-        verdict="unknown",
-        reason="sample_rate_too_low",
-        label=None,
-        severity=SEVERITY_INSPECT,
-        summary=Message("It lacks high frequencies that this network learnt to rely on."),
-        advice=Message(
-            "Record at {trained:g} Hz or more, or train with --set rate_hz={recorded:g}.",
-            trained=trained_hz,
-            recorded=recorded_hz,
-        ),
-    )
