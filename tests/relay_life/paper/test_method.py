@@ -5,6 +5,7 @@ import pytest
 import lineside
 from lineside import relay_life
 from lineside.relay_life.history import History, Unit
+from lineside.relay_life.method import LifeMethod
 from lineside.relay_life.paper import reproduction
 from lineside.relay_life.paper.comparisons import LSTM, RNN, BiLSTM, PaperAll
 from lineside.relay_life.paper.method import Paper, windows
@@ -50,6 +51,16 @@ def test_later_rows_and_their_spacing_change_no_prediction(fitted):
     assert fitted.predict(history.head(31), rows).tolist() == whole.tolist()
     spaced = History(history.cycles**2, history.values, history.names)
     assert fitted.predict(spaced, rows).tolist() == whole.tolist()
+
+
+def test_swapping_a_feature_in_the_last_window_is_swapping_it_in_the_history(fitted):
+    histories = [unit(99).history, unit(98).history.head(3), unit(97).history]
+    features = [np.array([1, 0]), np.array([0, 2]), np.array([], int)]
+    found = fitted.predict_as_new(histories, features)
+    expected = LifeMethod.predict_as_new(fitted, histories, features)
+    for ours, theirs in zip(found, expected, strict=True):
+        assert ours == pytest.approx(theirs, abs=0.01)
+    assert found[0][0] == found[0][1] < found[0][2] - 100
 
 
 @pytest.mark.parametrize(

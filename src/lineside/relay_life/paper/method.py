@@ -10,12 +10,12 @@ from lineside.evidence import Evidence
 from lineside.nets import Network, Schedule
 from lineside.nets.devices import require_torch
 from lineside.recording import Array
-from lineside.relay_life.history import History, Unit, spread
+from lineside.relay_life.history import History, Unit, parts_of, spread
 from lineside.relay_life.method import LifeMethod, Query
 from lineside.relay_life.paper.selection import select
 from lineside.relay_life.paper.settings import PaperSettings
 
-_MOST_FOREST_ROWS, _UNITS_AT_ONCE = 4000, 16
+_MOST_FOREST_ROWS, _UNITS_AT_ONCE = 1000, 16
 # A reading far outside training's range would only saturate the cells, or overflow.
 _FARTHEST = 100.0
 
@@ -87,10 +87,26 @@ class Paper(LifeMethod):
         found = []
         for start in range(0, len(queries), _UNITS_AT_ONCE):
             each = [self._windows(*query) for query in queries[start : start + _UNITS_AT_ONCE]]
-            scaled = self.network.predict(np.concatenate(each)).astype(float)
-            ends = np.cumsum([len(some) for some in each])
-            found += np.split(self.lowest[-1] + self.ranges[-1] * scaled, ends[:-1])
+            found += parts_of(self._remaining(np.concatenate(each)), map(len, each))
         return found
+
+    def predict_as_new(
+        self, histories: Sequence[History], features: Sequence[Array]
+    ) -> list[Array]:
+        """Only each last window is changed, and a feature that was not kept changes nothing."""
+        length, counts = self.settings.window, [1 + len(some) for some in features]
+        last = np.concatenate(
+            [windows(h.filled(self.fallback), np.array([len(h) - 1]), length) for h in histories]
+        )
+        new = self.conditions.restated(self.envelope.new, np.concatenate(last)).reshape(last.shape)
+        swapped = np.concatenate([(-1, *some) for some in features])[:, None] == self.kept
+        units, changed = np.repeat(np.arange(len(last)), counts), swapped.any(axis=1)
+        last, new, own = last[..., self.kept], new[..., self.kept], units[changed]
+        tried = np.where(swapped[changed, None], new[own], last[own])
+        predicted = self._remaining(self._scaled(np.concatenate([last, tried])))
+        found = predicted[units]
+        found[changed] = predicted[len(last) :]
+        return parts_of(found, counts)
 
     def history(self) -> tuple[Evidence, ...]:
         return self._evidence
@@ -117,10 +133,16 @@ class Paper(LifeMethod):
             pool=settings.pool,
         )
 
-    def _windows(self, history: History, rows: Array) -> Array:
-        raw = windows(history.filled(self.fallback)[:, self.kept], rows, self.settings.window)
-        scaled = (raw - self.lowest[:-1]) / self.ranges[:-1]
+    def _scaled(self, values: Array) -> Array:
+        scaled = (values - self.lowest[:-1]) / self.ranges[:-1]
         return scaled.clip(-_FARTHEST, _FARTHEST).astype(np.float32)
+
+    def _windows(self, history: History, rows: Array) -> Array:
+        scaled = self._scaled(history.filled(self.fallback)[:, self.kept])
+        return windows(scaled, rows, self.settings.window)
+
+    def _remaining(self, scaled: Array) -> Array:
+        return self.lowest[-1] + self.ranges[-1] * self.network.predict(scaled).astype(float)
 
     def _examples(self, units: Sequence[Unit], most: int) -> tuple[Array, Array]:
         """Windows and scaled targets: all of them, or about `most` spread over every unit."""

@@ -87,14 +87,13 @@ def out_of_bag_importance(values: Array, remaining: Array, *, trees: int, seed: 
     forest = RandomForestRegressor(trees, max_features=1 / 3, min_samples_leaf=5, random_state=seed)
     forest.fit(values, remaining)
     rng = np.random.default_rng(seed)
-    rises = np.zeros(values.shape[1])
+    n_rows, n_columns = values.shape
+    # The first version of the rows is as they are, and each other has one column shuffled.
+    shuffled = np.eye(n_columns + 1, n_columns, -1, bool)[:, None]
+    errors = np.zeros(n_columns + 1)
     for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
-        if not len(unseen := np.setdiff1d(np.arange(len(values)), drawn)):
-            continue
-        rows, truth = values[unseen], remaining[unseen]
-        usual = np.mean((tree.predict(rows) - truth) ** 2)
-        for column in range(len(rises)):
-            shuffled = rows.copy()
-            shuffled[:, column] = rng.permutation(rows[:, column])
-            rises[column] += np.mean((tree.predict(shuffled) - truth) ** 2) - usual
-    return rises / trees
+        if (unseen := np.bincount(drawn, minlength=n_rows) == 0).any():
+            versions = np.where(shuffled, rng.permuted(values[unseen], axis=0), values[unseen])
+            predicted = tree.predict(versions.reshape(-1, n_columns), check_input=False)
+            errors += np.mean((predicted.reshape(len(versions), -1) - remaining[unseen]) ** 2, 1)
+    return (errors[1:] - errors[0]) / trees
