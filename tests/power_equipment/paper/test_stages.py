@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lineside.dsp.mel import mel_edges
-from lineside.power_equipment.paper.inputs import BANDS, SIDE, STEPS, mel_frames
+from lineside.power_equipment.paper.encoders import Photos
+from lineside.power_equipment.paper.inputs import BANDS, SIDE, STEPS, local_contrast, mel_frames
 from lineside.power_equipment.paper.settings import PaperSettings
 from lineside.power_equipment.paper.stages import CoupledAttention, FirstStage, feedback_loss
 
@@ -74,3 +75,20 @@ def test_feedback_adds_the_rms_disagreement_to_the_error():
     )
     assert agreed.item() == pytest.approx(np.log(2), abs=1e-3)
     assert (opposed - agreed).item() == pytest.approx(0.2 * 0.5, abs=1e-3)
+
+
+def test_local_contrast_forgets_the_sky_and_keeps_a_thin_line():
+    skies = [np.full((96, 96, 3), colour, np.uint8) for colour in ((90, 140, 230), (200, 160, 99))]
+    for sky in skies:
+        assert np.all(local_contrast(sky) == 128)
+        sky[40] //= 5
+    one, other = (local_contrast(sky).mean(axis=2) for sky in skies)
+    assert one[40].max() < 50
+    assert np.abs(one - other).max() < 5
+
+
+def test_training_mirrors_every_other_photo_and_keeps_its_colours(monkeypatch):
+    monkeypatch.setattr(torch, "randn", torch.zeros)
+    photo = torch.randint(256, (1, 96, 96, 3), dtype=torch.uint8)
+    mirrored, plain = Photos()(photo.repeat(2, 1, 1, 1))
+    assert torch.equal(mirrored, plain.flip(2))

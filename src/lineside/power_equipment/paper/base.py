@@ -23,7 +23,7 @@ from lineside.recording import Array
 from lineside.workflow.classifier import Labelled
 
 _SPOILT_COPIES = 3
-_USUAL_STEPS = 1000
+_USUAL_STEPS = 600
 _BATCH = 32
 _DAY_S = 86_400
 
@@ -44,7 +44,7 @@ class PairNetwork(Labelled):
         Whether it was trained on photos, and on sounds.
     """
 
-    version = 1
+    version = 2
     Settings = NetworkSettings
     uses = True, True
     training = History()

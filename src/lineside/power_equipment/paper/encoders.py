@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from lineside.power_equipment.paper.inputs import BANDS, GRID, SIDE, STEPS
 
-_SHIFT = 4
+_CROP = 4  # pixels; few enough that the feature map keeps its size
 _LEFT_OUT = 0.08
 
 
@@ -28,22 +28,20 @@ def convolutions(*channels: int, activation: type[nn.Module] = nn.SiLU) -> nn.Se
 
 
 class Photos(nn.Module):
-    """Standardises ``uint8`` photos. In training, it mirrors, shifts and tints them too."""
+    """Standardises ``uint8`` photos. In training, it crops, mirrors and tints them too."""
 
     def forward(self, photos: Tensor) -> Tensor:
-        pixels = photos.float()
+        if self.training:
+            top, left = torch.randint(_CROP + 1, (2,)).tolist()
+            photos = photos[:, top : top + SIDE - _CROP, left : left + SIDE - _CROP]
+        pixels = functional.layer_norm(photos.float(), photos.shape[1:])
         if self.training:
             n, device = len(pixels), pixels.device
-            pixels = torch.where(
-                torch.rand(n, 1, 1, 1, device=device) < 0.5, pixels.flip(2), pixels
-            )
-            top, left = torch.randint(-_SHIFT, _SHIFT + 1, (2,)).tolist()
-            index = torch.arange(SIDE, device=device)
-            pixels = pixels[:, (index + top).clamp(0, SIDE - 1)]
-            pixels = pixels[:, :, (index + left).clamp(0, SIDE - 1)]
             tint = torch.eye(3, device=device) + 0.2 * torch.randn(n, 3, 3, device=device)
-            pixels = (pixels.flatten(1, 2) @ tint).view_as(pixels)
-        pixels = functional.layer_norm(pixels, (SIDE, SIDE, 3))
+            # Reversing whole rows is quickest. It reverses the colours too, which the tint undoes.
+            rows = pixels.flatten(2)
+            rows[::2], tint[::2] = rows[::2].flip(2), tint[::2].flip(1)
+            pixels = (rows.view(n, -1, 3) @ tint).view_as(pixels)
         return pixels.permute(0, 3, 1, 2)
 
 
@@ -71,8 +69,8 @@ def thinned(present: Tensor) -> Tensor:
 class Encoders(nn.Module):
     """The patches of a photo's feature map, and a sound's frames, each through its own LSTM.
 
-    It gives two sequences of shape ``(n, STEPS, width)``. An input that is not in `uses`, or not
-    present, is all zeros.
+    It gives the photo's states, the sound's states and the patches themselves, each of shape
+    ``(n, STEPS, width)``. The states of an input that is not used or not present are zeros.
     """
 
     def __init__(self, width: int, uses: tuple[bool, bool], lstm: bool = True) -> None:
@@ -88,16 +86,13 @@ class Encoders(nn.Module):
         self.lstms = nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(2 * lstm))
 
     def forward(self, photos: Tensor, frames: Tensor, present: Tensor) -> list[Tensor]:
-        sequences = []
-        for side, used in enumerate(self.uses):
-            if not used:
-                sequences.append(present.new_zeros(present.shape[0], STEPS, self.width))
-                continue
-            steps = self.frames(frames) if side else self.patches(photos).transpose(1, 2)
-            if self.lstms:
-                steps = self.lstms[side](steps)[0]
-            sequences.append(steps * present[:, side, None, None])
-        return sequences
+        nothing = present.new_zeros(present.shape[0], STEPS, self.width)
+        patches = self.patches(photos).transpose(1, 2) if self.uses[0] else nothing
+        sequences = [patches, self.frames(frames) if self.uses[1] else nothing]
+        for side, lstm in enumerate(self.lstms):
+            if self.uses[side]:
+                sequences[side] = lstm(sequences[side])[0]
+        return [*(one * present[:, i, None, None] for i, one in enumerate(sequences)), patches]
 
 
 class SeparateLSTMs(nn.Module):
@@ -109,7 +104,8 @@ class SeparateLSTMs(nn.Module):
         self.heads = nn.ModuleList(nn.Linear(width, n_classes) for _ in range(2))
 
     def forward(self, photos: Tensor, frames: Tensor, present: Tensor) -> Tensor:
-        seen, heard = self.encoders(photos, frames, thinned(present) if self.training else present)
+        present = thinned(present) if self.training else present
+        seen, heard, _ = self.encoders(photos, frames, present)
         return self.heads[0](seen[:, -1]) + self.heads[1](heard[:, -1])
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 from scipy import fft
 
 from lineside.dsp.frames import resample
@@ -23,6 +24,8 @@ BAND_SHARE = 0.45
 
 _FRAME_S = 0.128
 _LEAST_SHARE = 1e-7
+_AROUND, _SMOOTHLY = 8, Image.Resampling.BILINEAR
+_DARK = 16  # grey levels: keeps the noise of deep shadow from being magnified
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +60,10 @@ def mel_frames(samples: Array, sample_rate: float) -> Array:
     starts = np.linspace(0, len(samples) - size, STEPS * each).astype(int).reshape(STEPS, each)
     frames = sliding_window_view((samples - samples.mean()).astype(np.float32), size)
     window = np.hanning(size).astype(np.float32)
-    power = [np.mean(np.abs(fft.rfft(frames[own] * window)) ** 2, axis=0) for own in starts]
-    bands = power @ mel_filters(sample_rate, size, BANDS, LOW_HZ, BAND_SHARE * sample_rate).T
+    filters = mel_filters(sample_rate, size, BANDS, LOW_HZ, BAND_SHARE * sample_rate)
+    # The stretches of a short sound are transformed together, and those of a long one in turn.
+    spectra = (fft.rfft(frames[own] * window) for own in np.array_split(starts, min(each, STEPS)))
+    bands = np.concatenate([(np.abs(some) ** 2).mean(axis=1) for some in spectra]) @ filters.T
     return np.log(bands / (bands.sum() / STEPS or 1) + _LEAST_SHARE)
 
 
@@ -70,11 +75,22 @@ def reduced(pair: Pair, rate_hz: float) -> tuple[Array | None, Array | None]:
     return photo, mel_frames(resample(pair.sound, pair.sample_rate, rate_hz), rate_hz)
 
 
-def stacked(visits: Sequence[Visit]) -> tuple[Array, Array, Array]:
-    """The photos, the frames, and which of the two each visit has, shape ``(n, 2)``."""
+def local_contrast(photo: Array) -> Array:
+    """Each pixel against its surroundings, as bytes about 128: the same under any sky or light."""
+    around = np.asarray(Image.fromarray(photo).reduce(_AROUND).resize((SIDE, SIDE), _SMOOTHLY))
+    light = (around @ np.full((3, 3), 1 / 3, np.float32)) + _DARK
+    return (128 + 127 * (photo.astype(np.float32) - around) / light).clip(0, 255).astype(np.uint8)
+
+
+def stacked(visits: Sequence[Visit], contrast: bool = True) -> tuple[Array, Array, Array]:
+    """The photos, the frames, and which of the two each visit has, shape ``(n, 2)``.
+
+    With `contrast`, the photos are their `local_contrast`.
+    """
     blank, silent = np.zeros((SIDE, SIDE, 3), np.uint8), np.zeros((STEPS, BANDS), np.float32)
+    seen = local_contrast if contrast else np.asarray
     return (
-        np.array([blank if visit.photo is None else visit.photo for visit in visits]),
+        np.array([blank if visit.photo is None else seen(visit.photo) for visit in visits]),
         np.array([silent if visit.frames is None else visit.frames for visit in visits]),
         np.array([(v.photo is not None, v.frames is not None) for v in visits], np.float32),
     )

@@ -41,6 +41,8 @@ class TwoStages(PairNetwork):
         The stages. Only the second learns after the first training.
     novelties
         For each of a `Reading`'s descriptions of an input, how familiar it is.
+    contrast
+        Whether it learnt from the photos' local contrast. Version 1 learnt from their pixels.
     """
 
     name = "paper"
@@ -50,6 +52,7 @@ class TwoStages(PairNetwork):
     loop: Loop
     n_signs: int
     novelties: dict[str, Novelty]
+    contrast = True
 
     def fit(self, examples: Sequence[Example], healthy: str | None) -> None:
         y, _ = self.name_classes(examples, healthy)
@@ -98,8 +101,8 @@ class TwoStages(PairNetwork):
 
     def _first_stage(self, visits: Sequence[Visit]) -> tuple[list[Reading], Array]:
         """Each visit's reading, and the places that speak for each class."""
-        _, frames, present = inputs = stacked(visits)
-        scores, maps, weights, places, looks = self.first.predict(inputs, batch_size=64)
+        _, frames, present = inputs = stacked(visits, self.contrast)
+        scores, maps, weights, places, looks, *_ = self.first.predict(inputs, batch_size=64)
         arrays = zip(scores, maps, weights, present, looks, frames.mean(axis=1), strict=True)
         readings = [
             replace(Reading(*own), unit=v.unit, day=v.day)
@@ -234,6 +237,7 @@ class Paper(TwoStages, Updatable):
             | {
                 "uses": list(self.uses),
                 "n_signs": self.n_signs,
+                "contrast": self.contrast,
                 "first": self.first.state(),
                 "second": self.second.state(),
                 "loop": self.loop.state(),
@@ -241,10 +245,15 @@ class Paper(TwoStages, Updatable):
             }
         )
 
+    @classmethod
+    def migrated(cls, state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
+        return {**state, "contrast": False}
+
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
         Updatable.restore(self, state)
         self.uses, self.n_signs = tuple(state["uses"]), state["n_signs"]
+        self.contrast = state["contrast"]
         self.first = Network.restore(state["first"], self._first, self.device)
         self.second = Network.restore(state["second"], self._second, self.device)
         self.loop = Loop.restore(self.settings, state["loop"])

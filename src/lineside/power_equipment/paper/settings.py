@@ -20,7 +20,7 @@ class NetworkSettings(Options):
         The level at which spoilt copies join the training data. ``--split paper`` sets it from
         ``--distort``.
     epochs
-        By default, as many as make about 1000 steps, or 2000 with `distortion`: at least 10, and
+        By default, as many as make about 600 steps, or 1200 with `distortion`: at least 10, and
         at most the paper's 200.
     width
         The size of the LSTMs' state and of every layer after them.
@@ -30,7 +30,7 @@ class NetworkSettings(Options):
     rate_hz: Annotated[float | None, Field(ge=2000, le=48_000)] = None
     distortion: Annotated[float, Field(ge=0, le=1)] = 0.0
     epochs: Annotated[int | None, Field(ge=1, le=10_000)] = None
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.005
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.01
     width: Annotated[int, Field(ge=8, le=512, multiple_of=4)] = 48
 
     @property

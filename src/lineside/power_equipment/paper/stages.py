@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lineside.power_equipment.paper.encoders import Encoders, thinned
-from lineside.power_equipment.paper.inputs import STEPS
+from lineside.power_equipment.paper.inputs import GRID, STEPS
 from lineside.power_equipment.paper.loop import FIRST_COEFFICIENT
 from lineside.power_equipment.paper.settings import PaperSettings
 
@@ -47,7 +47,7 @@ class CoupledAttention(nn.Module):
                 row, scores = self.vertical[side](query, key, value)
                 weights = scores.sum(dim=1)
             if self.horizontal:  # Eqs. 12 to 17
-                across, _ = self.horizontal[side](query, *triples[1 - side][1:])
+                across, _ = self.horizontal[side](query, *triples[1 - side][1:], need_weights=False)
                 row = row + across * present[:, 1 - side, None, None]
             rows.append(row)
             received.append(weights)
@@ -73,6 +73,8 @@ class FirstStage(nn.Module):
         How much each step speaks for each class.
     looks, shape ``(n, width)``
         The peaks of the photo's states, which does not depend on the sound.
+    bands, shape ``(n, width, GRID)``
+        The peaks of the photo's patches, at each height.
     """
 
     def __init__(self, n_classes: int, settings: PaperSettings, uses: tuple[bool, bool]) -> None:
@@ -85,7 +87,7 @@ class FirstStage(nn.Module):
         self.heads = nn.ModuleList(nn.Conv1d(width, n_classes, 1) for _ in range(2))
 
     def forward(self, photos: Tensor, frames: Tensor, present: Tensor) -> tuple[Tensor, ...]:
-        states = self.encoders(photos, frames, present)
+        *states, patches = self.encoders(photos, frames, present)
         sequences = [norm(state) for norm, state in zip(self.norms, states, strict=True)]
         rows, received = self.attention(sequences, present)
         maps, votes = [], []
@@ -102,6 +104,7 @@ class FirstStage(nn.Module):
             (places * received[:, :, None]).sum(dim=-1),
             places,
             states[0].amax(dim=1),
+            patches.transpose(1, 2).unflatten(2, (GRID, GRID)).amax(dim=3),
         )
 
 
@@ -133,23 +136,33 @@ class SecondStage(nn.Module):
 class BothStages(nn.Module):
     """The stages joined, to be trained end to end on pairs that have no past.
 
-    It gives the scores of the second stage, of the first, and of the photo's encoder alone. Without
-    the last, training learns to know units by their sound, and neglects the photos.
+    It gives the scores of the second stage, of the first, of the photo's LSTM alone and of its
+    convolutions alone. Without the last two, training learns to know units by their sound, and
+    neglects the photos.
     """
 
     def __init__(self, first: FirstStage, second: SecondStage | None) -> None:
         super().__init__()
         self.first, self.second = first, second
-        self.glance = nn.Linear(first.heads[0].in_channels, first.heads[0].out_channels)
+        width, n_classes = first.heads[0].in_channels, first.heads[0].out_channels
+        self.glance = nn.Linear(width, n_classes)
+        # A small defect is never a photo's strongest feature. It stands out only against what
+        # other photos show at the same height.
+        self.spot = nn.Sequential(
+            nn.Flatten(),
+            nn.BatchNorm1d(width * GRID, affine=False),
+            nn.Unflatten(1, (width, GRID)),
+            nn.Conv1d(width, n_classes, 1),
+        )
 
     def forward(self, photos: Tensor, frames: Tensor, present: Tensor) -> tuple[Tensor, ...]:
         present = thinned(present) if self.training else present
-        scores, maps, weights, _, looks = self.first(photos, frames, present)
-        first, glance = scores.sum(dim=1), 4 * self.glance(looks)
-        if self.second is None:
-            return first, first, glance
-        signs = first.softmax(dim=-1)[:, None] * present[..., None]
-        return self.second(maps, signs * (weights + FIRST_COEFFICIENT)), first, glance
+        scores, maps, weights, _, looks, bands = self.first(photos, frames, present)
+        first = last = scores.sum(dim=1)
+        if self.second is not None:
+            signs = first.softmax(dim=-1)[:, None] * present[..., None]
+            last = self.second(maps, signs * (weights + FIRST_COEFFICIENT))
+        return last, first, 4 * self.glance(looks), self.spot(bands).logsumexp(dim=-1)
 
 
 def joint_loss(scores: tuple[Tensor, ...], labels: Tensor) -> Tensor:
