@@ -4,7 +4,6 @@ Every section has its own design, and parts within 2% of it. The model is also w
 them: their rails have 5% more impedance than it believes, and their cable 43 ohms a kilometre.
 """
 
-import sys
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -13,6 +12,7 @@ from harness import print_table
 from lineside.errors import InputError
 from lineside.io.columns import Times
 from lineside.track_circuit.channels import MONITORED, NAMES, SIX
+from lineside.track_circuit.claims import qualified
 from lineside.track_circuit.curve_verdict import judge_curve
 from lineside.track_circuit.curves import Curve
 from lineside.track_circuit.episodes import episodes_of
@@ -50,27 +50,36 @@ def log_of(values, channels, timed=False):
     return Log(None, measured, np.arange(1, n + 1), np.full(n, np.nan), times)
 
 
-def fitted(installed, channels, rng, label="F1"):
-    healthy = installed.read(installed.under(installed.draw(label, 30, rng)), NOISE, rng)
-    reference, _ = vetted(installed.section, log_of(healthy, channels), accept=False)
-    return atlas_for(installed.section, reference)
+def fitted(installed, channels, rng):
+    healthy = installed.read(installed.under(installed.draw("F1", 30, rng)), NOISE, rng)
+    return vetted(installed.section, log_of(healthy, channels), accept=False)[0]
+
+
+def judged(section, reference, values, episode=None):
+    atlas = atlas_for(section, reference)
+    return qualified(judge(atlas, values, episode), values, section, reference, atlas.belief.level)
+
+
+def judged_episodes(section, reference, log):
+    for episode in episodes_of(log, atlas_for(section, reference))[0]:
+        yield episode, judged(section, reference, episode.values[None], episode)[0]
 
 
 def measured(found, name):
     return next((item.value for item in found.evidence if item.name == name), None)
 
 
-def trials(installed, atlas, channels, label, n, pooled, rng):
+def trials(installed, reference, channels, label, n, pooled, rng):
     """The assessment of `n` conditions, each with the number of its nearest capacitor."""
-    condition = installed.draw(label, n, rng)
+    section, condition = installed.section, installed.draw(label, n, rng)
     exact = installed.read(installed.under(condition), 0, rng)
-    for values, at_km in zip(exact, condition.at_km, strict=True):
-        log = log_of(values * rng.normal(1, NOISE, (pooled, len(NAMES))), channels, pooled > 1)
-        if pooled > 1:
-            found = [judge(atlas, one.values, one) for one in episodes_of(log, atlas)[0]]
-        else:
-            found = [judge(atlas, log.values[0])]
-        yield max(found, key=lambda one: one.severity), installed.section.capacitor_at(1e3 * at_km)
+    noisy = exact[:, None] * rng.normal(1, NOISE, (n, pooled, len(NAMES)))
+    if pooled > 1:
+        each = (judged_episodes(section, reference, log_of(one, channels, True)) for one in noisy)
+        found = [max((one for _, one in own), key=lambda one: one.severity) for own in each]
+    else:
+        found = judged(section, reference, log_of(noisy[:, 0], channels).values)
+    return zip(found, map(section.capacitor_at, 1e3 * condition.at_km), strict=True)
 
 
 def states(n_sections):
@@ -79,12 +88,12 @@ def states(n_sections):
         seen = defaultdict(list)
         for installed, rng in sections(n_sections):
             bare = "no reference" in name
-            atlas = atlas_for(installed.section, None) if bare else fitted(installed, channels, rng)
+            reference = None if bare else fitted(installed, channels, rng)
             for pooled, n in [(1, 10)] if bare else [(1, 10), (30, 4)]:
                 for label in *LABELS, BROKEN_RAIL:
                     count = n * (8 if label == "F1" else 1)
                     for found, capacitor in trials(
-                        installed, atlas, channels, label, count, pooled, rng
+                        installed, reference, channels, label, count, pooled, rng
                     ):
                         place = [one.label for one in found.candidates].index(label)
                         right = measured(found, "capacitor") == capacitor
@@ -99,33 +108,36 @@ def states(n_sections):
                 np.mean(places < 3),
                 missed.mean(),
             ]
-            shares += [named[:, 2].mean() if len(named) else 0, by[BROKEN_RAIL][:, 1].mean()]
-            rows.append([name, pooled, *(f"{share:.1%}" for share in shares)])
+            capacitor = f"{named[:, 2].mean():.1%}" if len(named) else "never first"
+            broken = f"{by[BROKEN_RAIL][:, 1].mean():.1%}"
+            rows.append([name, pooled, *(f"{share:.1%}" for share in shares), capacitor, broken])
             for label in [*LABELS, BROKEN_RAIL] if name == "M1 to M6" else ():
                 recalls[pooled].append(f"{np.mean(by[label][:, 0] == 0):.0%}")
     header = ["Channels", "Readings", "False alarms", "Right first", "In the first three"]
-    print_table([*header, "Called no_fault", "Right capacitor", "Broken rail missed"], rows)
-    print_table(["Right first", *LABELS, BROKEN_RAIL], [[n, *row] for n, row in recalls.items()])
+    header += ["Called `no_fault`", "Right capacitor", "Broken rail missed"]
+    print_table(header, rows, name="track-states")
+    rows = [[n, *row] for n, row in recalls.items()]
+    print_table(["Readings", *LABELS, "Broken rail"], rows, name="track-recall")
 
 
 def references(n_sections):
-    """How often a reference that is in one state throughout is refused."""
-    refused = Counter()
-    for installed, rng in sections(n_sections):
-        for label in LABELS:
-            one = installed.draw(label, 1, rng)
-            ballast = (
-                one.ballast if label in ("F11", "F12") else installed.draw("F1", 30, rng).ballast
-            )
-            exact = installed.read(installed.under(one._replace(ballast=ballast)), 0, rng)
-            values = exact * rng.normal(1, NOISE, (30, len(NAMES)))
-            try:
-                vetted(installed.section, log_of(values, SIX), accept=False)
-            except InputError:
-                refused[label] += 1
-    print_table(
-        ["Reference", *LABELS], [["refused", *(f"{refused[x] / n_sections:.0%}" for x in LABELS)]]
-    )
+    """How often a reference that is in one state throughout is refused or doubted."""
+    rows = []
+    for name, channels in list(CHANNEL_SETS.items())[:2]:
+        caught = Counter()
+        for installed, rng in sections(n_sections):
+            for label in LABELS:
+                one = installed.draw(label, 1, rng)
+                if label not in ("F11", "F12"):
+                    one = one._replace(ballast=installed.draw("F1", 30, rng).ballast)
+                exact = installed.read(installed.under(one), 0, rng)
+                log = log_of(exact * rng.normal(1, NOISE, (30, len(NAMES))), channels)
+                try:
+                    caught[label] += bool(vetted(installed.section, log, accept=False)[0].suspect)
+                except InputError:
+                    caught[label] += 1
+        rows.append([name, *(f"{caught[label] / n_sections:.0%}" for label in LABELS)])
+    print_table(["Channels", *LABELS], rows, name="track-references")
 
 
 def histories(n_sections):
@@ -134,13 +146,13 @@ def histories(n_sections):
     for name, channels in CHANNEL_SETS.items():
         seen = defaultdict(list)
         for number, (installed, rng) in enumerate(sections(n_sections)):
-            atlas = fitted(installed, channels, rng)
+            reference = fitted(installed, channels, rng)
             for label in VISIBLE[number % len(VISIBLE)], (BROKEN_RAIL, POOR_SHUNT)[number % 2]:
                 values, faulty = history(installed, label, time_s, NOISE, rng)
                 alarm, named = np.zeros(len(time_s), bool), np.zeros(len(time_s), bool)
-                episodes = episodes_of(log_of(values, channels, timed=True), atlas)[0]
-                for episode in episodes:
-                    found = judge(atlas, episode.values, episode)
+                log = log_of(values, channels, timed=True)
+                episodes = list(judged_episodes(installed.section, reference, log))
+                for episode, found in episodes:
                     own = slice(episode.readings[0], episode.readings[-1] + 1)
                     alarm[own], named[own] = found.verdict != "no_fault", found.label == label
                 seen["false"].append(alarm[: len(time_s) // 2 - 60].any())
@@ -156,30 +168,36 @@ def histories(n_sections):
         counts = [f"{sum(seen[key])}/{len(seen[key])}" for key in keys]
         rows.append([name, *counts, f"{np.mean(seen['episodes']):.1f}"])
     header = ["Alarm while healthy", "Fault found", "named", "Broken rail found", "named"]
-    print_table(["Histories", *header, "Poor shunt found", "named", "Episodes"], rows)
+    header = ["Channels", *header, "Poor shunt found", "named", "Episodes"]
+    print_table(header, rows, name="track-histories")
 
 
 def curves(n_sections):
     """100 points with 5% noise, driven from either end."""
     rows = []
     for name, small in ("40 to 55 µF", False), ("25 µF", True):
-        right, alarms = [], []
+        seen = defaultdict(list)
         for installed, rng in sections(n_sections, small):
             section = installed.section
             position = np.linspace(0, section.main_m, 100)
-            for take, label in enumerate(["F13"] * 8 + ["F1"] * 2):
-                condition = installed.draw(label, 1, rng)
+            for take, kind in enumerate(
+                ["failed"] * 8 + ["healthy"] * 2 + ["open"] * 6 + ["healthy"] * 4
+            ):
+                condition = installed.draw("F1" if kind == "healthy" else "F13", 1, rng)
+                condition = condition._replace(size=1.0) if kind == "open" else condition
                 current = installed.shunt_current(condition, position) * rng.normal(1, 0.05, 100)
-                found = judge_curve(Curve(position, current[:: (-1) ** take]), section)
-                if label == "F1":
-                    alarms.append(found.verdict != "no_fault")
-                else:
-                    truth = section.capacitor_at(1e3 * condition.at_km[0])
-                    right.append(found.label == label and measured(found, "capacitor") == truth)
-        rows.append(
-            [name, f"{np.mean(right):.1%} of {len(right)}", f"{sum(alarms)} of {len(alarms)}"]
-        )
-    print_table(["Shunt-current curves", "Right capacitor", "False alarms"], rows)
+                try:
+                    found = judge_curve(Curve(position, current[:: (-1) ** take]), section)
+                except InputError:
+                    seen[kind].append(kind == "healthy")
+                    continue
+                truth = section.capacitor_at(1e3 * condition.at_km[0])
+                right = found.label == "F13" and measured(found, "capacitor") == truth
+                seen[kind].append(found.verdict != "no_fault" if kind == "healthy" else right)
+        shares = (seen[kind] for kind in ("failed", "open", "healthy"))
+        rows.append([name, *(f"{np.mean(own):.1%} of {len(own)}" for own in shares)])
+    header = ["Capacitors", "Right one, 50 to 100% lost", "Right one, open", "False alarms"]
+    print_table(header, rows, name="track-curves")
 
 
 def signals(repeats):
@@ -196,10 +214,13 @@ def signals(repeats):
         rows.append(
             [snr_db, f"{sum(right)}/{len(right)}", f"{np.sqrt(np.mean(np.square(errors))):.1%}"]
         )
-    print_table(["Signal over noise, dB", "Carrier and code right", "Error of the RMS"], rows)
+    header = ["Signal over noise, dB", "Carrier and code right", "Error of the RMS"]
+    print_table(header, rows, name="track-signals")
 
 
 if __name__ == "__main__":
-    for part, size in (states, 48), (references, 24), (histories, 34), (curves, 48), (signals, 5):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            part(size)
+    states(48)
+    references(24)
+    histories(34)
+    curves(48)
+    signals(5)

@@ -139,8 +139,8 @@ class Netlist:
             ((i + 0.5) * km / n, "C", share) for i, share in enumerate(parts["capacitor_each"])
         ]
         for kind in "shunt", "break":
-            if f"{kind}_km" in parts:
-                stops.append((float(parts[f"{kind}_km"]), kind, parts[f"{kind}_ohm"]))
+            if f"{kind}_ohm" in parts:
+                stops.append((float(parts["event_km"]), kind, parts[f"{kind}_ohm"]))
         for at, kind, value in sorted(stops, reverse=True):
             node, km = self.rails(node, km - at), at
             if kind == "C" and value:

@@ -19,7 +19,7 @@ sections = st.builds(random_section, st.integers(0, 99).map(np.random.default_rn
 @pytest.fixture
 def comparisons(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
-    return importlib.import_module("track_circuit_model")
+    return importlib.import_module("track_circuit_model_accuracy")
 
 
 @pytest.mark.parametrize("quarter", range(4))

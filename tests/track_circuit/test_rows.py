@@ -3,6 +3,8 @@ import pytest
 
 from lineside import UsageError, track_circuit
 from lineside.evidence import Schematic
+from lineside.track_circuit import reference
+from lineside.track_circuit.calibration import calibrate
 from lineside.track_circuit.channels import MONITORED
 from lineside.track_circuit.installed import Installed
 from lineside.track_circuit.parts import scaled
@@ -101,6 +103,51 @@ def test_a_reference_that_holds_faults_is_refused(site, n_faulty, state, step_s)
     (finding,) = site.diagnose(site.read(5))
     assert (finding.verdict, finding.reason) == ("cannot_assess", "faulty_reference")
     assert str(finding.advice).startswith("history.csv: The reference is refused")
+
+
+def test_a_small_fault_throughout_the_reference_is_no_all_clear(site):
+    old = "F16", 0.3
+    throughout = site.read(30, old, ballast=weather(site.rng.random(30)))
+    site.reference = site.write("history.csv", throughout)
+    values = [site.read(1, old), site.read(1, old, ("F3", 0.7))]
+    same, worse = site.diagnose(values)
+    assert (same.verdict, same.reason, worse.label) == ("unknown", "doubtful_reference", "F3")
+    assert "receiving end" in str(same.summary)
+    assert site.diagnose(values, {"accept_reference": True})[0].verdict == "no_fault"
+
+
+def test_an_all_clear_claims_only_what_was_compared(site):
+    (finding,) = site.diagnose(site.read(1))
+    assert "unchanged since the reference" in str(finding.summary)
+    (finding,) = site.diagnose(site.read(1), {"reference": None})
+    assert "no large fault" in str(finding.summary)
+
+
+def test_the_sending_end_alone_gives_no_all_clear(site):
+    findings = site.diagnose(
+        [site.read(1, ("F18", 1e5)), site.read(1, ("F3", 0.6))], channels=["M1"]
+    )
+    assert (findings[0].verdict, findings[0].reason) == ("unknown", "missing_channel")
+    assert findings[1].label == "F3"
+
+
+def test_a_row_gets_the_same_finding_alone_and_in_a_table(site):
+    values = np.vstack([site.read(1, state) for state in [*CLEAR.items(), ("F13", 1, 0.4)]])
+    values[2, 3] = np.nan
+    for row, together in zip(values, site.diagnose(values), strict=True):
+        (alone,) = site.diagnose(row[None])
+        assert dict(alone.candidates) == pytest.approx(dict(together.candidates), abs=1e-6)
+        assert str(alone.summary) == str(together.summary)
+
+
+def test_many_files_of_one_section_share_its_fit(site, monkeypatch):
+    fits = []
+    monkeypatch.setattr(reference, "calibrate", lambda *given: fits.append(1) or calibrate(*given))
+    site.reference = site.write("history.csv", site.healthy[:29])
+    site.diagnose(site.read(2))
+    first = len(fits)
+    site.diagnose(site.read(3))
+    assert len(fits) == first > 0
 
 
 def test_a_checked_reference_can_be_accepted(site):

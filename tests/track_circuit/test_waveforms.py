@@ -11,6 +11,7 @@ from lineside.track_circuit.fsk import decode, modulate
 
 CARRIERS = [1701.4, 1698.7, 2001.4, 1998.7, 2301.4, 2298.7, 2601.4, 2598.7]
 LOWS = [round(10.3 + 1.1 * k, 1) for k in range(18)]
+NOISE = np.random.default_rng(0).standard_normal(8000)
 
 
 def keyed(carrier, low, seconds=1.0, rate=8000, start=0.3):
@@ -88,6 +89,10 @@ def test_every_way_to_give_a_recording_gets_the_same_diagnosis(site):
         (keyed(2301.4, 18.0, rate=2500), 2500, "M6", "sample_rate_too_low"),
         (keyed(2301.4, 18.0, seconds=0.01), 8000, "M6", "too_short"),
         (keyed(2301.4, 18.0).clip(-1, 1), 8000, "M6", "clipped"),
+        (keyed(2301.4, 18.0).clip(None, 1.2), 8000, "M6", "clipped"),
+        (keyed(2301.4, 18.0).clip(-1.1, 1.1) + 0.03 * NOISE, 8000, "M6", "clipped"),
+        (np.round(30 * keyed(2301.4, 18.0)) / 30, 8000, "M6", "healthy"),
+        (keyed(2301.4, 18.0) + NOISE, 8000, "M6", "healthy"),
         (np.zeros(8000), 8000, "M6", "no_signal"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

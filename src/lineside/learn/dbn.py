@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from lineside.dsp.compiled import compiled
 from lineside.learn.estimator import Estimator
+from lineside.learn.learnt import Layers
 from lineside.recording import Array
 
 # Directions in which the samples vary by less than this share of the most are rounding error.
@@ -208,13 +209,16 @@ class DBN(Estimator):
         )
         return self
 
+    def learnt(self) -> Layers:
+        """The fitted network as plain arrays."""
+        return Layers(self.classes_, self.weights_, self.biases_)
+
     def layers(self, X: ArrayLike) -> list[Array]:
         """The activity of each hidden layer, shapes ``(n_samples, n_units)``."""
-        activity = [self._checked(X)]
-        for weights, bias in zip(self.weights_[:-1], self.biases_, strict=False):
-            activity.append(expit(activity[-1] @ weights + bias))
-        return activity[1:]
+        samples = self._checked(X)
+        return self.learnt().activity(samples)
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each of ``classes_``, shape ``(n_samples, n_classes)``."""
-        return softmax(self.layers(X)[-1] @ self.weights_[-1] + self.biases_[-1], axis=1)
+        samples = self._checked(X)
+        return self.learnt().probabilities(samples)

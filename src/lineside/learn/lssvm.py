@@ -8,18 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import get_lapack_funcs, solve
 from scipy.spatial.distance import cdist
-from scipy.special import softmax
 from sklearn.utils import check_scalar
 
 from lineside.learn.estimator import Estimator
 from lineside.learn.genetic import genetic_search
-from lineside.learn.rbf import fit_sharpness, gaussian_kernel
+from lineside.learn.learnt import Machine, blocks, kernel_of
+from lineside.learn.rbf import fit_sharpness
 from lineside.recording import Array
 
 # Genes are read to this many steps in a factor of ten, as a binary chromosome would hold them.
 STEPS_PER_DECADE = 6
 _MAX_SEARCH_SAMPLES = 1200
-_BLOCK = 2000
 
 
 def solve_lssvm(kernel: Array, targets: Array, penalty: float) -> tuple[Array, Array, Array]:
@@ -118,19 +117,22 @@ class LSSVM(Estimator):
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each of ``classes_``, shape ``(n_samples, n_classes)``."""
         samples = self._checked(X)
-        outputs = np.concatenate([self._kernel(part) @ self.weights_ for part in _blocks(samples)])
-        return softmax(self.sharpness_ * (outputs + self.bias_), axis=1)
+        return self.learnt().probabilities(samples)
+
+    def learnt(self) -> Machine:
+        """The fitted machine as plain arrays."""
+        return Machine(*(getattr(self, f"{name}_") for name in Machine._fields))
 
     def _parameters(self, samples: Array, targets: Array, seed: int) -> tuple[float, float]:
         return self.variance, self.penalty
 
     def _kernel(self, samples: Array) -> Array:
-        return gaussian_kernel(samples, self.support_, np.sqrt(self.variance_))
+        return kernel_of(samples, self.support_, self.variance_)
 
     def _fit_all(self, kernel: Array, samples: Array, targets: Array) -> tuple[Array, Array]:
         gram = np.pad(kernel + 1e-6 * np.eye(len(kernel)), (0, 1)) / self.penalty_
         moments = np.zeros((len(gram), targets.shape[1]))
-        for part, wanted in zip(_blocks(samples), _blocks(targets), strict=True):
+        for part, wanted in zip(blocks(samples), blocks(targets), strict=True):
             design = np.column_stack([self._kernel(part), np.ones(len(part))])
             gram += design.T @ design
             moments += design.T @ wanted
@@ -202,7 +204,3 @@ def _classes_in_turn(codes: Array, rng: np.random.Generator) -> Array:
     for code in range(codes.max() + 1):
         turn[codes == code] = rng.permutation(np.count_nonzero(codes == code))
     return np.argsort(turn, kind="stable")
-
-
-def _blocks(rows: Array) -> list[Array]:
-    return np.split(rows, range(_BLOCK, len(rows), _BLOCK))

@@ -5,14 +5,14 @@ Gaussian before the reference is seen, and are taken to be so after it.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from lineside.recording import Array
 from lineside.track_circuit.channels import FAR_END, INDEX, NAMES, measure
 from lineside.track_circuit.circuit import receive_level
-from lineside.track_circuit.parts import ENDS, Parts, nominal_parts, scaled
+from lineside.track_circuit.parts import ENDS, Parts, keys_of, nominal_parts
 from lineside.track_circuit.section import Section
 
 NOISE = 0.01
@@ -38,6 +38,9 @@ _DOUBTS = {
     **{f"{side}_{name}": 0.012 for side in ENDS for name in _EACH_END.split()},
 }
 N_PARTS = len(_DOUBTS)
+_MOVED = [{key for name in names.split() for key in keys_of(name)} for names in _DOUBTS]
+_KEYS = sorted(set().union(*_MOVED))
+_MOVES = np.array([[key in keys for keys in _MOVED] for key in _KEYS], float)
 _GAINS = dict.fromkeys(NAMES, 0.02) | {"small_track": 0.3, "small_track_out": 1.0}
 
 # Ways in which a healthy section wanders: its source, the temperature of its outdoor cable or of
@@ -48,7 +51,26 @@ _ALWAYS = np.array([0.002, 0.004, 0.003, 0.0005, 0.001])
 _SEASONS = np.array([0.025, 0.04, 0.03, 0.004, 0.006])
 _MOST = np.array([0.03, 0.08, 0.08, 0.015])
 _MOST_NOISE = 0.03
+_SETTLED = 0.003
 NUDGE = 1e-4
+_NUDGES = np.exp(NUDGE * _MOVES @ np.eye(N_PARTS, N_PARTS + 1, 1))
+
+
+class Departure(NamedTuple):
+    """How the mean logs of a reference's `channels` differ from the design's, on its `ballast`.
+
+    `precision` is the inverse of the covariance that tolerances and weather give to that `gap`.
+    """
+
+    channels: Array
+    gap: Array
+    precision: Array
+    ballast: float
+
+    @property
+    def surprise(self) -> float:
+        """The squared distance from the design, in standard deviations."""
+        return float(self.gap @ self.precision @ self.gap)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,36 +79,31 @@ class Calibration:
 
     Attributes
     ----------
+    level, design, typical
+        The attenuator's setting, and the parts and each channel's healthy value by design.
     mean, covariance
         Of the unknowns: the parts', then the channels'.
     noise
         Each channel's standard deviation from one reading to the next.
     wander
         The standard deviation of each way in which the healthy section wanders.
-    surprise
-        The squared distance, in standard deviations, of the reference from the design.
+    departure
+        That of the reference, if one has been seen.
     """
 
     section: Section
+    level: int
+    design: Parts
+    typical: Array
     mean: Array
     covariance: Array
     noise: Array
     wander: Array
-    surprise: float = 0.0
-
-    @cached_property
-    def level(self) -> int:
-        """The attenuator's setting."""
-        return receive_level(self.section)
-
-    @cached_property
-    def typical(self) -> Array:
-        """Each channel's healthy value by design."""
-        return measure(nominal_parts(self.section), self.level)
+    departure: Departure | None = None
 
     def logs(self, values: Array) -> Array:
         """The scale on which readings are compared: logarithmic down to 1% of the healthy value."""
-        return np.log(np.hypot(values / self.typical, 0.01))
+        return np.log((values / self.typical) ** 2 + 1e-4) / 2
 
     def values(self, logs: Array) -> Array:
         """The inverse of `logs`."""
@@ -103,14 +120,10 @@ class Calibration:
         With `n_axes`, a first axis followed by that many more holds these, and then the same with
         each unknown nudged in turn: see `slopes`.
         """
-        unknowns = self.mean[:N_PARTS]
-        if n_axes:
-            nudged = unknowns[:, None] + NUDGE * np.eye(N_PARTS, N_PARTS + 1, 1)
-            unknowns = nudged.reshape(N_PARTS, -1, *[1] * n_axes)
-        parts = nominal_parts(self.section)
-        for names, factor in zip(_DOUBTS, np.exp(unknowns), strict=True):
-            parts = scaled(parts, dict.fromkeys(names.split(), factor))
-        return parts
+        factors = np.exp(_MOVES @ self.mean[:N_PARTS])
+        nudged = (factors[:, None] * _NUDGES).reshape(len(_KEYS), -1, *[1] * n_axes)
+        each = zip(_KEYS, nudged if n_axes else factors.tolist(), strict=True)
+        return self.design | {key: self.design[key] * factor for key, factor in each}
 
     def predict(self, parts: Parts) -> Array:
         """The `logs` of every channel of `parts`, as this section's meters would show them."""
@@ -134,7 +147,9 @@ def by_design(section: Section, gain: float = 0.0) -> Calibration:
     gains = _GAINS if section.receive_level else _GAINS | {"receiver": 0.5}
     doubts = np.array([*_DOUBTS.values(), *(max(doubt, gain) for doubt in gains.values())])
     noise = np.full(len(NAMES), NOISE)
-    return Calibration(section, np.zeros(len(doubts)), np.diag(doubts**2), noise, _ALWAYS)
+    level, parts = receive_level(section), nominal_parts(section)
+    unknowns = np.zeros(len(doubts)), np.diag(doubts**2)
+    return Calibration(section, level, parts, measure(parts, level), *unknowns, noise, _ALWAYS)
 
 
 def calibrate(prior: Calibration, reference: Array) -> Calibration:
@@ -157,11 +172,15 @@ def calibrate(prior: Calibration, reference: Array) -> Calibration:
             distance = np.abs(left - np.median(left, axis=0)).max(axis=1)
             keep = distance <= max(0.05, 4 * np.median(distance))
             logs, leak, left, rain = logs[keep], leak[keep], left[keep], rain[keep]
-        slopes = belief.slopes(belief.parts(1) | {"ballast": 1 / leak.mean()})[0, channels]
+        if step != 1:
+            slopes = belief.slopes(belief.parts(1) | {"ballast": 1 / leak.mean()})[0, channels]
         if step == 3 and not _in_two_groups(left):
             belief = _with_scatter(belief, left, rain.mean(axis=0), slopes, channels)
+        before = belief.mean
         belief, shift = _updated(prior, belief, left, rain.mean(axis=0), slopes, channels, leak)
         leak = leak + shift
+        if step >= 3 and np.abs(belief.mean - before).max() < _SETTLED:
+            break
     return belief
 
 
@@ -187,7 +206,7 @@ def _dry_end(leak: Array) -> tuple[float, float]:
     Readings in many unrelated weathers must reach the dry end of healthy ballast. Readings from
     one spell may lie anywhere.
     """
-    dry, wet = np.quantile(leak, [0.1, 0.9])
+    dry, wet = np.interp([0.1, 0.9], np.linspace(0, 1, len(leak)), np.sort(leak))
     spaced = leak[:: len(leak) // 60 + 1] - leak.mean()
     alike = spaced[1:] @ spaced[:-1] / (spaced @ spaced + 1e-12)
     cover = (
@@ -212,12 +231,13 @@ def _updated(
     toward = prior.covariance @ slopes.T
     total = slopes @ toward + scatter + doubt**2 * np.outer(rain, rain)
     gap = left.mean(axis=0) + slopes @ belief.mean - shift * rain
-    pull = np.linalg.solve(total, gap)
-    covariance = prior.covariance - toward @ np.linalg.solve(total, toward.T)
+    precision = np.linalg.inv(total)
+    pull, covariance = precision @ gap, prior.covariance - toward @ precision @ toward.T
     # A reference that is far from the design must not carry the parts to absurd values.
     mean = toward @ pull
     mean[:N_PARTS] = np.clip(mean[:N_PARTS], -1, 1)
-    after = replace(belief, mean=mean, covariance=covariance, surprise=float(gap @ pull))
+    departure = Departure(channels, gap, precision, 1 / max(leak.mean() + shift, 0.01))
+    after = replace(belief, mean=mean, covariance=covariance, departure=departure)
     return after, float(np.clip(shift + doubt**2 * rain @ pull, -0.1 - leak.min(), 1))
 
 
@@ -254,6 +274,8 @@ def _with_scatter(
         cost = (n - 1) * np.linalg.slogdet(tried)[1] + np.sum(np.linalg.inv(tried) * seen, (2, 3))
         cost += 9 * ((choices > 0) * 1.0 - (variances > 0)[:, None])
         kind, choice = np.unravel_index(cost.argmin(), cost.shape)
+        if variances[kind] == choices[kind, choice]:
+            break
         variances[kind] = choices[kind, choice]
     wander, common, own = np.split(variances, [len(_MOST), len(_MOST) + 1])
     noise = np.full(len(NAMES), NOISE**2 + common[0])

@@ -1,9 +1,10 @@
 """What gets one finding in a track-circuit input: a row, an episode, a recording or a curve."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +23,12 @@ from lineside.track_circuit.episodes import episodes_of
 from lineside.track_circuit.judge import limit_date
 from lineside.track_circuit.logs import Log, holds_waveforms, logs_of, read_export
 from lineside.track_circuit.options import TrackCircuitOptions
-from lineside.track_circuit.reading import Reading
+from lineside.track_circuit.reading import Reading, Reference, Rows
 from lineside.track_circuit.reference import atlas_for, no_reference, vetted
 from lineside.track_circuit.section import Section
 from lineside.track_circuit.waveforms import read_waveforms
 
-_OWN_COLUMNS = ("label", "group", "site", "simulated")
+_OWN_COLUMNS = ("label", "group", "site")
 
 
 def cases(case: Case) -> Iterator[Case]:
@@ -90,19 +91,21 @@ class _Input:
         if log.times and section:
             return self._episodes(case, log, section, reference)
         nothing = InputError("empty", Message("The row has no reading. Fill it in or remove it."))
+        measured = log.measured
+        rows, number = Rows(log.values[measured]), count()
+        readings = (
+            Reading(values, section, reference, rows=rows, index=next(number)) if has else nothing
+            for values, has in zip(log.values, measured.tolist(), strict=True)
+        )
+        times = map(log.times.at, range(len(measured))) if log.times else repeat(case.time)
+        each = zip(log.each_cells(), readings, log.rows.tolist(), times, strict=False)
         return [
-            _described(
-                case,
-                log.cells(index),
-                data=Reading(values, section, reference) if measured else nothing,
-                item=int(log.rows[index]),
-                time=log.times.at(index) if log.times else case.time,
-            )
-            for index, (values, measured) in enumerate(zip(log.values, log.measured, strict=True))
+            _described(case, cells, data=data, item=item, time=time)
+            for cells, data, item, time in each
         ]
 
     def _episodes(
-        self, case: Case, log: Log, section: Section, reference: Array | None
+        self, case: Case, log: Log, section: Section, reference: Reference | None
     ) -> list[Case]:
         episodes, warnings = episodes_of(log, atlas_for(section, reference))
         case = replace(case, warnings=(*case.warnings, *warnings))
@@ -120,7 +123,7 @@ class _Input:
 
     def _reference(
         self, section: Section | None, unit: str | None, own: Log | None, alone: bool
-    ) -> tuple[Array | None, list[Message]]:
+    ) -> tuple[Reference | None, list[Message]]:
         """The healthy readings of one section: from their own file, or a period of `own`."""
         options = self.options
         period = options.reference_from, options.reference_until
@@ -162,18 +165,12 @@ class _Input:
         return {"": Log(None, reading.values[None], np.ones(1, int), np.full(1, np.nan))}
 
 
-def _described(case: Case, cells: Mapping[str, str], **changes: Any) -> Case:
-    """The case with what its row's other cells say about it."""
-    others = {name: text for name, text in cells.items() if name not in _OWN_COLUMNS}
-    return replace(
-        case,
-        label=cells.get("label", case.label),
-        group=cells.get("group", case.group),
-        site=cells.get("site", case.site),
-        simulated=case.simulated or cells.get("simulated", "").lower() in YES,
-        columns={**case.columns, **others},
-        **changes,
-    )
+def _described(case: Case, cells: dict[str, str], **changes: Any) -> Case:
+    """The case with what its row's other `cells` say about it. They are used up."""
+    changes |= {name: cells.pop(name) for name in _OWN_COLUMNS if name in cells}
+    changes["simulated"] = cells.pop("simulated", "").lower() in YES or case.simulated
+    changes["columns"] = {**case.columns, **cells}
+    return Case(**vars(case) | changes)
 
 
 def _during(times: Times, start: datetime | None, end: datetime | None) -> Array:

@@ -93,7 +93,8 @@ def measure(parts: Parts, receive_level: int) -> Array:
     values = solve(parts)
     values["receiver"] = values["M6"] * (receive_level / ATTENUATOR_TURNS)
     values["small_track_out"] = values["small_track"]
-    return np.stack([values[name] for name in NAMES], axis=-1)
+    # In memory each channel stays together, which makes the arithmetic on many readings quicker.
+    return np.moveaxis(np.array([values[name] for name in NAMES]), 0, -1)
 
 
 class Column(NamedTuple):
@@ -141,11 +142,13 @@ class Naming:
         stem, _, last = name.rpartition("_")
         for text, unit in [(stem, last), (name, None)] if last in UNITS else [(name, None)]:
             for spelling, channel in self._spellings.items():
+                if not (same := squash(text) == squash(spelling)) and spelling not in text:
+                    continue
                 scale = UNITS[unit or self._unit(channel, spelling)]
-                if squash(text) == squash(spelling):
+                if same:
                     return Column(channel, scale)
-                before, found, after = text.partition(spelling)
-                if found and not (before and after):
+                before, _, after = text.partition(spelling)
+                if not (before and after):
                     if whose := sections.get(squash(before + after)):
                         return Column(channel, scale, whose)
                     if before.endswith("_") or (before and not spelling.isascii()):

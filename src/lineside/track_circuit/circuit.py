@@ -5,6 +5,7 @@ scaled to the source's real voltage, which is exact because the circuit is linea
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ class _Port(NamedTuple):
         return _Port(self.v, self.i + admittance * self.v)
 
     def ratio(self, turns: Any) -> "_Port":
-        return _Port(self.v * turns, self.i / turns)
+        return _Port(self.v * turns, self.i * (1 / turns))
 
     def tee(self, impedance: Any, admittance: Any) -> "_Port":
         return self.series(impedance).shunt(admittance).series(impedance)
@@ -39,8 +40,11 @@ class _Port(NamedTuple):
         a, b, c = line
         return _Port(a * self.v + b * self.i, c * self.v + a * self.i)
 
-    def where(self, chosen: Any, other: "_Port") -> "_Port":
-        return _Port(np.where(chosen, self.v, other.v), np.where(chosen, self.i, other.i))
+    def mixed(self, of_volt: "_Port", of_ampere: "_Port") -> "_Port":
+        """What this becomes, given what one volt alone and one ampere alone become."""
+        return _Port(
+            of_volt.v * self.v + of_ampere.v * self.i, of_volt.i * self.v + of_ampere.i * self.i
+        )
 
 
 def _line(impedance: Any, admittance: Any, km: Any) -> tuple[Any, Any, Any]:
@@ -56,7 +60,7 @@ class _End:
     """The equipment at one end, as impedances, admittances and lines."""
 
     def __init__(self, parts: Parts, side: str, half_zone: Any, track_y: Any) -> None:
-        own = {name[3:]: value for name, value in parts.items() if name.startswith(f"{side}_")}
+        own = {name[3:]: value for name, value in parts.items() if name[:2] == side}
         jw = 2j * math.pi * parts["hz"]
 
         def tee(name: str) -> tuple[Any, Any]:
@@ -97,8 +101,8 @@ def solve(parts: Parts) -> dict[str, Array]:
     Parameters
     ----------
     parts
-        As from `nominal_parts`. With ``shunt_ohm`` and ``shunt_km`` an axle shorts the rails,
-        and with ``break_ohm`` and ``break_km`` a rail is broken, that far from the receiving end.
+        As from `nominal_parts`. With ``shunt_ohm`` an axle shorts the rails, and with
+        ``break_ohm`` a rail is broken, at ``event_km`` from the receiving end.
 
     Returns
     -------
@@ -139,34 +143,45 @@ def solve(parts: Parts) -> dict[str, Array]:
 
 
 def _main_track(parts: Parts, port: _Port, rail_z: Any, leak: Any) -> tuple[_Port, Any]:
-    """From the receiving end's rails to the sending end's; and the current in any shunt."""
-    each = parts["capacitor_each"]
-    n = each.shape[-1]
-    spacing = parts["main_km"] / max(n, 1)
-    edges = np.array([0, *((np.arange(n) + 0.5) * spacing), parts["main_km"]])
-    half = _line(rail_z, leak, edges[1])
-    whole = half[0] ** 2 + half[1] * half[2], 2 * half[0] * half[1], 2 * half[0] * half[2]
-    admittance = 2j * math.pi * parts["hz"] * parts["capacitor_c"]
+    """From the receiving end's rails to the sending end's; and the current in any shunt.
 
-    event = next((name for name in ("shunt", "break") if f"{name}_km" in parts), None)
-    if event:
-        at, ohm = np.clip(parts[f"{event}_km"], 0, parts["main_km"]), parts[f"{event}_ohm"]
-        span = np.searchsorted(edges[1:-1], at)
-        before, after = (_line(rail_z, leak, km) for km in (at - edges[span], edges[span + 1] - at))
+    One volt and one ampere are followed along the track, and not `port` itself. So the work does
+    not grow with the number of ways in which the ends, a shunt or a break are varied.
+    """
+    each, main_km = parts["capacitor_each"], parts["main_km"]
+    n = each.shape[-1]
+    spacing = main_km / n if n else 2 * main_km
+    half = _line(rail_z, leak, spacing / 2)
+    whole = half[0] ** 2 + half[1] * half[2], 2 * half[0] * half[1], 2 * half[0] * half[2]
+    ideal = np.expand_dims(2j * math.pi * parts["hz"] * parts["capacitor_c"], -1) * each
+    admittances = ideal / (1 + ideal * np.expand_dims(parts["capacitor_r"], -1))
+
+    shape = np.broadcast_shapes(np.shape(half[0]), admittances.shape[:-1])
+    starts = [_Port(*np.eye(2, dtype=complex).reshape(2, 2, *[1] * len(shape)))]
+    for number in range(n):
+        starts.append(starts[-1].line(whole if number else half).shunt(admittances[..., number]))
     current: Any = 0.0
-    for number in range(n + 1):
-        plain = port.line(half if number in (0, n) else whole)
-        if event and (here := span == number).any():
-            met = port.line(before)
-            if event == "shunt":
-                current = np.where(here, met.v / ohm, current)
-            past = met.shunt(1 / ohm) if event == "shunt" else met.series(ohm)
-            plain = past.line(after).where(here, plain)
-        port = plain
-        if number < n:
-            own = admittance * each[..., number]
-            port = port.shunt(own / (1 + own * parts["capacitor_r"]))
-    return port, current
+    if "event_km" in parts:
+        at = np.clip(parts["event_km"], 0, main_km)
+        span = np.minimum(at / spacing + 0.5, n).astype(int)
+        before = _line(rail_z, leak, at - np.maximum(span - 0.5, 0) * spacing)
+        volt, ampere = (start.line(before) for start in _chosen(starts, span, shape))
+        met = port.mixed(volt, ampere)
+        current = met.v * (1 / parts.get("shunt_ohm", math.inf))
+        # The port from which a clear, whole track would carry on alike beyond the event.
+        past = _Port(met.v + met.i * parts.get("break_ohm", 0.0), met.i + current)
+        port = past.mixed(_Port(ampere.i, -volt.i), _Port(-ampere.v, volt.v))
+    return port.mixed(*map(_Port, *starts[-1].line(half))), current
+
+
+def _chosen(starts: list[_Port], span: Array, shape: tuple[int, ...]) -> Iterator[_Port]:
+    """What the volt and the ampere have become at the start of each operating point's `span`."""
+    table = np.empty((2, 2, len(starts), *shape), complex)
+    for number, start in enumerate(starts):
+        table[0, :, number], table[1, :, number] = start
+    size = math.prod(shape)
+    index = span * size + np.arange(size).reshape(shape)
+    return map(_Port, *table.reshape(2, 2, -1).take(index, axis=-1))
 
 
 def receive_level(section: Section) -> int:

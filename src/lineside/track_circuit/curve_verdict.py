@@ -13,9 +13,10 @@ from lineside.track_circuit import exhibits, words
 from lineside.track_circuit.atlas import Estimate
 from lineside.track_circuit.curves import Curve, CurveFit, fit_curve
 from lineside.track_circuit.drawing import draw_section
-from lineside.track_circuit.judge import ranked, which_capacitor
+from lineside.track_circuit.judge import which_capacitor
 from lineside.track_circuit.section import Section, nominal_carrier
 from lineside.track_circuit.states import CAPACITOR, HEALTHY
+from lineside.track_circuit.weighing import ranked
 
 _NOISIEST = 0.2
 _SUSPECT = 0.1
@@ -33,7 +34,7 @@ def judge_curve(curve: Curve, section: Section) -> Assessment:
     if fit.noise > _NOISIEST:
         message = Message("The current varies by {noise:.0%} from point to point.", noise=fit.noise)
         raise InputError("too_noisy", message)
-    candidates = ranked(list(fit.log_p), np.array(list(fit.log_p.values())))
+    (candidates,) = ranked(list(fit.log_p), np.array([[*fit.log_p.values()]]))
     label, probability = candidates[0]
     order = np.argsort(-fit.capacitors)
     places = [(section.capacitor_m(index + 1), float(fit.capacitors[index])) for index in order]

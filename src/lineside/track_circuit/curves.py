@@ -12,6 +12,7 @@ from lineside.recording import Array
 from lineside.track_circuit.calibration import N_PARTS, NUDGE, by_design
 from lineside.track_circuit.channels import UNITS, Naming
 from lineside.track_circuit.circuit import solve
+from lineside.track_circuit.clipping import flat_topped
 from lineside.track_circuit.parts import Parts
 from lineside.track_circuit.section import STANDARD_SHUNT_OHM, Section
 from lineside.track_circuit.states import CAPACITOR, HEALTHY, STATES, TRAIN, in_state
@@ -19,12 +20,16 @@ from lineside.track_circuit.states import CAPACITOR, HEALTHY, STATES, TRAIN, in_
 _MOST_POINTS = 400
 _POINTS_A_CAPACITOR = 3
 _COVERED = 0.8
+_PILED_UP = 0.02
 _LEAST_NOISE = 0.01
 _FITTED = 6  # About as many of the unknowns as a curve can settle.
 _LOSSES, _LOSS_ODDS = np.array([0.3, 0.5, 0.65, 0.8, 0.95]), np.array([0.05, 0.15, 0.3, 0.3, 0.2])
 # Faults of the sending end also bend the curve, and must not be blamed on the last capacitor.
 _OTHERS, _OTHER_SIZES = ("F8", "F9", "F10"), np.linspace(0, 1, 6)
-_ODDS = {HEALTHY: 3.0, CAPACITOR: 1.0} | dict.fromkeys(_OTHERS, 0.03)
+# A sensor that saturates before noise is added leaves no flat top. These shares may be cut off.
+_CLIPPED, _CLIPPED_SHARES = "clipped", np.linspace(0.1, 0.85, 6)
+# A small capacitor at either end changes few points. Even odds flag about 1% of healthy curves.
+_ODDS = {HEALTHY: 1.0, CAPACITOR: 1.0} | dict.fromkeys((*_OTHERS, _CLIPPED), 0.01)
 # Beside the parts: the ballast's conductance, the shunt's logarithm, and the odometer's offset in
 # metres and its stretch. Each has a usual value, a standard deviation and a step for its slope.
 _MORE = np.array([[0.2, 0.25, 1e-4], [0, 0.4, 1e-4], [0, 5, 1], [0, 0.005, 1e-3]])
@@ -81,7 +86,13 @@ def read_curve(table: Columns, naming: Naming) -> Curve | None:
 
 
 def fit_curve(curve: Curve, section: Section) -> CurveFit:
-    """Weigh the healthy section and each failed capacitor, from whichever end the car started."""
+    """Weigh the healthy section and each failed capacitor, from whichever end the car started.
+
+    Raises
+    ------
+    InputError
+        If the curve is too short, of another length than the section, or clipped.
+    """
     position, logs, noise = _tidied(curve, section)
     spare = position[-1] - position[0] - section.main_m
     if -section.tuning_zone_m <= position[0] and position[-1] <= section.main_m + 5:
@@ -98,7 +109,19 @@ def fit_curve(curve: Curve, section: Section) -> CurveFit:
         left = min(fit.left[fit.best].std(ddof=_FITTED) for fit in fits)
         scatter = float(np.clip(left, max(0.75 * noise, _LEAST_NOISE), 1.4 * noise))
         fits = [fit for fit, own in zip(fits, evidence, strict=True) if own > max(evidence) - 40]
-    return max(fits, key=lambda fit: fit.log_p.max()).result()
+    best = max(fits, key=lambda fit: fit.log_p.max())
+    found = best.result(np.logaddexp.reduce([fit.log_p for fit in fits]))
+    if found.log_p.pop(_CLIPPED) > max(found.log_p.values()):
+        raise _clipped()
+    return found
+
+
+def _clipped() -> InputError:
+    message = Message(
+        "The current is clipped, which hides the capacitors where it is highest. Measure it again "
+        "on a wider range."
+    )
+    return InputError("clipped", message)
 
 
 def _tidied(curve: Curve, section: Section) -> tuple[Array, Array, float]:
@@ -122,6 +145,8 @@ def _tidied(curve: Curve, section: Section) -> tuple[Array, Array, float]:
             length=section.length_m,
         )
         raise InputError("wrong_length", message)
+    if flat_topped(logs, _PILED_UP):
+        raise _clipped()
     nearby = np.lib.stride_tricks.sliding_window_view(np.pad(logs, 3, "reflect"), 7)
     keep = np.abs(logs - np.median(nearby, axis=1)) < 0.15 + 5 * _noise(logs)
     starts = np.arange(0, keep.sum(), -(-keep.sum() // _MOST_POINTS))
@@ -165,6 +190,7 @@ class _Fit:
             label: (STATES[label].size(_OTHER_SIZES), none, none + 1 / len(none))
             for label in _OTHERS
         }
+        self.states[_CLIPPED] = _CLIPPED_SHARES, none, none + 1 / len(none)
         if n := len(places):
             sizes, odds = np.tile(_LOSSES, n), np.tile(_LOSS_ODDS, n) / n
             self.states[CAPACITOR] = sizes, np.repeat(places, len(_LOSSES)), odds
@@ -188,17 +214,18 @@ class _Fit:
         moves = np.linalg.solve(stiffness, slopes.T @ gaps.T).T
         self.left = gaps - moves @ slopes.T
         cost = np.sum(self.left**2, axis=1) / noise**2 + np.sum(moves**2, axis=1)
-        self.log_p = self.log_odds - cost / 2
+        self.log_p = self.log_odds - (cost + np.linalg.slogdet(stiffness / noise**2)[1]) / 2
         self.best = int(self.log_p.argmax())
         self.offsets[:-1] = (np.clip(moves[self.best], -5, 5) * self.doubts)[:-1]
         self.offsets[-1] = moves[self.best, -1] * _ANY_GAIN
         self.belief.mean[:N_PARTS] = self.offsets[:N_PARTS]
         return float(self.log_p[self.best])
 
-    def result(self) -> CurveFit:
+    def result(self, each: Array) -> CurveFit:
+        """This fit, with `each` state's log probability over both directions of travel."""
         labels = np.array(self.labels)
-        log_p = {one: float(np.logaddexp.reduce(self.log_p[labels == one])) for one in self.states}
-        shares = np.exp(self.log_p[labels == CAPACITOR] - log_p.get(CAPACITOR, 0))
+        log_p = {one: float(np.logaddexp.reduce(each[labels == one])) for one in self.states}
+        shares = np.exp(each[labels == CAPACITOR] - log_p.get(CAPACITOR, 0))
         shares = shares.reshape(-1, len(_LOSSES))
         leak, _, offset, stretch = self.offsets[N_PARTS:-1] + _MORE[:, 0]
         from_middle = 1000 * self.places_km - self.belief.section.main_m / 2 - offset
@@ -223,10 +250,14 @@ class _Fit:
         leak, shunt, offset, stretch = more
         along = self.way * (self.position - self.centre) * (1 + stretch) + offset
         parts = parts | {"ballast": 1 / np.maximum(leak, 1e-3)}
-        if label != HEALTHY:
+        if label not in (HEALTHY, _CLIPPED):
             parts = in_state(parts, label, size, at_km)
         ohm, km = STANDARD_SHUNT_OHM * np.exp(shunt), parts["main_km"] / 2 + along / 1000
-        return np.log(np.atleast_2d(solve(in_state(parts, TRAIN, ohm, km))["shunt_current"]))
+        logs = np.log(np.atleast_2d(solve(in_state(parts, TRAIN, ohm, km))["shunt_current"]))
+        if label != _CLIPPED:
+            return logs
+        rank = np.atleast_2d((1 - size) * logs.shape[1]).astype(int)
+        return np.minimum(logs, np.take_along_axis(np.sort(logs), rank, axis=1))
 
     def _slopes(self) -> Array:
         """How the best state's curve changes with each unknown, shape ``(n_positions, n)``."""

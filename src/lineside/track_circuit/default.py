@@ -1,22 +1,20 @@
 """The default method: the circuit model, inverted. It needs no labels and no training."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from lineside.asset import Case, Example, Learner
 from lineside.errors import InputError
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment
 from lineside.message import Message
 from lineside.track_circuit import exhibits
-from lineside.track_circuit.channels import FAR_END, INDEX
+from lineside.track_circuit.claims import qualified
 from lineside.track_circuit.curve_verdict import judge_curve
 from lineside.track_circuit.curves import Curve
 from lineside.track_circuit.fsk import agreed
 from lineside.track_circuit.judge import judge
-from lineside.track_circuit.reading import Reading, data_of
+from lineside.track_circuit.reading import Reading, Rows, data_of
 from lineside.track_circuit.reference import atlas_for
 from lineside.track_circuit.section import Section
 from lineside.track_circuit.states import HEALTHY
@@ -55,26 +53,14 @@ class Inversion(Learner):
 
 
 def _of_reading(reading: Reading, section: Section) -> Assessment:
-    atlas = atlas_for(section, reading.reference)
-    found = judge(atlas, reading.values, reading.episode)
-    return replace(
-        found, warnings=(*found.warnings, *_cautions(reading, section, atlas.belief.level))
-    )
-
-
-def _cautions(reading: Reading, section: Section, level: int) -> Iterator[Message]:
-    if reading.reference is None:
-        yield Message("Without a healthy --reference, only large faults show.")
-    measured = np.isfinite(reading.values)
-    if not measured[FAR_END].any():
-        yield Message("Nothing is measured at the receiving end, so faults there do not show.")
-    elif measured.sum() < 3:
-        yield Message("With so few channels, many faults look like wet weather or each other.")
-    if not section.receive_level and not measured[INDEX["receiver"]]:
-        yield Message(
-            "The section has no receive_level, so the margins assume a level of {level}.",
-            level=level,
-        )
+    rows = reading.rows or Rows(reading.values[None])
+    if rows.judged is None:
+        atlas = atlas_for(section, reading.reference)
+        found = judge(atlas, rows.values, reading.episode)
+        rows.judged = qualified(found, rows.values, section, reading.reference, atlas.belief.level)
+    if isinstance(own := rows.judged[reading.index], InputError):
+        raise own
+    return own
 
 
 def _of_recording(reading: Reading, section: Section) -> Assessment:

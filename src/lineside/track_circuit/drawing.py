@@ -1,5 +1,6 @@
 """A drawing of the section, from the transmitter on the left to the receiver on the right."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -41,40 +42,43 @@ def draw_section(
     tones, places_m
         The states to mark, and for those along the track their distance from the receiving end.
     changes
-        Each measured voltage over its healthy value, less one.
+        Each of M1 to M6 over its healthy value, less one; NaN if it was not measured.
     """
     marked = dict(tones)
     if CAPACITOR in marked:
         marked[f"C{section.capacitor_at(places_m[CAPACITOR])}"] = marked[CAPACITOR]
-    parts = list(_toned(section, tuple(marked.items())))
+    parts = list(_toned(section.capacitors, tuple(marked.items())))
     parts += [
-        Part("circle", _along(section, places_m[label]), _RAILS[1], 2, 2, tone=tone)
+        Part("circle", _along(places_m[label] / section.main_m), _RAILS[1], 2, 2, tone=tone)
         for label, tone in tones.items()
         if label in PLACED[1:]
     ]
-    parts += [
-        Part("line", *_POINTS[name], 0, 0, f"{name} {round(change, 2) + 0:+.0%}")
-        for name, change in changes.items()
-        if name in _POINTS
-    ]
+    parts += [_note(name, round(own, 2)) for name, own in changes.items() if math.isfinite(own)]
     return Schematic("section", _TITLE, tuple(parts))
 
 
-def _along(section: Section, metres: float) -> float:
-    return _RIGHT - (_RIGHT - _LEFT) * metres / section.main_m
+def _along(share: float) -> float:
+    return _RIGHT - (_RIGHT - _LEFT) * share
 
 
 @lru_cache(maxsize=1024)
-def _toned(section: Section, marks: tuple[tuple[str, Tone], ...]) -> tuple[Part, ...]:
-    return tuple(
-        next((replace(part, tone=tone) for name, tone in marks if name in names), part)
-        for part, names in _layout(section)
-    )
+def _note(name: str, change: float) -> Part:
+    return Part("line", *_POINTS[name], 0, 0, f"{name} {change + 0:+.0%}")
+
+
+@lru_cache(maxsize=1024)
+def _toned(n_capacitors: int, marks: tuple[tuple[str, Tone], ...]) -> list[Part]:
+    plain, marked_by = _layout(n_capacitors)
+    parts = list(plain)
+    for name, tone in reversed(marks):
+        if name in marked_by:
+            parts[marked_by[name]] = replace(plain[marked_by[name]], tone=tone)
+    return parts
 
 
 @lru_cache(maxsize=16)
-def _layout(section: Section) -> list[tuple[Part, list[str]]]:
-    """Every part, with the states or the capacitor's name that would mark it."""
+def _layout(n_capacitors: int) -> tuple[list[Part], dict[str, int]]:
+    """Every part, and which of them each state or capacitor's name would mark."""
     middle = sum(_RAILS) / 2
     parts = [(Part("line", 50, y, 96, 0), "") for y in _RAILS]
     parts.append((Part("box", 50, 18, 50, 2, "ballast"), "F11 F12"))
@@ -89,8 +93,9 @@ def _layout(section: Section) -> list[tuple[Part, list[str]]]:
         parts.append((Part("line", x - 7.9 * outwards, 5.8, 8.2, 0), ""))
         name, states = ("receiver", "") if side else ("transmitter", "F2 F3")
         parts.append((Part("box", x - 19 * outwards, 5.8, 14, 2.8, name), states))
-    width = min(3, 44 / max(section.capacitors, 1))
-    for number in range(1, section.capacitors + 1):
-        x = 50 + 0.93 * (_along(section, section.capacitor_m(number)) - 50)
+    width = min(3, 44 / max(n_capacitors, 1))
+    for number in range(1, n_capacitors + 1):
+        x = 50 + 0.93 * (_along((number - 0.5) / n_capacitors) - 50)
         parts.append((Part("box", x, middle, width, 5, f"C{number}"), f"C{number}"))
-    return [(part, names.split()) for part, names in parts]
+    marked_by = {name: index for index, (_, names) in enumerate(parts) for name in names.split()}
+    return [part for part, _ in parts], marked_by

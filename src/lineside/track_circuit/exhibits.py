@@ -1,14 +1,14 @@
 """The evidence of a track-circuit finding."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from lineside.evidence import Curves, Evidence, Mark, Measurement, Series
 from lineside.message import Message
-from lineside.recording import Array
 from lineside.track_circuit.atlas import Estimate
-from lineside.track_circuit.channels import CHANNELS, NAMES
+from lineside.track_circuit.channels import CHANNELS
 from lineside.track_circuit.episodes import Episode
 from lineside.track_circuit.fsk import CODES, Signal, agreed
 from lineside.track_circuit.section import CLEAR_V, SHUNTED_V, Section
@@ -19,6 +19,9 @@ _MEASURED = {
     for name, channel in CHANNELS.items()
 }
 _EXPECTED = {name: Message("{name}: expected if healthy", name=name) for name in CHANNELS}
+_RECEIVER = Message("Voltage after the attenuator")
+_MARGIN = Message("Margin to the 240 mV limit")
+_BALLAST = Message("Estimated ballast resistance")
 _SIZES = {
     "factor": (Message("Estimated value of the part, over its healthy value"), ""),
     "ohm": (Message("Estimated resistance of the fault"), "Ω"),
@@ -26,31 +29,27 @@ _SIZES = {
 }
 
 
-def voltages(measured: Array, expected: Array) -> Iterator[Evidence]:
+def voltages(measured: Sequence[float], expected: Sequence[float]) -> Iterator[Evidence]:
     """Each measured channel beside its healthy value."""
-    for index in np.flatnonzero(np.isfinite(measured)):
-        name, unit = NAMES[index], CHANNELS[NAMES[index]].unit
-        yield Measurement(name, _MEASURED[name], float(measured[index]), unit)
-        yield Measurement(f"{name}_expected", _EXPECTED[name], float(expected[index]), unit)
+    for (name, channel), own, healthy in zip(CHANNELS.items(), measured, expected, strict=True):
+        if not math.isnan(own):
+            yield Measurement(name, _MEASURED[name], own, channel.unit)
+            yield Measurement(f"{name}_expected", _EXPECTED[name], healthy, channel.unit)
 
 
 def margin(receiver_v: float, under_train: bool) -> Iterator[Evidence]:
     """The receiver's voltage, and its distance from the limit that applies."""
-    yield Measurement(
-        "receiver_mv", Message("Voltage after the attenuator"), 1e3 * receiver_v, "mV"
-    )
+    yield Measurement("receiver_mv", _RECEIVER, 1e3 * receiver_v, "mV")
     if under_train:
         title = Message("Margin to the 140 mV limit under a train")
         yield Measurement("shunt_margin_mv", title, 1e3 * (SHUNTED_V - receiver_v), "mV")
     else:
-        title = Message("Margin to the 240 mV limit")
-        yield Measurement("margin_mv", title, 1e3 * (receiver_v - CLEAR_V), "mV")
+        yield Measurement("margin_mv", _MARGIN, 1e3 * (receiver_v - CLEAR_V), "mV")
 
 
 def estimates(section: Section, label: str, estimate: Estimate) -> Iterator[Evidence]:
     """How large the fault is, where it is, and the ballast."""
-    title = Message("Estimated ballast resistance")
-    yield Measurement("ballast_ohm_km", title, estimate.ballast, "Ω·km")
+    yield Measurement("ballast_ohm_km", _BALLAST, estimate.ballast, "Ω·km")
     if STATES[label].measure in _SIZES:
         title, unit = _SIZES[STATES[label].measure]
         yield Measurement("fault_size", title, estimate.size, unit)

@@ -85,6 +85,16 @@ def decode(samples: Array, sample_rate: float, expected_hz: float | None = None)
     return Signal(found[0].rms)
 
 
+def separated(samples: Array, sample_rate: float, carrier_hz: float) -> tuple[Array, Array]:
+    """What lies in a carrier's band of one channel, and the rest without its offset. Ends fade."""
+    seconds, nominal = len(samples) / sample_rate, nominal_carrier(carrier_hz)
+    samples = (samples - samples.mean()) * _taper(len(samples), seconds)
+    kept = np.zeros_like(spectrum := np.fft.rfft(samples))
+    _band(kept, nominal, seconds)[:] = _band(spectrum, nominal, seconds)
+    carrier = np.fft.irfft(kept, len(samples))
+    return carrier, samples - carrier
+
+
 def agreed(signals: Sequence[Signal]) -> tuple[float | None, float | None]:
     """The carrier and the low frequency that most of `signals` carry."""
     heard = [(signal.carrier_hz, signal.low_hz) for signal in signals if signal.carrier_hz]

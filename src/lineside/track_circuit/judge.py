@@ -8,30 +8,24 @@ from functools import partial
 
 import numpy as np
 
+from lineside.errors import InputError
 from lineside.evidence import Evidence, Tone
-from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment, Candidate
+from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment
 from lineside.message import Message
 from lineside.recording import Array
 from lineside.track_circuit import exhibits, words
 from lineside.track_circuit.atlas import Atlas, Estimate
-from lineside.track_circuit.channels import CHANNELS, INDEX, NAMES
+from lineside.track_circuit.channels import CHANNELS, INDEX, NAMES, SIX
 from lineside.track_circuit.drawing import draw_section
 from lineside.track_circuit.episodes import Episode
 from lineside.track_circuit.mistakes import find_mistake
-from lineside.track_circuit.section import CLEAR_V, SHUNTED_V, Section
+from lineside.track_circuit.section import CLEAR_V, Section
 from lineside.track_circuit.states import BROKEN_RAIL, CAPACITOR, HEALTHY, POOR_SHUNT, TRAIN
+from lineside.track_circuit.weighing import RIVAL, Weighed, weigh
 
-_RIVAL = 0.1  # A second state this likely is named too.
 _DECISIVE = 0.04  # A channel tells two states apart if they differ by this much there.
 _SOON_DAYS = 60
 _MEASURABLE = INDEX["receiver"]
-_AT_RECEIVER = [INDEX["receiver"], INDEX["M6"]]
-
-
-def ranked(labels: Sequence[str], log_p: Array) -> tuple[Candidate, ...]:
-    """Every state with its probability, the likeliest first."""
-    shares = np.exp(log_p - np.logaddexp.reduce(log_p)).tolist()
-    return tuple(sorted(map(Candidate, labels, shares), key=lambda one: -one.probability))
 
 
 def which_capacitor(section: Section, estimate: Estimate) -> Message:
@@ -43,7 +37,7 @@ def which_capacitor(section: Section, estimate: Estimate) -> Message:
         count=section.capacitors,
         metres=metres,
     )
-    if probability > 1 - _RIVAL:
+    if probability > 1 - RIVAL:
         return first
     second = section.capacitor_at(others[0][0])
     return Message(
@@ -51,55 +45,35 @@ def which_capacitor(section: Section, estimate: Estimate) -> Message:
     )
 
 
-def judge(atlas: Atlas, values: Array, episode: Episode | None = None) -> Assessment:
-    """Assess one reading, shape ``(n_channels,)``, or the episode that it stands for.
+def judge(
+    atlas: Atlas, values: Array, episode: Episode | None = None
+) -> list[Assessment | InputError]:
+    """Assess readings, shape ``(n, n_channels)``, or the episode that a single one stands for.
 
-    Raises
-    ------
-    InputError
-        If its unit seems wrong, or two of its columns swapped.
+    A reading whose unit seems wrong, or two of whose columns seem swapped, gets that error.
     """
-    case = _Case(atlas, values, episode)
-    if not case.explained and (mistake := find_mistake(atlas, values)):
-        raise mistake
-    found = case.verdict()
-    return _with_drift(found, episode) if episode else found
+    found: list[Assessment | InputError] = []
+    for reading in weigh(atlas, values, episode):
+        mistake = None if reading.explained else find_mistake(atlas, np.array(reading.values))
+        found.append(mistake or _with_drift(_Case(atlas, reading, episode).verdict(), episode))
+    return found
 
 
 class _Case:
     """One reading, with the states that come nearest to it."""
 
-    def __init__(self, atlas: Atlas, values: Array, episode: Episode | None) -> None:
-        self.belief, self.values, self.episode = atlas.belief, values, episode
-        logs, pooled = atlas.belief.logs(values), episode.pooled if episode else 1
-        if episode:
-            log_p, self.explained = episode.log_p, episode.explained
-        else:
-            scores = atlas.score(logs[None])
-            log_p, self.explained = scores.log_p[0], bool(scores.misfit[0] <= 0)
-        self.receiver_v = episode.receiver_v if episode else float(self.belief.receiver_v(values))
-        # It is the voltage left, and not the shunt's resistance, that makes a shunt poor.
-        good, poor = atlas.shunts
-        kept, dropped = (poor, good) if self.receiver_v > SHUNTED_V else (good, poor)
-        log_p = log_p.copy()
-        log_p[kept], log_p[dropped] = np.logaddexp(log_p[good], log_p[poor]), -np.inf
-        self.candidates = ranked(atlas.labels, log_p)
+    def __init__(self, atlas: Atlas, reading: Weighed, episode: Episode | None) -> None:
+        self.belief, self.episode = atlas.belief, episode
+        self.values, self.expected = reading.values, reading.expected
+        self.candidates, self.estimates = reading.candidates, reading.estimates
+        self.explained, self.receiver_v = reading.explained, reading.receiver_v
         self.label = self.candidates[0].label
-        near = [
-            self.label,
-            *(one.label for one in self.candidates[1:3] if one.probability > _RIVAL),
-        ]
-        self.estimates = {label: atlas.estimate(logs, pooled, label) for label in near}
         self.estimate = self.estimates[self.label]
-        self.expected = atlas.belief.values(atlas.healthy(self.estimate.ballast))
-        further_off = np.isnan(values[_AT_RECEIVER]).all() and self.label not in (TRAIN, POOR_SHUNT)
-        if further_off or math.isnan(self.receiver_v):
-            # A fault may lie between the last meter and the receiver.
-            self.receiver_v = float(self.belief.values(self.estimate.logs)[INDEX["receiver"]])
 
     def verdict(self) -> Assessment:
         found = partial(Assessment, candidates=self.candidates, evidence=tuple(self._evidence()))
-        doubt = partial(found, verdict="unknown", severity=self._severity())
+        severity = self._severity()
+        doubt = partial(found, verdict="unknown", severity=severity)
         millivolts = 1e3 * self.receiver_v
         if not self.explained:
             return doubt(reason="unexplained", summary=self._unexplained(), advice=_UNEXPLAINED)
@@ -137,7 +111,7 @@ class _Case:
             verdict="fault",
             reason="ambiguous" if rivals else "identified",
             label=self.label,
-            severity=self._severity(),
+            severity=severity,
             summary=self._named(rivals),
             advice=self._advice(rivals),
         )
@@ -150,10 +124,18 @@ class _Case:
                 state=words.titled(rival),
                 test=self._deciding(rival),
             )
-        summary = Message(
-            "F1, normal: the voltages fit a healthy section on ballast of {ballast:.0f} Ω·km.",
-            ballast=self.estimate.ballast,
-        )
+        # A small fault that the reference had too cannot be told from the parts' tolerances.
+        if self.belief.departure:
+            summary = Message(
+                "F1: the voltages are unchanged since the reference, on ballast of {ballast:.0f} "
+                "Ω·km.",
+                ballast=self.estimate.ballast,
+            )
+        else:
+            summary = Message(
+                "F1: the voltages show no large fault, on ballast of {ballast:.0f} Ω·km.",
+                ballast=self.estimate.ballast,
+            )
         return found(
             verdict="no_fault",
             reason="healthy",
@@ -199,10 +181,10 @@ class _Case:
         advice = words.ADVICE[self.label]
         if rivals:
             advice = Message("{first} {then}", first=advice, then=self._deciding(rivals[0]))
-        elif self.label == CAPACITOR and self.estimate.places[0][1] < 1 - _RIVAL:
+        elif self.label == CAPACITOR and self.estimate.places[0][1] < 1 - RIVAL:
             advice = Message("{first} {then}", first=advice, then=_INSPECTION_CAR)
         danger = dict(self.candidates)[BROKEN_RAIL]
-        if self.label != BROKEN_RAIL and danger > _RIVAL / 5:
+        if self.label != BROKEN_RAIL and danger > RIVAL / 5:
             return Message("First rule out a broken rail. {advice}", advice=advice)
         return advice
 
@@ -235,7 +217,8 @@ class _Case:
         )
 
     def _unexplained(self) -> Message:
-        gaps = np.nan_to_num(self.belief.logs(self.values) - self.belief.logs(self.expected))
+        measured, expected = self.belief.logs(np.array([self.values, self.expected]))
+        gaps = np.nan_to_num(measured - expected)
         worst = int(np.abs(gaps).argmax())
         return Message(
             "No single fault explains these readings. {name} is furthest from healthy, by "
@@ -251,8 +234,8 @@ class _Case:
         if self.explained and self.label != TRAIN:
             tones[self.label] = "bad"
         places = {label: one.places[0][0] for label, one in self.estimates.items() if one.places}
-        ratios = zip(NAMES, (self.values / np.maximum(self.expected, 1e-9)).tolist(), strict=True)
-        changes = {name: ratio - 1 for name, ratio in ratios if math.isfinite(ratio)}
+        each = zip(SIX, self.values, self.expected, strict=False)
+        changes = {name: own / max(healthy, 1e-9) - 1 for name, own, healthy in each}
         yield draw_section(section, tones, places, changes)
         yield from exhibits.margin(self.receiver_v, self.label in (TRAIN, POOR_SHUNT))
         if self.explained:
@@ -269,8 +252,8 @@ def limit_date(episode: Episode) -> str | None:
     return (episode.until + timedelta(days=episode.drift.days_left)).date().isoformat()
 
 
-def _with_drift(found: Assessment, episode: Episode) -> Assessment:
-    if not episode.drift:
+def _with_drift(found: Assessment, episode: Episode | None) -> Assessment:
+    if not (episode and episode.drift):
         return found
     drift = Message(
         "The receiver's voltage drifts down by {rate:.3g} mV a day, and would reach the 240 mV "

@@ -1,5 +1,6 @@
 """From a table of readings, in any of its layouts, to a log for each section."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -7,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from lineside.errors import InputError
+from lineside.io import sheets
 from lineside.io.answers import NO, YES
 from lineside.io.columns import Columns, Times, read_columns
+from lineside.io.files import check_file
 from lineside.io.tables import SUFFIXES, peek_table
 from lineside.io.words import squash
 from lineside.message import Message
@@ -16,6 +19,7 @@ from lineside.recording import Array
 from lineside.track_circuit.channels import INDEX, NAMES, UNITS, Column
 from lineside.track_circuit.description import Description
 
+_HEAD_BYTES, _NEGATIVES = 2**16, 10
 _OCCUPIED = {
     **dict.fromkeys((*YES, "occupied", "占用"), 1.0),
     **dict.fromkeys((*NO, "clear", "空闲"), 0.0),
@@ -60,14 +64,23 @@ class Log:
         """Which readings have any value."""
         return np.asarray(np.isfinite(self.values).any(axis=1))
 
-    def cells(self, readings: Array | int) -> dict[str, str]:
-        """The other columns' filled cells: one reading's, or the commonest among several."""
+    def cells(self, readings: Array) -> dict[str, str]:
+        """The other columns' filled cells that are commonest among some `readings`."""
         rows = self.rows[readings] - 1
         found = {
-            name: texts[np.bincount(codes[rows]).argmax() if rows.ndim else codes[rows]]
+            name: texts[np.bincount(codes[rows]).argmax()]
             for name, (texts, codes) in self.texts.items()
         }
         return {name: text for name, text in found.items() if text}
+
+    def each_cells(self) -> list[dict[str, str]]:
+        """Each reading's filled cells in the other columns."""
+        found: list[dict[str, str]] = [{} for _ in range(len(self.rows))]
+        for name, (texts, codes) in self.texts.items():
+            for cells, code in zip(found, codes[self.rows - 1].tolist(), strict=True):
+                if texts[code]:
+                    cells[name] = texts[code]
+        return found
 
 
 def holds_waveforms(path: Path, description: Description) -> bool:
@@ -76,8 +89,10 @@ def holds_waveforms(path: Path, description: Description) -> bool:
         return True
     naming = description.naming
     try:
+        if path.suffix.lower() not in sheets.SUFFIXES and not _has_minus_signs(path):
+            return False
         table = peek_table(path, expect=naming.header_names())
-    except InputError:
+    except (InputError, OSError):
         return False
     if naming.role("channel", table.columns) or naming.role("position_m", table.columns):
         return False
@@ -85,9 +100,16 @@ def holds_waveforms(path: Path, description: Description) -> bool:
     for name in named or table.columns:
         cells = [row.cells[name] for row in table.rows]
         below = {cell for cell in cells if cell.startswith("-")}
-        if len(below) > 10 and sum(cell in below for cell in cells) > 0.3 * len(cells):
+        if len(below) > _NEGATIVES and sum(cell in below for cell in cells) > 0.3 * len(cells):
             return True
     return False
+
+
+def _has_minus_signs(path: Path) -> bool:
+    """Whether a text's start could hold negative numbers, which is quicker to see than to read."""
+    check_file(path)
+    with path.open("rb") as file:
+        return len(re.findall(rb"-(?<!\w-)", file.read(_HEAD_BYTES))) > _NEGATIVES
 
 
 def read_export(path: Path, description: Description) -> Columns:

@@ -48,6 +48,7 @@ _END = {
     "lightning_shunt_r": (12.8e3, 13.5e3, 12.8e3, 14.8e3),
     "lightning_shunt_l": (2.31, 2.84, 2.60, 4.12),
 }
+_SHARED = ("hz", "source", "main", "zone", "rail", "ballast", "capacitor", "receiver")
 # These are not manufactured values, so they have no tolerance.
 _EXACT = ("hz", "ballast", "_km", "_fault", "capacitor_each")
 
@@ -104,9 +105,15 @@ def scaled(parts: Parts, factors: Mapping[str, Any]) -> Parts:
     """`parts` with some multiplied. A name without its ``tx_`` or ``rx_`` means both ends."""
     changed = dict(parts)
     for name, factor in factors.items():
-        for key in [name] if name in parts else [f"{side}_{name}" for side in ENDS]:
+        for key in keys_of(name):
             changed[key] = changed[key] * factor
     return changed
+
+
+def keys_of(name: str) -> list[str]:
+    """The parts that a name stands for: itself, or one at each end."""
+    whole = name.startswith((*ENDS, *_SHARED))
+    return [name] if whole else [f"{side}_{name}" for side in ENDS]
 
 
 def within_tolerance(

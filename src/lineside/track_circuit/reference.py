@@ -10,11 +10,12 @@ from lineside.message import Message
 from lineside.recording import Array
 from lineside.track_circuit import words
 from lineside.track_circuit.atlas import MOST_POOLED, Atlas, chance_limit
-from lineside.track_circuit.calibration import by_design, calibrate
+from lineside.track_circuit.calibration import Calibration, by_design, calibrate
 from lineside.track_circuit.channels import NAMES
 from lineside.track_circuit.episodes import episodes_of
 from lineside.track_circuit.logs import Log
 from lineside.track_circuit.mistakes import find_mistake
+from lineside.track_circuit.reading import Reference
 from lineside.track_circuit.section import Section
 from lineside.track_circuit.states import HEALTHY, TRAIN
 
@@ -28,30 +29,35 @@ _LEVEL = 0.075  # A transmit level spans 4.5% each way.
 _ODD, _UNLIKE = 0.8, 2.3
 
 
-def atlas_for(section: Section, reference: Array | None) -> Atlas:
-    """The atlas of `section`, fitted to the readings that `vetted` returned, if any."""
-    return _atlas(section, b"" if reference is None else reference.tobytes())
+def atlas_for(section: Section, reference: Reference | None) -> Atlas:
+    """The atlas of `section`, fitted to what `vetted` returned, if anything."""
+    return _atlas(_belief(section, reference.readings.tobytes() if reference else b""))
 
 
-@lru_cache(maxsize=8)
-def _atlas(section: Section, readings: bytes) -> Atlas:
+# An atlas takes megabytes and is quick to make again. The fit behind it is small.
+_atlas = lru_cache(maxsize=2)(Atlas)
+
+
+@lru_cache(maxsize=64)
+def _belief(section: Section, readings: bytes) -> Calibration:
     if not readings:
-        return Atlas(by_design(section))
+        return by_design(section)
     reference = np.frombuffer(readings).reshape(-1, len(NAMES))
-    belief, limit = calibrate(by_design(section), reference), _limit(reference, _ODD)
-    if belief.surprise > limit and "matching_inductor_mh" not in section.model_fields_set:
-        other = section.model_copy(update={"matching_inductor_mh": _OTHER_INDUCTOR_MH})
-        if (second := calibrate(by_design(other), reference)).surprise < limit / 2:
-            # The attenuator was set once, whichever inductor the model takes.
-            other = other.model_copy(update={"receive_level": belief.level})
-            belief = replace(second, section=other)
-    if belief.surprise > _limit(reference, _UNLIKE):
+    belief = calibrate(by_design(section), reference)
+    if _rarer(belief, _ODD) and "matching_inductor_mh" not in section.model_fields_set:
+        # The attenuator was set once, whichever inductor the model takes.
+        changes = {"matching_inductor_mh": _OTHER_INDUCTOR_MH, "receive_level": belief.level}
+        prior = by_design(section.model_copy(update=changes))
+        second = calibrate(replace(prior, covariance=by_design(section).covariance), reference)
+        if not _rarer(second, _ODD, times=2):
+            belief = second
+    if _rarer(belief, _UNLIKE):
         loose = calibrate(by_design(section, gain=0.3), reference)
-        belief = replace(loose, surprise=belief.surprise)
-    return Atlas(belief)
+        belief = replace(loose, departure=belief.departure)
+    return belief
 
 
-def vetted(section: Section, log: Log, accept: bool) -> tuple[Array, list[Message]]:
+def vetted(section: Section, log: Log, accept: bool) -> tuple[Reference, list[Message]]:
     """A bounded number of a reference's readings, and warnings about it.
 
     Parameters
@@ -69,10 +75,13 @@ def vetted(section: Section, log: Log, accept: bool) -> tuple[Array, list[Messag
         raise no_reference(log.unit)
     chosen = np.random.default_rng(0).permutation(len(log.rows))[:_MOST_ROWS]
     reference = log.values[np.sort(chosen)]
-    atlas, warnings = atlas_for(section, reference), []
-    if atlas.belief.surprise > _limit(reference, _ODD) or _wrong_level(atlas, reference):
+    atlas, warnings = atlas_for(section, Reference(reference)), []
+    odds = atlas.odds_in_reference()
+    likeliest = max(odds, key=odds.__getitem__)
+    doubted, unlike = np.logaddexp.reduce([*odds.values()]) > 0, _rarer(atlas.belief, _UNLIKE)
+    if doubted or unlike or _wrong_level(atlas, reference):
         gap = _gap_from_design(section, reference, accept)
-        if atlas.belief.surprise > _limit(reference, _UNLIKE):
+        if unlike:
             warnings.append(
                 Message(
                     "The reference is unlike the section's design: {gap}. Changes from it are "
@@ -81,7 +90,7 @@ def vetted(section: Section, log: Log, accept: bool) -> tuple[Array, list[Messag
                 )
             )
     _refuse_faults(atlas, log)
-    return reference, warnings
+    return Reference(reference, likeliest if doubted and not accept else None), warnings
 
 
 def no_reference(unit: str | None) -> InputError:
@@ -93,8 +102,10 @@ def no_reference(unit: str | None) -> InputError:
     return InputError("bad_reference", message)
 
 
-def _limit(reference: Array, z: float) -> float:
-    return chance_limit(int(np.isfinite(reference).any(axis=0).sum()), z)
+def _rarer(belief: Calibration, z: float, times: float = 1) -> bool:
+    """Whether so many `times` the reference's surprise is rarer than `z` standard deviations."""
+    assert belief.departure is not None
+    return times * belief.departure.surprise > chance_limit(len(belief.departure.channels), z)
 
 
 def _wrong_level(atlas: Atlas, reference: Array) -> str | None:

@@ -82,7 +82,7 @@ def history(
         rows = (faulty == is_faulty) & (occupied == has_train)
         state = label if is_faulty and label != POOR_SHUNT else HEALTHY
         parts = installed.under(Condition(state, fault.size, fault.at_km, ballast[rows]))
-        if has_train and "break_km" not in parts:
+        if has_train and "break_ohm" not in parts:
             parts = in_state(parts, TRAIN, shunt_ohm[rows], front_km[rows])
         exact = installed.read(parts, 0, rng)
         values[rows] = exact * (1 + noise * rng.standard_normal((rows.sum(), len(NAMES))))

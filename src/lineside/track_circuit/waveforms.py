@@ -9,6 +9,7 @@ from lineside.io.recordings import read_recording
 from lineside.message import Message
 from lineside.recording import Array, Recording
 from lineside.track_circuit.channels import INDEX, NAMES, RECEIVING, SIX, UNITS, Naming
+from lineside.track_circuit.clipping import is_clipped
 from lineside.track_circuit.fsk import Signal, agreed, decode, lowest_rate
 from lineside.track_circuit.options import TrackCircuitOptions
 from lineside.track_circuit.reading import Reading
@@ -47,7 +48,16 @@ def read_waveforms(
         if name in INDEX:
             values[INDEX[name]] = level
     waveform = Recording(samples, rate, names, source=raw.source, simulated=raw.simulated)
-    doubt = _doubt(raw, values, scaled=bool(options.full_scale_v or any(raw.units)))
+    clipped = [
+        name
+        for number, name in enumerate(names)
+        if name in INDEX
+        and any(
+            is_clipped(block[number], rate, second[number])
+            for block, second in zip(blocks, heard, strict=True)
+        )
+    ]
+    doubt = _doubt(raw, values, clipped, scaled=bool(options.full_scale_v or any(raw.units)))
     return Reading(values, section, None, waveform, tuple(signals), doubt), warnings
 
 
@@ -109,18 +119,21 @@ def _channels(
     return names, full_scale * scales
 
 
-def _doubt(raw: Recording, values: Array, scaled: bool) -> InputError | None:
+def _doubt(raw: Recording, values: Array, clipped: list[str], scaled: bool) -> InputError | None:
     """Why a recording that could be decoded gives no voltages to judge."""
     if np.isnan(values).all():
         message = Message("Say where each channel was measured, as in --channels M1,M6.")
         return InputError("unnamed_channels", message)
-    sizes = np.abs(raw.samples)
-    peaks = sizes.max(axis=1, keepdims=True)
-    if np.any((peaks[:, 0] > 0) & (np.mean(sizes >= peaks * (1 - 1e-4), axis=1) > 0.05)):
-        return InputError("clipped", Message("The recording is clipped. Lower its gain."))
+    if clipped:
+        message = Message(
+            "The recording is clipped on {channels}. Lower its gain, or use a sensor with a wider "
+            "range.",
+            channels=", ".join(clipped),
+        )
+        return InputError("clipped", message)
     # These channels carry ten volts or more.
     high = values[[INDEX[name] for name in ("M1", "M2", "tx_cable")]]
-    if not scaled and 0.01 < peaks.max() <= 1 and np.isfinite(high).any():
+    if not scaled and 0.01 < np.abs(raw.samples).max() <= 1 and np.isfinite(high).any():
         message = Message(
             "No sample is above 1, so the recording seems not to be in volts. Give the volts that "
             "1 stands for with --full-scale-v."

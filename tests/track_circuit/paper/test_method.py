@@ -1,10 +1,16 @@
+import subprocess
+import sys
+
+import numpy as np
 import polars as pl
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import lineside
-from lineside import track_circuit
+from lineside import Recording, track_circuit
+from lineside.track_circuit.fsk import modulate
 from lineside.track_circuit.paper import reproduction
+from lineside.track_circuit.paper.images import Voltages, wavelet_image
 
 QUICK = {"pretraining_epochs": 2, "epochs": 60, "population": 10, "generations": 4}
 SET_UP = {"sections": 1, "fixed_severity": True}
@@ -43,7 +49,7 @@ def test_a_saved_model_gives_the_same_findings_in_words(model, table, tmp_path):
     assert [f.to_dict() for f in findings] == [
         f.to_dict() for f in track_circuit.diagnose(table, model=model)
     ]
-    assert [w.shape for w in loaded.learner.network.weights_] == [(784, 128), (128, 64), (64, 20)]
+    assert [w.shape for w in loaded.learner.network.weights] == [(784, 128), (128, 64), (64, 20)]
     verdicts = {finding.label: finding for finding in findings}
     assert verdicts["F1"].verdict == "no_fault"
     assert verdicts["F13"].verdict == "fault"
@@ -54,6 +60,27 @@ def test_a_model_trained_on_tables_reads_waveforms(model, tmp_path):
     waves = track_circuit.simulate(tmp_path, scene="waveforms", states="F3,F8,F12,F18", **SET_UP)
     findings = track_circuit.diagnose(waves, model=model, jobs=1)
     assert [finding.candidates[0].label for finding in findings] == ["F3", "F8", "F12", "F18"]
+
+
+def test_a_reading_stands_for_the_image_of_steady_tones():
+    volts = np.array([104, 30, 2, 1.1, 11, 1.3])
+    tones = volts[:, None] * np.sqrt(2) * np.cos(2 * np.pi * 2300 / 8000 * np.arange(8000))
+    assert Voltages(volts).image == pytest.approx(wavelet_image(tones, 8000, 2300), abs=1e-3)
+
+
+def test_a_clipped_recording_is_not_classified(model):
+    samples = np.full((6, 1), 20) * modulate(2301.4, 18.0, 4000, 8000)
+    (finding,) = track_circuit.diagnose(Recording(samples.clip(-20, 20), 8000), model=model)
+    assert finding.reason == "clipped"
+
+
+def test_a_saved_model_reads_tables_with_numpy_alone(model, table, tmp_path):
+    model.save(path := tmp_path / "paper.model")
+    code = "import sys; from lineside.track_circuit import diagnose as d; "
+    code += "print(d(sys.argv[1], model=sys.argv[2])[0].method, *sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", code, table, path], text=True).split()
+    assert output[0] == "paper"
+    assert not {"numba", "scipy", "sklearn", "torch"} & set(output)
 
 
 def test_another_section_is_unfamiliar(model, tmp_path):

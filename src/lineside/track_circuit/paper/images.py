@@ -1,12 +1,11 @@
 """The six voltages as one wavelet image of 28 by 28 pixels, and its scaling."""
 
+import math
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple, Self, cast
 
 import numpy as np
 
-from lineside.dsp.cwt import scalogram
 from lineside.errors import InputError
 from lineside.message import Message
 from lineside.recording import Array
@@ -19,6 +18,11 @@ ROWS = 1.15 / np.geomspace(1, 6, SIDE)
 # The voltage that each column belongs to.
 COLUMNS = np.arange(SIDE) * len(SIX) // SIDE
 
+_OMEGA = 6.0
+# What a steady tone of 1 V gives in each row, which is the wavelet's own response. Beyond its reach
+# it is zero.
+_RESPONSE = np.sqrt(2) * np.exp(-0.5 * (_OMEGA * (1 / ROWS - 1)) ** 2)
+_STEADY = np.where(_RESPONSE > 1e-4, _RESPONSE, 0)[:, None]
 _STRIP = 5
 _LONGEST_S = 10
 
@@ -32,7 +36,7 @@ class Voltages(NamedTuple):
     @property
     def image(self) -> Array:
         """The recorded image, or else that of steady signals with these RMS values."""
-        return _steady() * self.volts[COLUMNS] if self.recorded is None else self.recorded
+        return _STEADY * self.volts[COLUMNS] if self.recorded is None else self.recorded
 
 
 def wavelet_image(signals: Array, sample_rate: float, carrier_hz: float) -> Array:
@@ -40,22 +44,19 @@ def wavelet_image(signals: Array, sample_rate: float, carrier_hz: float) -> Arra
 
     Each gets four or five columns of time. The signals' ends, where the wavelets run out, are cut.
     """
+    from lineside.dsp.cwt import scalogram
+
     frequencies = np.minimum(carrier_hz * ROWS, sample_rate / 2)
-    each = scalogram(signals, sample_rate, frequencies, _STRIP + 2)
+    each = scalogram(signals, sample_rate, frequencies, _STRIP + 2, omega=_OMEGA)
     return each[COLUMNS, :, 1 + np.arange(SIDE) - np.searchsorted(COLUMNS, COLUMNS)].T
-
-
-@cache
-def _steady() -> Array:
-    # Rows follow the carrier, so one carrier stands for all of them.
-    tone = np.sqrt(2) * np.cos(2 * np.pi * 2300 / 8000 * np.arange(8000))
-    return wavelet_image(np.tile(tone, (len(SIX), 1)), 8000, 2300)
 
 
 def voltages_of(reading: object) -> Voltages:
     """What the paper's method takes from a reading. It needs all six voltages."""
+    if isinstance(reading, Reading) and reading.doubt:
+        raise reading.doubt
     values = reading.values[: len(SIX)] if isinstance(reading, Reading) else np.full(6, np.nan)
-    if lacking := [name for name, value in zip(SIX, values, strict=True) if np.isnan(value)]:
+    if lacking := [n for n, value in zip(SIX, values.tolist(), strict=True) if math.isnan(value)]:
         message = Message(
             "The paper's method needs all of M1 to M6, and this lacks {channels}. "
             "The default method works with fewer.",

@@ -9,8 +9,7 @@ import numpy as np
 from lineside.asset import Case, Example
 from lineside.evidence import Curves, Evidence, Image, Measurement, Series
 from lineside.finding import Assessment
-from lineside.learn.dbn import DBN
-from lineside.learn.lssvm import LSSVM, GeneticLSSVM
+from lineside.learn.learnt import Layers, Machine
 from lineside.learn.novelty import Novelty
 from lineside.message import Message
 from lineside.recording import Array
@@ -22,13 +21,10 @@ from lineside.track_circuit.states import HEALTHY
 from lineside.track_circuit.words import ADVICE, NAMES
 from lineside.workflow.classifier import Classifier, Features, Labelled, strangers
 
-_BLOCK = 2000
+_BLOCK = 128
 _LEAST_V = 1e-4
-# What each estimator has learnt, without the trailing underscore.
-_LEARNT = {
-    "network": ("classes", "weights", "biases"),
-    "machine": ("classes", "variance", "penalty", "support", "weights", "bias", "sharpness"),
-}
+_MEASURED = {name: Message("{channel}, measured", channel=name) for name in SIX}
+_IMAGE = Message("The wavelet images of M1 to M6, side by side and scaled")
 
 
 class ImageMethod(Labelled):
@@ -73,9 +69,10 @@ class ImageMethod(Labelled):
             novelties = self.novelty.scores(_levels(cases)).tolist()
             each = zip(cases, pixels, self.probabilities(pixels), novelties, strict=True)
             for case, own, probabilities, novelty in each:
-                found = _in_words(self.verdict(probabilities, novelty))
+                found = self.verdict(probabilities, novelty)
                 shown = _evidence(case, own.reshape(self.scaling.low.shape))
-                assessments.append(replace(found, evidence=(*found.evidence, *shown)))
+                evidence = *found.evidence, *shown
+                assessments.append(replace(found, evidence=evidence, **_in_words(found.label)))
         return assessments
 
     def _pixels(self, cases: Sequence[Voltages]) -> Array:
@@ -87,25 +84,29 @@ class BeliefNetwork(ImageMethod):
 
     name = "dbn"
     Settings = BeliefSettings
-    network: DBN
+    network: Layers
+    tuning: Array | None = None
 
     def learn(self, pixels: Array, y: Array) -> None:
+        from lineside.learn.dbn import DBN
+
         own = {name: getattr(self.settings, name) for name in BeliefSettings.model_fields}
         del own["feature_layer"]
-        self.network = DBN(**own, random_state=self.seed).fit(pixels, y)
+        network = DBN(**own, random_state=self.seed).fit(pixels, y)
+        self.network, self.tuning = network.learnt(), network.history_
 
     def probabilities(self, pixels: Array) -> Array:
-        return self.network.predict_proba(pixels)
+        return self.network.probabilities(pixels)
 
     def features(self, pixels: Array) -> Array:
         """The activity of the chosen hidden layer."""
-        return self.network.layers(pixels)[self.settings.feature_layer - 1]
+        return self.network.activity(pixels)[self.settings.feature_layer - 1]
 
     def embed(self, prepared: Voltages) -> Array:
         return self.features(self._pixels([prepared]))
 
     def history(self) -> tuple[Evidence, ...]:
-        if (accuracy := getattr(self.network, "history_", None)) is None:
+        if (accuracy := self.tuning) is None:
             return ()
         title = Message("Fine-tuning the network of {method}", method=self.name)
         axes = Message("Epoch"), Message("Training accuracy (%)")
@@ -119,49 +120,47 @@ class Paper(BeliefNetwork):
     name = "paper"
     Settings = PaperSettings
     saveable = True
-    machine: LSSVM
+    machine: Machine
+    search: Array | None = None
 
     def learn(self, pixels: Array, y: Array) -> None:
+        from lineside.learn.lssvm import GeneticLSSVM
+
         super().learn(pixels, y)
         settings = self.settings
         names = "population", "generations", "crossover", "mutation"
-        self.machine = GeneticLSSVM(
+        machine = GeneticLSSVM(
             settings.max_variance,
             settings.max_penalty,
             search={name: getattr(settings, name) for name in names},
             random_state=self.seed,
         ).fit(self.features(pixels), y)
+        self.machine, self.search = machine.learnt(), machine.history_
 
     def probabilities(self, pixels: Array) -> Array:
-        return self.machine.predict_proba(self.features(pixels))
+        return self.machine.probabilities(self.features(pixels))
 
     def history(self) -> tuple[Evidence, ...]:
-        if (fitness := getattr(self.machine, "history_", None)) is None:
+        if (fitness := self.search) is None:
             return ()
         title = Message("The genetic search of {method}", method=self.name)
         axes = Message("Generation"), Message("Best leave-one-out accuracy (%)")
         return (
             *super().history(),
             Curves("search", title, *axes, (Series(np.arange(len(fitness)), 100 * fitness),)),
-            Measurement("variance", Message("The kernel's variance"), self.machine.variance_),
-            Measurement("penalty", Message("The penalty"), self.machine.penalty_),
+            Measurement("variance", Message("The kernel's variance"), self.machine.variance),
+            Measurement("penalty", Message("The penalty"), self.machine.penalty),
         )
 
     def state(self) -> dict[str, Any]:
-        learnt = {
-            part: {name: getattr(getattr(self, part), f"{name}_") for name in names}
-            for part, names in _LEARNT.items()
-        }
+        learnt = {"network": self.network._asdict(), "machine": self.machine._asdict()}
         own = {"scaling": self.scaling._asdict(), "novelty": asdict(self.novelty)}
         return super().state() | learnt | own
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
         self.scaling, self.novelty = Scaling(**state["scaling"]), Novelty(**state["novelty"])
-        self.network, self.machine = DBN(), LSSVM()
-        for part, names in _LEARNT.items():
-            for name in names:
-                setattr(getattr(self, part), f"{name}_", state[part][name])
+        self.network, self.machine = Layers(**state["network"]), Machine(**state["machine"])
 
 
 class SixVoltages(Classifier):
@@ -177,20 +176,17 @@ def _levels(cases: Sequence[Voltages]) -> Array:
     return np.log(np.maximum([case.volts for case in cases], _LEAST_V))
 
 
-def _in_words(found: Assessment) -> Assessment:
-    label = (found.label or "").upper()
-    if label not in NAMES:
-        return found
+def _in_words(label: str | None) -> dict[str, Any]:
+    """The summary and the advice for one of the circuit's own states."""
+    if (code := (label or "").upper()) not in NAMES:
+        return {}
     summary = Message(
-        "It resembles the training examples of {code}: {state}.", code=label, state=NAMES[label]
+        "It resembles the training examples of {code}: {state}.", code=code, state=NAMES[code]
     )
-    return replace(found, summary=summary, advice=ADVICE[label])
+    return {"summary": summary, "advice": ADVICE[code]}
 
 
 def _evidence(case: Voltages, pixels: Array) -> tuple[Evidence, ...]:
-    volts = (
-        Measurement(name, Message("{channel}, measured", channel=name), value, "V")
-        for name, value in zip(SIX, case.volts.tolist(), strict=True)
-    )
-    title = Message("The wavelet images of M1 to M6, side by side and scaled")
-    return *volts, Image("wavelet_image", title, pixels.astype(np.float32))
+    each = zip(SIX, case.volts.tolist(), strict=True)
+    volts = [Measurement(name, _MEASURED[name], value, "V") for name, value in each]
+    return *volts, Image("wavelet_image", _IMAGE, pixels.astype(np.float32))

@@ -37,12 +37,13 @@ def main() -> None:
     peer, theirs = timed(lambda: searched_machine(X[train], y[train], SEARCH["generations"]))
 
     rows = [
-        (f"GA-LSSVM, 50 x 100, {TRAINING} samples", "pygad, KernelRidge", peer, search),
+        (f"GA-LSSVM, 50 x 100, {TRAINING} samples", "pygad with `KernelRidge`", peer, search),
         (f"DBN, {EPOCHS} epochs", "torch, without pre-training", peer_tuning, tuning),
     ]
     print_table(
         ["Job", "Peer", "Peer, s", "Ours, s", "Ratio"],
         [[job, name, f"{a:.2f}", f"{b:.2f}", f"{a / b:.1f}x"] for job, name, a, b in rows],
+        name="track-paper-speed",
     )
     right = np.mean(theirs.predict(X[test]).argmax(axis=1) == y[test])
     print(

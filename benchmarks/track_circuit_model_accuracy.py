@@ -68,29 +68,30 @@ def field_rows():
     )
     changes = {"length_m": 420, "capacitors": 7, "capacitor_uf": 25, "cable_total_km": 7.5}
     nearest = usual.model_copy(update=changes | {"cable_ohm_per_km": 43})
-    yield ["field", *FIELD_V.values()]
-    for name, section, ballast in ("usual", usual, 5), ("nearest", nearest, 100):
+    yield ["The paper's field test", *FIELD_V.values()]
+    designs = {
+        "A usual section: 2000 Hz, 800 m, 10 km of cable, 5 Ω·km": (usual, 5),
+        "The nearest found: 420 m, 7 of 25 µF, 7.5 km at 43 Ω/km, 100 Ω·km": (nearest, 100),
+    }
+    for name, (section, ballast) in designs.items():
         volts = solve(nominal_parts(section, ballast))
         volts = {key: volts[key] * FIELD_V["M1"] / volts["M1"] for key in FIELD_V}
         yield [name, *(f"{v:.3g} ({v / FIELD_V[key] - 1:+.0%})" for key, v in volts.items())]
 
 
 def main():
-    worst = [max(spice_errors(hz)) for hz in NOMINAL_CARRIERS_HZ]
-    print_table(
-        ["Worst error against ngspice", *map(str, NOMINAL_CARRIERS_HZ)],
-        [["", *(f"{e:.2%}" for e in worst)]],
-    )
-    print_table(["Volts", *FIELD_V], list(field_rows()))
+    spice = np.array([error for hz in NOMINAL_CARRIERS_HZ for error in spice_errors(hz)])
     errors = np.abs(table_errors(data_folder()))
-    groups = {"all": errors} | {name: errors[:, i] for i, name in enumerate(TABLE_COLUMNS)}
-    print_table(
-        [f"{len(errors)} rows of adjustment tables", "Median error", "95th percentile"],
-        [
-            [name, f"{np.median(e):.1%}", f"{np.quantile(e, 0.95):.1%}"]
-            for name, e in groups.items()
-        ],
-    )
+    groups = {
+        "ngspice, each state's worst of nine voltages": spice,
+        f"{len(errors)} rows of real adjustment tables": errors,
+    } | {f"Their {name}": errors[:, i] for i, name in enumerate(TABLE_COLUMNS)}
+    rows = [
+        [name, *(f"{100 * error:.2g}%" for error in np.quantile(own, [0.5, 0.95, 1]))]
+        for name, own in groups.items()
+    ]
+    print_table(["Against", "Median error", "95th percentile", "Worst"], rows, name="track-model")
+    print_table(["Volts", *FIELD_V], list(field_rows()), name="track-field")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,87 @@
+"""The numbers behind each reading's verdict, worked out for many readings at once."""
+
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from lineside.finding import Candidate
+from lineside.recording import Array
+from lineside.track_circuit.atlas import Atlas, Estimate
+from lineside.track_circuit.channels import INDEX
+from lineside.track_circuit.episodes import Episode
+from lineside.track_circuit.section import SHUNTED_V
+
+RIVAL = 0.1  # A second state this likely is named too.
+_AT_RECEIVER = [INDEX["receiver"], INDEX["M6"]]
+_BLOCK = 256
+
+
+class Weighed(NamedTuple):
+    """One reading beside the states.
+
+    Attributes
+    ----------
+    values, expected
+        Each channel as measured, and if the section were healthy in the same weather.
+    estimates
+        For the likeliest state and then its rivals.
+    explained
+        Whether any state fits.
+    """
+
+    values: list[float]
+    expected: list[float]
+    candidates: tuple[Candidate, ...]
+    estimates: dict[str, Estimate]
+    explained: bool
+    receiver_v: float
+
+
+def ranked(labels: Sequence[str], log_p: Array) -> list[tuple[Candidate, ...]]:
+    """For each row of `log_p`, every state with its probability, the likeliest first."""
+    shares = np.exp(log_p - log_p.max(axis=1, keepdims=True))
+    order = np.argsort(-shares, axis=1, kind="stable")
+    shares = np.take_along_axis(shares, order, 1) / shares.sum(axis=1, keepdims=True)
+    each = zip(np.array(labels, object)[order].tolist(), shares.tolist(), strict=True)
+    # This is `Candidate._make` without a call in Python, as a table has very many.
+    return [tuple(map(tuple.__new__, repeat(Candidate), zip(*row, strict=True))) for row in each]
+
+
+def weigh(atlas: Atlas, values: Array, episode: Episode | None) -> Iterator[Weighed]:
+    """Weigh readings, shape ``(n, n_channels)``, or the episode that a single one stands for."""
+    for start in range(0, len(values), _BLOCK):
+        yield from _weigh(atlas, values[start : start + _BLOCK], episode)
+
+
+def _weigh(atlas: Atlas, values: Array, episode: Episode | None) -> Iterator[Weighed]:
+    belief, rows = atlas.belief, np.arange(len(values))
+    weights = np.empty((len(values), atlas.n_cells))
+    scores = atlas.score(belief.logs(values), episode.pooled if episode else 1, weights)
+    log_p, explained, receiver_v = scores.log_p, scores.misfit <= 0, belief.receiver_v(values)
+    if episode:
+        log_p[0], explained[0], receiver_v[0] = episode.log_p, episode.explained, episode.receiver_v
+    # It is the voltage left, and not the shunt's resistance, that makes a shunt poor.
+    good, poor = atlas.shunts
+    either = np.logaddexp(log_p[:, good], log_p[:, poor])
+    log_p[:, atlas.shunts] = -np.inf
+    log_p[rows, np.where(receiver_v > SHUNTED_V, poor, good)] = either
+
+    candidates = ranked(atlas.labels, log_p)
+    estimates = [
+        {
+            label: atlas.estimate(row, label)
+            for label, probability in own[:3]
+            if probability > RIVAL or label == own[0].label
+        }
+        for row, own in zip(weights, candidates, strict=True)
+    ]
+    best = [next(iter(own.values())) for own in estimates]
+    expected = belief.values(atlas.healthy(np.array([one.ballast for one in best])))
+    # A fault may lie between the last meter and the receiver.
+    further_off = np.isnan(values[:, _AT_RECEIVER]).all(axis=1) & (either < log_p.max(axis=1))
+    modelled = belief.values(np.array([one.logs for one in best]))[:, INDEX["receiver"]]
+    receiver_v = np.where(further_off | np.isnan(receiver_v), modelled, receiver_v)
+    own = values.tolist(), expected.tolist(), candidates, estimates
+    return map(Weighed, *own, explained.tolist(), receiver_v.tolist())
