@@ -1,6 +1,8 @@
 import csv
 import subprocess
 import sys
+from copy import copy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from scipy import signal
 import lineside
 from lineside import LinesideError, UsageError, power_equipment
 from lineside.io.output import write_sheet
+from lineside.power_equipment.cases import Pair
 from lineside.power_equipment.senses import Hearing, Opinion
 
 WITHOUT_TORCH = """
@@ -70,6 +73,14 @@ def test_each_input_names_the_defect_that_only_it_shows(pairs, tmp_path):
     photo = np.asarray(Image.open(rows[2]["photo"]).resize(heat.shape[:2]))
     hottest_row = (photo - heat)[..., 1:].sum(axis=(1, 2)).argmax()
     assert 0.15 < hottest_row / len(heat) < 0.4  # the crossarm
+
+
+def test_the_first_version_goes_on_examining_400_patches(pairs):
+    method = copy(pairs[0].learner)
+    case = SimpleNamespace(data=Pair(np.asarray(Image.open(pairs[1][0]["photo"]))))
+    assert method.prepare(case).views[0].patches.shape[:2] == (17, 17)
+    method.restore(method.migrated(method.state(), 1))
+    assert method.prepare(case).views[0].patches.shape[:2] == (20, 20)
 
 
 def test_an_input_replaced_by_noise_counts_for_nothing(pairs, tmp_path):

@@ -89,7 +89,7 @@ class PhotoAndSound(Observer, Labelled):
 
     @classmethod
     def migrated(cls, state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
-        return {**state, "lead": 1.0}
+        return {**super().migrated(state, version), "lead": 1.0}
 
     def _fit(self, examples: Sequence[Example], healthy: str | None, old: Self | None) -> None:
         y, groups = self.name_classes(examples, healthy)

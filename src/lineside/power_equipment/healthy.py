@@ -39,7 +39,7 @@ _SUMMARIES = {
 class HealthyOnly(Observer):
     """Stands in for the default when there are no faults to learn."""
 
-    name, version, supervised = "healthy-photo-and-sound", 1, False
+    name, version, supervised = "healthy-photo-and-sound", 2, False
     photos: FamiliarRegions | None = None
     sounds: HealthySounds | None = None
 

@@ -47,11 +47,14 @@ class ObserverSettings(Options):
     ----------
     weights
         The backbone's: ``pretrained``, or a local copy of its ``model.safetensors``.
+    patches
+        How many patches of 14 pixels a photo is examined as. More show finer defects, more slowly.
     rate_hz
         What sounds are resampled to; by default the lowest rate in the training data.
     """
 
     weights: Weights = "pretrained"
+    patches: Annotated[int, Field(ge=100, le=1024)] = 289
     rate_hz: Annotated[int | None, Field(ge=4000, le=96_000)] = None
 
 
@@ -128,7 +131,7 @@ class Observer(Updatable):
         views: tuple[View, ...] = ()
         rows, as_recorded, warnings, doubts = None, None, [], []
         if pair.photo is not None and "photo" in self.inputs:
-            views = (self.backbone.view(pair.photo),)
+            views = (self.backbone.view(pair.photo, self.settings.patches),)
         elif pair.photo is not None:
             warnings.append(Message("The photo was not examined: the model has learnt no photos."))
             doubts += [NOT_EXAMINED] * ("photo" in self.takes)
@@ -160,7 +163,8 @@ class Observer(Updatable):
         # Not the seed of any test case's distortion.
         worse = pair_of(spoilt(case, self._distortion, 2**32)) if self._distortion else None
         if worse and worse.photo is not None and prepared.views:
-            prepared = replace(prepared, views=(*prepared.views, self.backbone.view(worse.photo)))
+            view = self.backbone.view(worse.photo, self.settings.patches)
+            prepared = replace(prepared, views=(*prepared.views, view))
         if prepared.rows is None:
             return prepared
         chosen, rate = _spread(len(prepared.rows), _MOST_CLIPS_LEARNT), self.settings.rate_hz
@@ -204,13 +208,18 @@ class Observer(Updatable):
         self.inputs, self._training = tuple(name for name in INPUTS if name in inputs), False
 
     def state(self) -> dict[str, Any]:
-        backbone = self.backbone.state() if "photo" in self.inputs else None
+        backbone = self.backbone.state(self.settings.patches) if "photo" in self.inputs else None
         return super().state() | {"inputs": self.inputs, "backbone": backbone}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
+        self.adjust(**state.get("settings", {}))
         self.learnt(state["inputs"])
         self.saved = state["backbone"] and Backbone.restore(state["backbone"])
+
+    @classmethod
+    def migrated(cls, state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
+        return {**state, "settings": {"patches": 400}}
 
     def _clips(self, pair: Pair) -> Array:
         assert pair.sound is not None

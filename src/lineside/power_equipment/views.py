@@ -20,7 +20,6 @@ N_REGIONS = 32
 _N_ODD = 24
 _NEIGHBOURS = 11
 _PATCH = 14
-_N_PATCHES = 400
 _MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32).repeat(_PATCH**2)
 _SPREAD = 255 * np.array([0.229, 0.224, 0.225], np.float32).repeat(_PATCH**2)
 # Descriptions are kept in 8 bits. Nearly all of them lie within 127 of these steps.
@@ -78,16 +77,16 @@ class Backbone:
         """The backbone that `state` came from."""
         return cls(secrets.token_hex(), saved=state)
 
-    def state(self) -> dict[str, Any]:
-        """Its weights, for the model file."""
+    def state(self, n_patches: int) -> dict[str, Any]:
+        """Its weights and the shapes of its inputs, for the model file."""
         network = self._network()
-        if not network.example:
-            network.predict(_patches(np.zeros((_PATCH, _PATCH, 3), np.uint8))[:2], coarse=True)
+        patches, places, _ = _patches(np.zeros((_PATCH, _PATCH, 3), np.uint8), n_patches)
+        network.example = np.zeros_like(patches), np.zeros_like(places)
         return network.state()
 
-    def view(self, pixels: Array) -> View:
-        """Describe a photo of any shape, RGB ``uint8``."""
-        patches, places, grid = _patches(pixels)
+    def view(self, pixels: Array, n_patches: int) -> View:
+        """Describe a photo of any shape, RGB ``uint8``, as about `n_patches` patches."""
+        patches, places, grid = _patches(pixels, n_patches)
         tokens = self._network().predict((patches, places), coarse=True)[0, : grid[0] * grid[1]]
         directions = tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
         likeness = directions @ directions.T
@@ -115,15 +114,15 @@ def _loaded(backbone: Backbone) -> Network:
     return Network(build, device=backbone.device)
 
 
-def _patches(pixels: Array) -> tuple[Array, Array, tuple[int, int]]:
+def _patches(pixels: Array, n_patches: int) -> tuple[Array, Array, tuple[int, int]]:
     """The backbone's inputs, and the grid of patches. Those past the grid repeat the first ones."""
     height, width, _ = pixels.shape
-    rows = int(np.clip(round(np.sqrt(_N_PATCHES * height / width)), 1, _N_PATCHES))
-    columns = _N_PATCHES // rows
+    rows = int(np.clip(round(np.sqrt(n_patches * height / width)), 1, n_patches))
+    columns = n_patches // rows
     picture = resized(pixels, rows * _PATCH, columns * _PATCH)
     patches = picture.reshape(rows, _PATCH, columns, _PATCH, 3).transpose(0, 2, 4, 1, 3)
     patches = (patches.reshape(rows * columns, -1) - _MEAN) / _SPREAD
-    index = np.arange(_N_PATCHES) % (rows * columns)
+    index = np.arange(n_patches) % (rows * columns)
     places = np.column_stack([(index % columns + 0.5) / columns, (index // columns + 0.5) / rows])
     return patches[None, index], (2 * places[None] - 1).astype(np.float32), (rows, columns)
 
