@@ -180,8 +180,9 @@ def test_the_swing_is_the_step_in_level():
     assert levels.swing_db(2) < 1.5
 
 
-def test_a_test_tone_is_unknown():
-    assert diagnose(np.sin(0.0577 * np.arange(2 * RATE))).reason == "only_tones"
+@pytest.mark.parametrize(("seconds", "rate"), [(1, 12000), (2, RATE)])
+def test_a_test_tone_is_unknown(seconds, rate):
+    assert diagnose(np.sin(0.0577 * np.arange(seconds * rate)), rate).reason == "only_tones"
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from lineside.recording import Array
 
 # Below this share of the usual level a spectrum holds rounding errors and codec artefacts.
 _EMPTY = 1e-6
+_LOUDER_HZ = 2000
 _PHASES = 4
 _MERGE = fft.fft(np.eye(_PHASES, dtype=np.complex64))
 
@@ -96,7 +97,8 @@ class Whitener:
         self._teeth = median(_neighbours(self._power.max(axis=1), 3))
         self._means = self._power @ np.full(cell, 1 / cell, np.float32)
         self.noise = median(self._power[:, :: 1 + cell // 128]) / math.log(2)
-        self.noise_share = float(quantile(self.noise, 0.85) / self._means.mean())
+        louder = quantile(self.noise, max(0.85, 1 - _LOUDER_HZ / (sample_rate / 2)))
+        self.noise_share = float(louder / self._means.mean())
 
     def comb_share(self, above_hz: float) -> float:
         """The most that a comb above `above_hz` holds of the power around it."""

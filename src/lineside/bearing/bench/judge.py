@@ -35,7 +35,7 @@ _FEWEST_SAMPLES = 2000
 _SWING_S = 0.05
 _UNSTEADY_DB = 10.0
 _UNEVEN_DB = 4.0
-_ONLY_TONES = 1e-8
+_ONLY_TONES = 2e-5
 
 
 @dataclass(frozen=True)
@@ -113,10 +113,10 @@ def judge(
     if judgement.verdict == "no_fault":
         judgement = _by_machine_lines(without_tones, alarm) or judgement
 
-    if _is_unsteady(judgement, Levels(whitener.spectrum, whitener.step_hz), cage_hz):
-        return replace(judgement, verdict="unknown", reason="unsteady", blamed=())
     if whitener.noise_share < _ONLY_TONES and not judgement.blamed:
         return replace(judgement, verdict="unknown", reason="only_tones")
+    if _is_unsteady(judgement, Levels(whitener.spectrum, whitener.step_hz), cage_hz):
+        return replace(judgement, verdict="unknown", reason="unsteady", blamed=())
     if judgement.verdict == "no_fault" and without_tones.combs.faintest(cage_hz) > _HIDDEN * alarm:
         return replace(judgement, verdict="unknown", reason="masked")
     return judgement
