@@ -1,9 +1,7 @@
-"""What the default method finds in simulated trains. Name tables to run only those.
+"""What the default method finds in simulated trains.
 
 The seeds are not those on which the method was developed.
 """
-
-import sys
 
 import numpy as np
 from harness import print_table
@@ -11,15 +9,18 @@ from trackside_passes import COMPACT, SITES, diagnose, share, simulate
 
 AXLES = 200
 RACES = ("outer", "inner")
+CLEAR_OR_DOUBTED = ("healthy", "unknown")
 
 
 def run(layout, faults, trains, seed, speed_kmh=100):
-    """Each axle's label and severity, as arrays of shape (trains, AXLES)."""
+    """Each axle's label, or else its verdict, and its severity, of shape (trains, AXLES)."""
     findings = [
         diagnose(layout, *simulate(layout, AXLES, faults, speed_kmh, rng))
         for rng in np.random.default_rng([2028, *seed]).spawn(trains)
     ]
-    labels = np.array([[str(finding.label) for finding in train] for train in findings])
+    labels = np.array(
+        [[finding.label or finding.verdict for finding in train] for train in findings]
+    )
     return labels, np.array([[finding.severity for finding in train] for train in findings])
 
 
@@ -47,19 +48,24 @@ def levels():
         (("roller",), -10, 2),
         (("wheel_flat",), -5, 2),
         (("wheel_flat",), -10, 2),
+        (("cage",), -10, 2),
+        (("cage",), -15, 2),
     ]:
-        faults = spaced(5, level_db, parts)
+        faults = spaced(10 if "cage" in parts else 5, level_db, parts)
         labels, severities = run(COMPACT, faults, trains, (1, -level_db, len(parts[0])))
-        scores = named(labels, faults), ranked(severities, faults, faults)
+        doubted = (labels[:, list(faults)] == "unknown").ravel()
+        scores = named(labels, faults), doubted, ranked(severities, faults, faults)
         rows.append([" and ".join(parts), level_db, *map(share, scores)])
-    print_table(["Defect", "dB", "Named rightly", "Above 99% of healthy axles"], rows)
+    header = ["Defect", "dB", "Named rightly", "`unknown`", "Above 99% of healthy axles"]
+    print_table(header, rows, name="trackside-levels")
 
 
 def healthy():
     labels, _ = run(COMPACT, {}, 60, (2,))
-    alarms = labels != "healthy"
-    row = [share(alarms.any(axis=1)), f"{alarms.sum()}/{alarms.size}"]
-    print_table(["Healthy trains with any alarm", "Axles"], [row])
+    alarms, doubts = ~np.isin(labels, CLEAR_OR_DOUBTED), labels == "unknown"
+    row = [share(alarms.any(axis=1)), *(f"{one.sum()}/{one.size}" for one in (alarms, doubts))]
+    header = ["Healthy trains with any `fault`", "Axles `fault`", "Axles `unknown`"]
+    print_table(header, [row], name="trackside-healthy")
 
 
 def neighbours():
@@ -68,18 +74,18 @@ def neighbours():
         for level_db in (0, 10, 20):
             faults = spaced(9, level_db)
             labels, _ = run(layout, faults, 2, (3, index, level_db))
-            blamed = np.any(
-                [labels[:, np.add(list(faults), step)] != "healthy" for step in (-2, -1, 1, 2)],
-                axis=0,
-            )
+            beside = labels[:, np.add.outer(list(faults), (-2, -1, 1, 2))].reshape(-1, 4)
+            blamed = ~np.isin(beside, CLEAR_OR_DOUBTED).all(axis=1)
+            doubted = (beside == "unknown").any(axis=1)
             pairs = faults | spaced(9, level_db - 5, ("outer", "inner", "inner", "outer"), first=3)
-            right = named(run(layout, pairs, 2, (4, index, level_db))[0], pairs)
-            both = right.reshape(2, 2, -1).all(axis=1).ravel()
-            rows.append(
-                [name, level_db, *map(share, (named(labels, faults), blamed.ravel(), both))]
-            )
-    header = ["Named rightly", "A neighbour blamed", "Both of an adjacent pair named"]
-    print_table(["Site", "dB", *header], rows)
+            paired, _ = run(layout, pairs, 2, (4, index, level_db))
+            both = named(paired, pairs).reshape(2, 2, -1).all(axis=1).ravel()
+            cleared = (paired[:, list(pairs)] == "healthy").reshape(2, 2, -1).any(axis=1).ravel()
+            scores = named(labels, faults), blamed, doubted, both, cleared
+            rows.append([name, level_db, *map(share, scores)])
+    header = ["Site", "dB", "Named rightly", "A neighbour blamed", "A neighbour `unknown`"]
+    header += ["Both of a pair named", "One of a pair `no_fault`"]
+    print_table(header, rows, name="trackside-neighbours")
 
 
 def speeds():
@@ -92,11 +98,9 @@ def speeds():
             above = ranked(severities, faint, loud | faint)
             cells.append(f"{named(labels, loud).mean():.0%} / {above.mean():.0%}")
         rows.append([name, *cells])
-    print("Named rightly at -10 dB / above 99% of healthy axles at -15 dB; 75 faults each.\n")
-    print_table(["Site", "40 km/h", "70", "100", "130", "160"], rows)
+    print_table(["Site", "40 km/h", "70", "100", "130", "160"], rows, name="trackside-speeds")
 
 
 if __name__ == "__main__":
     for table in (levels, healthy, neighbours, speeds):
-        if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            table()
+        table()

@@ -24,7 +24,8 @@ def whole_train():
         write_sound(path, recording)
         seconds = best_time(lambda: diagnose(COMPACT, path, pulses))
     row = [f"{passing_s:.1f} s", f"{seconds:.2f} s", f"{seconds / passing_s:.3f}"]
-    print_table(["200 axles pass in", "From file to findings", "Ratio (goal: 0.1)"], [row])
+    header = ["200 axles pass in", "From file to findings", "Ratio (goal: 0.1)"]
+    print_table(header, [row], name="trackside-train-speed")
 
 
 def array_step(n_foci):
@@ -70,4 +71,4 @@ if __name__ == "__main__":
     print_machine()
     whole_train()
     header = ["Axles followed", "lineside, ms", "Acoular, ms", "Ratio (goal: 2x)", "Correlation"]
-    print_table(header, [array_step(n_foci) for n_foci in (1, 64)])
+    print_table(header, [array_step(n_foci) for n_foci in (1, 64)], name="trackside-array-speed")

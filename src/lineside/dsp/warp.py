@@ -1,10 +1,10 @@
-"""Band-limited reading of signals along a smoothly varying time axis."""
+"""Reading signals along a smoothly varying time axis: between their samples, or in runs."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
-from lineside.dsp.compiled import compiled
 from lineside.recording import Array
 
 KNOT_STEP = 16
@@ -42,8 +42,30 @@ def warp(signals: Array, read_at: Array, gains: Array, n_samples: int) -> Array:
         piece = np.zeros(last - first, np.float32)
         inside = signal[max(first, 0) : max(last, 0)]
         piece[max(-first, 0) :][: len(inside)] = inside
-        _add_warped(out, piece, where - first, gain.astype(np.float32), _sinc_table())
+        _kernel()(out, piece, where - first, gain.astype(np.float32), _sinc_table())
     return out[:n_samples]
+
+
+def runs(signals: Array, starts: Array, length: int) -> Array:
+    """Copy out runs of consecutive samples. One that would cross an end is moved inside.
+
+    Parameters
+    ----------
+    signals
+        Shape ``(n_signals, n)``; quickest if C-contiguous.
+    starts
+        Shape ``(..., n_signals, n_runs)``: the first sample of each run, rounded down.
+
+    Returns
+    -------
+    Shape ``(..., n_signals, n_runs, length)``.
+    """
+    flat, n_samples = signals.ravel(), signals.shape[1]
+    first = np.clip(starts, 0, n_samples - length).astype(np.intp)
+    first += np.arange(len(signals))[:, None] * n_samples
+    # NumPy gathers a run twice as fast when it is one opaque item.
+    items = np.ndarray(len(flat) - length + 1, f"V{length * flat.itemsize}", flat, 0, flat.strides)
+    return items[first.ravel()].view(flat.dtype).reshape(*first.shape, length)
 
 
 @cache
@@ -54,7 +76,13 @@ def _sinc_table() -> Array:
     return (table / table.sum(axis=1, keepdims=True)).astype(np.float32).ravel()
 
 
-@compiled(fastmath=True, nogil=True)
+@cache
+def _kernel() -> Callable[..., None]:
+    from lineside.dsp.compiled import compiled  # numba is slow to load, and `runs` needs none
+
+    return compiled(fastmath=True, nogil=True)(_add_warped)
+
+
 def _add_warped(out: Array, signal: Array, read_at: Array, gain: Array, table: Array) -> None:
     # Unsigned indices spare the test for negative ones, which would stop vectorisation.
     taps, phases = np.uint64(len(table) // _PHASES), np.uint64(_PHASES)

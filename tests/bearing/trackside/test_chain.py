@@ -16,11 +16,11 @@ def test_evidence_is_the_plain_forward_recursion(seed, period, n_steps):
     for step in range(n_steps):
         sums[50 + step] = ratios[step] * (odds / odds.sum() @ sums[50 + step - intervals])
     expected = np.log(sums[-round(period) :].mean(axis=0))
-    assert chain_evidence(ratios, np.array([period]))[0] == pytest.approx(expected, abs=1e-3)
+    assert chain_evidence(ratios.T, np.array([period]))[0] == pytest.approx(expected, abs=1e-3)
 
 
 def test_noise_seldom_gathers_evidence():
-    ratios = np.random.default_rng(0).exponential(size=(600, 4000)).astype(np.float32)
+    ratios = np.random.default_rng(0).exponential(size=(4000, 600)).astype(np.float32)
     assert np.mean(chain_evidence(ratios, np.array([30.0])) > 3) < np.exp(-3)
 
 
@@ -28,6 +28,6 @@ def test_slipping_blows_are_tracked_without_overflow():
     blows = 7 + np.cumsum(np.r_[0, np.random.default_rng(1).choice([39, 40, 40, 41], 150)])
     ratios = np.full((blows[-1] + 20, 1), 0.3, np.float32)
     ratios[blows] = 25
-    right, wrong = chain_evidence(ratios, np.array([40.0, 31.0]))[:, 0]
+    right, wrong = chain_evidence(ratios.T, np.array([40.0, 31.0]))[:, 0]
     assert wrong < 0 < 250 < right < 151 * np.log(25)
     assert best_chain(ratios[:, 0], 40.0).tolist() == blows.tolist()

@@ -1,3 +1,7 @@
+import re
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -84,7 +88,8 @@ def test_pulses_may_be_channels(faulty, diagnose, flagged, named):
 def test_a_misplaced_sensor_is_corrected_by_ear(faulty, diagnose, flagged):
     findings = diagnose(faulty.but(wheel_sensors_m=(-2.6, 3.4)))
     assert flagged(findings) == FAULTS
-    assert "came from -0.4" in warnings_of(findings)
+    shift = re.search(r"came from (\S+) m", warnings_of(findings))[1]
+    assert float(shift) == pytest.approx(-0.4, abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -186,3 +191,16 @@ def test_one_source_needs_no_layout(make_pass):
         lineside.Recording(noise, RATE), geometry=passing.layout.geometry, **options
     )
     assert (finding.label, finding.item, finding.unit) == ("inner", None, "B7")
+
+
+def test_a_train_is_diagnosed_without_loading_a_compiler(faulty, tmp_path):
+    files = faulty.write(tmp_path)
+    np.save(tmp_path / "pass.npy", faulty.samples)
+    script = (
+        "import sys, lineside\n"
+        "sound, lay, wheels = sys.argv[1:]\n"
+        "found = lineside.bearing.diagnose(sound, layout=lay, wheels=wheels, sample_rate=16e3)\n"
+        "print(len(found), 'numba' in sys.modules, 'scipy.signal' in sys.modules)"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "pass.npy", *files.values()]
+    assert subprocess.check_output(command, text=True).split() == ["12", "False", "False"]

@@ -29,12 +29,18 @@ class Reading(NamedTuple):
         The log odds that it is there rather than noise, in nats.
     level_db
         The power of its blows over that of the rest of the axle's sound.
+    peak
+        The most that the mean blow raises the power of any band, as a multiple of its mean.
+    sharpness
+        The share of the mean blow's swing that is in its overtones. A beat of two tones has none.
     """
 
     evidence: float
     level_db: float
     rate_hz: float
     band_hz: tuple[float, float]
+    peak: float = np.inf
+    sharpness: float = 1.0
 
 
 class Bar(NamedTuple):

@@ -1,12 +1,15 @@
 """One bearing of a passing train, and the microphones that hear it."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lineside.bearing.geometry import Geometry
-from lineside.dsp.beamform import LineArray, follow
+from lineside.dsp.beamform import LineArray, follow, splice
 from lineside.dsp.doppler import REACH, Trajectory
 from lineside.errors import InputError
 from lineside.message import Message
@@ -15,29 +18,42 @@ from lineside.recording import Array, Recording
 if TYPE_CHECKING:
     from lineside.bearing.trackside.hearing import Passing
 
+Beam = Callable[..., Array]
+
 _FEWEST_TURNS = 3.6
 _FURTHEST_M = 12.0
+_FINE_RATE = 40_000
 
 
 @dataclass(frozen=True, eq=False)
 class Microphones:
-    """The working microphones on one side, and their `signals` of shape ``(n, n_samples)``."""
+    """The working microphones on one side, and their `signals` of shape ``(n, n_samples)``.
+
+    `sample_rate` is `oversampling` times that of the recording.
+    """
 
     signals: Array
     sample_rate: float
     array: LineArray
+    oversampling: int = 1
 
-    def follow(self, trajectory: Trajectory, start_s: float, end_s: float) -> Array:
+    @cached_property
+    def fine(self) -> "Microphones":
+        """The same at a multiple of the rate, high enough to be read without interpolation."""
+        factor = math.ceil(_FINE_RATE / self.sample_rate)
+        if factor == 1:
+            return replace(self)  # not itself, or the cycle would keep the signals in memory
+        import soxr
+
+        signals = np.array([soxr.resample(one, 1, factor, "MQ") for one in self.signals])
+        return Microphones(signals, factor * self.sample_rate, self.array, factor)
+
+    def follow(
+        self, trajectory: Trajectory, start_s: float, end_s: float, by: Beam = splice
+    ) -> Array:
         """The corrected sound that a source emitted between two times."""
-        n_samples = round((end_s - start_s) * self.sample_rate)
-        return follow(
-            self.signals,
-            self.sample_rate,
-            self.array,
-            trajectory,
-            start_s=start_s,
-            n_samples=n_samples,
-        )
+        rate, n_samples = self.sample_rate, round((end_s - start_s) * self.sample_rate)
+        return by(self.signals, rate, self.array, trajectory, start_s=start_s, n_samples=n_samples)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -89,7 +105,7 @@ class Axle:
         assert self.wheel_diameter_m is not None
         return abs(self.trajectory.speed_ms) / (np.pi * self.wheel_diameter_m)
 
-    @property
+    @cached_property
     def span_m(self) -> tuple[float, float]:
         """Where along the track it comes into earshot, and where it leaves."""
         array = self.microphones.array
@@ -107,11 +123,15 @@ class Axle:
         InputError
             If it cannot be judged: too slow, too fast or not recorded.
         """
+        return Recording(self.followed(follow), self.sample_rate)
+
+    def followed(self, by: Beam = splice) -> Array:
+        """The samples of `sound`, by either beam."""
         if self.refusal:
             raise self.refusal
         start, end = self.trajectory.time_at(self.span_m)
-        samples = self.microphones.follow(self.trajectory, start, end)
-        if np.mean(samples[len(samples) // 4 : -len(samples) // 4] == 0) > 0.2:
+        samples = self.microphones.follow(self.trajectory, start, end, by)
+        if np.mean(samples[len(samples) // 4 : -len(samples) // 4 : 7] == 0) > 0.2:
             raise InputError(
                 "not_recorded",
                 Message(
@@ -121,4 +141,4 @@ class Axle:
                     end=float(end),
                 ),
             )
-        return Recording(samples, self.sample_rate)
+        return samples

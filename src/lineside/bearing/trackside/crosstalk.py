@@ -3,16 +3,20 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import maximum_filter
 
 from lineside.bearing.trackside.axle import Axle
 from lineside.bearing.trackside.cells import Cells, cut
 from lineside.bearing.trackside.layout import AXLE_LENGTH_M
-from lineside.bearing.trackside.rhythm import Rhythm, Search
+from lineside.bearing.trackside.rhythm import FLAT, Rhythm, Search
+from lineside.bearing.trackside.rows import widened
 from lineside.dsp.doppler import emission_time
 from lineside.recording import Array
 
 _DRIFT = np.array([0.9875, 1, 1.0125])
+# The paths of the sound are worked out at every so many steps.
+_SPARSE = 4
+_ROWS = 4
+_BLOW_STEPS = 10
 
 
 def _beside(owner: Axle, victim: Axle) -> Axle:
@@ -36,7 +40,9 @@ def leak(owner: Axle, victim: Axle) -> float:
     return float(own @ other / (own @ own))
 
 
-def taken_by(owner: Axle, rhythm: Rhythm, victim: Axle, cells: Cells, rival: float) -> Array | None:
+def taken_by(
+    owner: Axle, rhythm: Rhythm, log_power: float, victim: Axle, cells: Cells, rival: float
+) -> Array | None:
     """The victim's `cells` in which the blows of a louder axle's `rhythm` arrive.
 
     The array is turned on `owner` for as long as it followed `victim`, and the owner's blows are
@@ -44,41 +50,51 @@ def taken_by(owner: Axle, rhythm: Rhythm, victim: Axle, cells: Cells, rival: flo
 
     Parameters
     ----------
+    log_power
+        That of the owner's blows as it passed.
     rival
         The evidence for the victim's best rhythm. None is returned if the owner has much less.
     """
     owner = _beside(owner, victim)
     assert owner.geometry is not None
-    array = victim.microphones.array
-    arrivals, gains = array.hear(victim.trajectory, cells.times_s)
+    array, places = victim.microphones.array, cells.times_s[::_SPARSE]
+    arrivals, gains = array.hear(victim.trajectory, places)
     path = array.positions_m[:, None], owner.microphones.array.distance_m, array.sound_speed
     emitted = emission_time(owner.trajectory, arrivals, *path)
-    start, end = emitted.min() - 0.005, emitted.max() + 0.005
+    margin_s = 0.6 / 4 / owner.turn_hz + 0.005  # cells come in whole quarters of a turn
+    start, end = emitted.min() - margin_s, emitted.max() + margin_s
     own = cut(owner, owner.microphones.follow(owner.trajectory, start, end), start, cells.bands)
     search = Search(own, owner.geometry.orders)
-    columns = np.argsort(rhythm.by_column)[-16:]
-    here = search.weigh(rhythm.part, rhythm.order * _DRIFT, np.ones(len(_DRIFT)), columns)
+    blank = replace(rhythm, by_row=np.full(len(rhythm.by_row), -99.0))
+    # Its own best rows, and the two widest.
+    rows = np.union1d(np.argsort(rhythm.by_row)[-_ROWS:], len(rhythm.by_row) - np.arange(1, 3))
+    here = search.weigh(blank, rhythm.order * _DRIFT, np.full(len(_DRIFT), 1 / len(_DRIFT)), rows)
     if here.evidence < 0.4 * rival:
         return None
-    excess = _excess(search, here)
-    steps = np.minimum(np.searchsorted(own.times_s, emitted), len(excess) - 1)
-    shares = (gains**2 / np.sum(gains**2, axis=0)).astype(np.float32)
-    return np.einsum("ms,msb->sb", shares, excess[steps]) > 0.8
+    blows = search.blows(here)
+    # All flats strike at much the same rate, and these are too loud to be the owner's.
+    if rhythm.part == FLAT and own.split(blows)[0] > log_power + 0.7:
+        return None
+    excess = _excess(search, here, blows)
+    shares = np.repeat(gains**2 / np.sum(gains**2, axis=0), _SPARSE, axis=1).astype(np.float32)
+    lags = np.interp(emitted, own.times_s, np.arange(len(excess))) + 0.5
+    pace = own.turn * owner.turn_hz / (cells.turn * victim.turn_hz)
+    steps = (lags[..., None] + np.arange(_SPARSE) * pace).astype(int).reshape(len(lags), -1)
+    return (shares.T[:, None] @ excess.take(steps.T, axis=0, mode="clip"))[:, 0].T > 0.8
 
 
-def _excess(search: Search, rhythm: Rhythm) -> Array:
-    """The power that a rhythm's mean blow adds to each cell, over the quiet between blows."""
-    blows = search.blows(rhythm)
-    contrast = search.contrast[:, : len(search.cells.bands.centres_hz)]
-    period = round(search.cells.turn / rhythm.order)
-    at = blows[:, None] + np.arange(period) - period // 2
-    inside = (at >= 0) & (at < len(contrast))
-    weights = inside * search.clarity[blows, rhythm.column][:, None] + 1e-9
-    weights /= weights.sum(axis=0)
-    mean = np.einsum("bl,blc->lc", weights, contrast.take(at, axis=0, mode="clip"))
-    profile = mean / (np.quantile(mean, 0.25, axis=0) + 1e-9) - 1
-    profile[profile < 4 * np.linalg.norm(weights[:, period // 2])] = 0
-    excess = np.zeros_like(contrast)
-    # Doppler shift moves a band by a step or two between the two axles' frames.
-    excess[at[inside]] = maximum_filter(profile, 5)[inside.nonzero()[1]]
+def _excess(search: Search, rhythm: Rhythm, blows: Array) -> Array:
+    """The power that a rhythm's mean blow adds, over the quiet between, by step and band."""
+    mean, steps, weights = search.mean_blow(rhythm, blows)
+    contrast = mean[:, : len(search.spectrum)] + 1
+    profile = contrast / (np.sort(contrast, axis=0)[len(mean) // 4] + 1e-9) - 1
+    profile[profile < 4 * np.linalg.norm(weights[len(mean) // 2])] = 0
+    # Far from the blow only its unbroken ring counts: the rest may be the victim's own flat.
+    early, late = max(len(mean) // 2 - _BLOW_STEPS, 0), len(mean) // 2 + _BLOW_STEPS
+    profile[:early] = 0
+    profile[late:] *= np.logical_and.accumulate(profile[late:] > 0)
+    excess = np.zeros((len(search.cells.gain), profile.shape[1]), np.float32)
+    # Doppler shift moves a blow by a step and a band between the two axles' frames.
+    inside = weights > 0
+    excess[steps[inside]] = widened(widened(profile).T).T[inside.nonzero()[0]]
     return excess

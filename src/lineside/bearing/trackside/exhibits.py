@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from scipy import fft
 
 from lineside.bearing.advice import PART_NAMES
 from lineside.bearing.trackside.axle import Axle
@@ -19,12 +18,10 @@ _WHEEL_M = 1.7
 
 def plots(axle: Axle, search: Search, rhythm: Rhythm, blows: Array | None) -> Iterator[Curves]:
     """The envelope spectrum where `rhythm` is clearest, and its `blows` if it has any to show."""
-    cells, column = search.cells, rhythm.column
-    low, high = cells.bands.edges_hz(column)
-    contrast, clarity = search.contrast[:, column], search.clarity[:, column]
-    size = fft.next_fast_len(2 * len(contrast), real=True)
-    depth = np.abs(fft.rfft((contrast - 1) * clarity, size)) / (clarity.sum() + 1e-9)
-    hz = fft.rfftfreq(size, 1 / (cells.turn * axle.turn_hz))
+    cells, row = search.cells, rhythm.row
+    low, high = cells.bands.edges_hz[row]
+    depth = search.lines.depth[row] / (search.clarity[row].sum() + 1e-9)
+    hz = np.arange(len(depth)) * (search.lines.step * axle.turn_hz)
     rates = {part: search.orders[part] * axle.turn_hz for part in PARTS}
     shown = hz < (_HARMONICS + 0.3) * max(rates.values())
     marks = []
@@ -43,7 +40,7 @@ def plots(axle: Axle, search: Search, rhythm: Rhythm, blows: Array | None) -> It
         marks=tuple(marks),
     )
     if blows is not None:
-        times = cells.times_s
+        times, contrast = cells.times_s, search.excess[row] + 1
         yield Curves(
             "blows",
             Message("Power in that band as the axle passed"),

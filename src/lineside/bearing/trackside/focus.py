@@ -4,23 +4,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from lineside.bearing.trackside.axle import Microphones
 from lineside.bearing.trackside.microphones import block_power, treble
 from lineside.bearing.trackside.wheels import Motion, smooth_motion
-from lineside.dsp.doppler import Trajectory, propagate
-from lineside.dsp.warp import KNOT_STEP, warp
+from lineside.dsp.doppler import Trajectory
+from lineside.dsp.warp import runs
 from lineside.errors import InputError
 from lineside.message import Message
 from lineside.recording import Array
 
-# A glimpse is 12 ms of sound at 8 kHz. Aliasing does no harm to a measure of power.
-_GLIMPSE_KNOTS = 6
-_GLIMPSE_RATE = 8000.0
+# A glimpse is a few short runs of samples, spread over 12 ms.
+_GLIMPSE_S = 0.012
+_RUNS = 6
+_RUN_S = 7e-4
 _MOST_AXLES = 16
 _NEAR_M = 0.6
 _SHIFTS_M = np.r_[np.arange(-8, -_NEAR_M, 0.1), np.arange(-30, 31) * 0.02, np.arange(0.7, 8, 0.1)]
+_PROBES_M = np.array([0, -0.04, 0.04, -_NEAR_M, _NEAR_M])
 _WAGON_M = 15.0
 _MOST_LAG_S = 10.0
 _SPEED_STEP = 1.006
@@ -31,56 +32,46 @@ class Focus:
     """Measures, for many guesses at once, whether a source moves as guessed."""
 
     def __init__(self, microphones: Microphones) -> None:
-        self._rate, self._array = microphones.sample_rate, microphones.array
-        self._signals = treble(microphones.signals, self._rate)
-        self._block = round(_GLIMPSE_KNOTS * KNOT_STEP / _GLIMPSE_RATE * self._rate)
-        self._power = block_power(self._signals, self._block)
+        self._microphones, self._array = microphones.fine, microphones.array
         low, high = self._array.positions_m.min(), self._array.positions_m.max()
         margin = self._array.distance_m * (1 if high - low < self._array.distance_m else -0.2)
         self._spots = np.linspace(low - margin, high + margin, 4 if high > low else 1)
         self._spots += 0 if high > low else margin
 
-    def __call__(self, time_s: float, positions_m: Array, speeds_ms: Array) -> Array:
-        """The focus on a source at each of `positions_m` at `time_s`, with each of `speeds_ms`.
+    def __call__(self, times_s: Array, positions_m: Array, speeds_ms: Array) -> Array:
+        """The focus on a source at `positions_m` at `times_s`, with `speeds_ms`. They broadcast.
 
         It is the beam's power over what it would be if the microphones heard unrelated sounds.
         One microphone has no focus, so there it is how loud the source is when nearest.
         """
-        positions, speeds = (a[:, None, None] for a in np.broadcast_arrays(positions_m, speeds_ms))
-        steps = (np.arange(_GLIMPSE_KNOTS + 1) - _GLIMPSE_KNOTS / 2) * KNOT_STEP / _GLIMPSE_RATE
-        nearest = time_s + (self._spots[:, None] - positions) / speeds
-        # At unit speed a source's clock tells its position, which serves every guess at once.
-        places = self._spots[:, None] + speeds * steps
-        array, count = self._array, len(self._array.positions_m)
-        delays, gains = propagate(
-            Trajectory(0.0, 0.0, 1.0),
-            places.ravel(),
-            array.positions_m[:, None],
-            array.distance_m,
-            array.sound_speed,
+        array, rate = self._array, self._microphones.sample_rate
+        times, positions, speeds = (
+            guess[..., None, None] for guess in np.broadcast_arrays(times_s, positions_m, speeds_ms)
         )
-        read_at = (delays - places.ravel() + (nearest + steps).ravel()) * self._rate
-        read_at = np.clip(read_at, 0, self._signals.shape[1])
-        weights = gains / np.linalg.norm(gains, axis=0)
-        beam = warp(self._signals, read_at, weights, places.size * KNOT_STEP)
-        # The last stretch of each glimpse leads to the next, and is dropped.
-        glimpses = beam.reshape(*places.shape[:2], -1)[..., :-KNOT_STEP]
-        power = np.mean(glimpses**2, axis=-1)
-        if count == 1:
-            return power[:, 0] / self._power.mean()
-        blocks = np.minimum(read_at // self._block, self._power.shape[1] - 1).astype(int)
-        unrelated = np.sum(weights**2 * np.take_along_axis(self._power, blocks, axis=1), axis=0)
-        ratios = power / (unrelated.reshape(places.shape).mean(axis=-1) + 1e-30)
-        return np.minimum(ratios, count).mean(axis=-1)
+        places = self._spots[:, None] + speeds * np.linspace(-0.5, 0.5, _RUNS) * _GLIMPSE_S
+        emitted = times + (places - positions) / speeds
+        along = places[..., None, :] - array.positions_m[:, None]
+        ranges = np.sqrt(along**2 + array.distance_m**2)
+        heard = (emitted[..., None, :] + ranges / array.sound_speed) * rate
+        run = round(_RUN_S * rate)
+        glimpses = treble(runs(self._microphones.signals, heard + 0.5, run), rate)
+        glimpses = glimpses.reshape(*ranges.shape[:-1], -1)
+        powers = np.vecdot(glimpses, glimpses)
+        if len(array.positions_m) == 1:
+            return powers[..., 0, 0]
+        weights = (1 / ranges[..., _RUNS // 2]).astype(np.float32)
+        beam = (weights[..., None, :] @ glimpses)[..., 0, :]
+        return np.mean(np.vecdot(beam, beam) / (np.vecdot(weights**2, powers) + 1e-30), axis=-1)
 
     def out_of_step(self, trajectories: Sequence[Trajectory]) -> bool:
         """Whether the level follows the axles far better at another time than at theirs.
 
         Wagons are alike, so a clock that is wrong by a whole number of them still gives a focus.
         """
-        block_s, array = self._block / self._rate, self._array
-        middle = len(array.positions_m) // 2
-        heard = np.log(self._power[middle] + 1e-3 * self._power[middle].mean())
+        array, rate = self._array, self._microphones.sample_rate
+        middle, block = len(array.positions_m) // 2, round(_GLIMPSE_S * rate)
+        power = block_power(treble(self._microphones.signals[middle], rate), block)
+        heard, block_s = np.log(power + 1e-3 * power.mean()), block / rate
         most = round(_MOST_LAG_S / block_s)
         times = (np.arange(-most, len(heard) + most) + 0.5) * block_s
         expected = np.full(len(times), 0.01)
@@ -97,11 +88,17 @@ class Focus:
         best = whole.argmax()
         # One very loud axle can pass for a short train's swell, but not for its bogies.
         size = round(_WAGON_M / pace_m) + 1
-        bogies = _likeness(*(level - uniform_filter1d(level, size) for level in (expected, heard)))
+        bogies = _likeness(*(_ripple(level, size) for level in (expected, heard)))
         return bool(
             1 - whole[given].max() ** 2 > 2 * (1 - whole[best] ** 2)
             and bogies[best] > max(bogies[given].max(), 0.75)
         )
+
+
+def _ripple(level: Array, size: int) -> Array:
+    """A level less its mean over `size` points."""
+    padded = np.pad(level, (size // 2, (size - 1) // 2), "symmetric")
+    return level - np.correlate(padded, np.full(size, 1 / size))
 
 
 def _likeness(longer: Array, shorter: Array) -> Array:
@@ -127,14 +124,18 @@ def align(microphones: Microphones, trajectories: Sequence[Trajectory]) -> float
         raise _disagreement()
     if np.ptp(microphones.array.positions_m) == 0:
         return 0.0
+    axles = [trajectories[index] for index in _sample(len(trajectories))]
+    motions = np.array([[axle.time_s, axle.position_m, axle.speed_ms] for axle in axles])
+    times, positions, speeds = motions.T[..., None]
+    # Nothing need be searched if nearly every axle is in sharp focus just where it should be.
+    probed = focus(times, positions + _PROBES_M, speeds)
+    sharp = probed[:, 0] > 1.3 * probed[:, 3:].max(axis=1)
+    if sharp.mean() > 0.7 and probed[:, 1:3].mean(axis=0).max() < 1.03 * probed[:, 0].mean():
+        return 0.0
     ways = np.repeat([1, -1], len(_SHIFTS_M))
     shifts = np.tile(_SHIFTS_M, 2)
     sharpness = np.mean(
-        [
-            focus(axle.time_s, axle.position_m + shifts, ways * axle.speed_ms)
-            for axle in (trajectories[index] for index in _sample(len(trajectories)))
-        ],
-        axis=0,
+        [focus(time, position + shifts, ways * speed) for time, position, speed in motions], axis=0
     )
     near = np.where((ways > 0) & (np.abs(shifts) <= _NEAR_M + 1e-9), sharpness, 0)
     if sharpness.max() > 1.4 * near.max():

@@ -3,16 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from lineside.bearing.trackside.alarm import ALARM, Bar, Reading, leading, train_bars
 from lineside.bearing.trackside.axle import Axle
 from lineside.bearing.trackside.cells import Bands, Cells, choose_bands, cut
 from lineside.bearing.trackside.crosstalk import leak, taken_by
 from lineside.bearing.trackside.exhibits import plots
+from lineside.bearing.trackside.oddities import KNOCKS, Glance, Oddities, compare, glance
 from lineside.bearing.trackside.rhythm import FLAT, PARTS, Rhythm, Search
+from lineside.bearing.trackside.rows import widened
 from lineside.errors import InputError
 from lineside.evidence import Evidence, Sound
 from lineside.message import Message
@@ -24,6 +26,8 @@ _SUSPECT = 2.0
 # Faint, distant blows still add evidence, since each is weighed by its clarity.
 _REACH = 3.2
 _MOST_OWNERS = 4
+# One microphone cannot place a flat between axles whose log powers differ by less.
+_LEAD = 0.2
 # In deciding which axle makes a sound, 10% more power counts as 4 nats of better timing.
 _POWER_NATS = 40
 # Wheels have resonances of their own, and stray knocks: hints alone must raise no alarm.
@@ -39,8 +43,12 @@ class Hearing:
     ----------
     readings, bars
         For each kind of defect, what was heard and what the rest of the train makes remarkable.
+    oddities
+        What else is odd about it.
     louder
         The numbers of the axles whose blows were taken out of its sound.
+    disputed
+        Whether those were a flat's, and about as loud here: a few blows cannot be placed for sure.
     train
         The number, side and distance behind the first axle of every bearing in the pass.
     evidence
@@ -50,27 +58,41 @@ class Hearing:
     number: int
     side: str
     speed_kmh: float
+    sample_rate: float
     readings: Mapping[str, Reading]
     bars: Mapping[str, Bar]
+    oddities: Oddities
     louder: tuple[int, ...]
+    disputed: bool
     train: tuple[tuple[int, str, float], ...]
     evidence: tuple[Evidence, ...]
+
+
+class _Blows(NamedTuple):
+    log_power: float = -7.0
+    log_rest: float = 0.0
+    peak: float = np.inf
+    sharpness: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class _Heard:
     rhythms: Mapping[str, Rhythm]
-    powers: Mapping[str, tuple[float, float]]
+    blows: Mapping[str, _Blows]
     best: Rhythm
     spectrum: Array
+    glance: Glance
     exhibits: tuple[Evidence, ...]
+    # The sound and the cells of a suspect, to be heard again.
+    kept: tuple[Array, Cells] | None
     louder: tuple[int, ...] = ()
+    disputed: bool = False
     # As first heard, if what was then taken out was hardly louder: the whole train may share it.
     among_equals: "_Heard | None" = None
 
     @property
     def log_power(self) -> float:
-        return self.powers[self.best.part][0]
+        return self.blows[self.best.part].log_power
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +110,8 @@ class Passing:
 
     @cached_property
     def _outcomes(self) -> dict[tuple[int, str], Hearing | InputError]:
-        outcomes = _hear_train([replace(axle, reach=_REACH) for axle in self.axles])
+        train = [replace(a, reach=_REACH, microphones=a.microphones.fine) for a in self.axles]
+        outcomes = _hear_train(train)
         return {(axle.number, axle.side): its for axle, its in outcomes.items()}
 
 
@@ -102,36 +125,51 @@ def _hear_train(train: Sequence[Axle]) -> dict[Axle, Hearing | InputError]:
         for axle in train
         if axle.geometry and axle not in outcomes
     ]
-    bands = choose_bands(train[0].sample_rate, 1.5 * float(np.median(rates or [100])))
+    rate, oversampling = train[0].sample_rate, train[0].microphones.oversampling
+    bands = choose_bands(rate, rate / oversampling / 2, round(np.median(rates or [100]), -1))
     heard: dict[Axle, _Heard] = {}
     for axle in train:
         try:
             if axle not in outcomes:
-                heard[axle] = _hear(axle, *_cells(axle, bands))
+                sound, start_s = axle.followed(), float(axle.trajectory.time_at(axle.span_m[0]))
+                heard[axle] = _hear(axle, sound, cut(axle, sound, start_s, bands))
         except InputError as error:
             outcomes[axle] = error.with_traceback(None)
-    _silence_neighbours(heard, bands)
+    _silence_neighbours(heard)
 
     places = tuple((axle.number, axle.side, axle.behind_m) for axle in train)
+    beating = np.array([its.best.evidence > ALARM - 2 for its in heard.values()])
+    glances = [its.glance for its in heard.values()]
+    odd = dict(zip(heard, compare(list(heard), glances, beating), strict=True)) if heard else {}
     for side in {axle.side for axle in heard}:
         axles = [axle for axle in heard if axle.side == side]
         swellings = _swellings(np.array([heard[axle].spectrum for axle in axles]), bands)
-        readings = [
-            _readings(axle, heard[axle], swelling, bands)
+        readings = {
+            axle: _readings(axle, heard[axle], swelling, bands)
             for axle, swelling in zip(axles, swellings, strict=True)
-        ]
+        }
         bars = train_bars(
             [
                 _readings(axle, first, swelling, bands)
                 if (first := heard[axle].among_equals)
-                else own
-                for axle, swelling, own in zip(axles, swellings, readings, strict=True)
+                else readings[axle]
+                for axle, swelling in zip(axles, swellings, strict=True)
             ]
         )
-        for axle, own in zip(axles, readings, strict=True):
-            louder, exhibits = heard[axle].louder, heard[axle].exhibits
+        for axle, own in readings.items():
+            its = heard[axle]
             outcomes[axle] = Hearing(
-                axle.number, side, axle.speed_kmh, own, bars, louder, places, exhibits
+                number=axle.number,
+                side=side,
+                speed_kmh=axle.speed_kmh,
+                sample_rate=rate / oversampling,
+                readings=own | {KNOCKS: odd[axle].knocks},
+                bars=bars,
+                oddities=odd[axle],
+                louder=its.louder,
+                disputed=its.disputed,
+                train=places,
+                evidence=its.exhibits,
             )
     return outcomes
 
@@ -149,32 +187,39 @@ def _lacking(axle: Axle) -> InputError | None:
     )
 
 
-def _cells(axle: Axle, bands: Bands) -> tuple[Array, Cells]:
-    sound = axle.sound.samples[0]
-    return sound, cut(axle, sound, float(axle.trajectory.time_at(axle.span_m[0])), bands)
-
-
 def _hear(axle: Axle, sound: Array, cells: Cells) -> _Heard:
     assert axle.geometry is not None
     search = Search(cells, axle.geometry.orders)
     rhythms = search.rhythms()
     best = rhythms[leading({part: rhythm.evidence for part, rhythm in rhythms.items()})]
-    blows = {
+    steps = {
         part: search.blows(rhythm)
         for part, rhythm in rhythms.items()
-        if rhythm is best or rhythm.evidence > _SUSPECT
+        if rhythm.evidence > (_TRACE if rhythm is best else _SUSPECT)
     }
-    powers = {part: cells.split(steps) for part, steps in blows.items()}
+    blows = {part: _measure(search, rhythms[part], its) for part, its in steps.items()}
+    title, step = Message("Its sound, corrected for the motion"), axle.microphones.oversampling
     exhibits = (
-        *plots(axle, search, best, blows[best.part] if best.evidence > _SUSPECT else None),
-        Sound("sound", Message("Its sound, corrected for the motion"), sound, axle.sample_rate),
+        *plots(axle, search, best, steps[best.part] if best.evidence > _SUSPECT else None),
+        Sound("sound", title, sound[::step], axle.sample_rate / step),
     )
-    return _Heard(rhythms, powers, best, cells.spectrum, exhibits)
+    seen = glance(search, sound, axle.sample_rate)
+    kept = (sound, cells) if best.evidence > _TRACE else None
+    return _Heard(rhythms, blows, best, search.spectrum, seen, exhibits, kept)
 
 
-def _silence_neighbours(heard: dict[Axle, _Heard], bands: Bands) -> None:
+def _measure(search: Search, rhythm: Rhythm, steps: Array) -> _Blows:
+    powers = search.cells.split(steps)
+    if rhythm.part not in PARTS or rhythm.evidence < _SUSPECT:
+        return _Blows(*powers)
+    mean = search.mean_blow(rhythm, steps)[0]
+    swings = np.abs(np.fft.rfft(mean[:, rhythm.row])[1:]) ** 2
+    return _Blows(*powers, float(mean.max()) + 1, float(1 - swings[0] / swings.sum()))
+
+
+def _silence_neighbours(heard: dict[Axle, _Heard]) -> None:
     """From the loudest suspect down, hear each again without the blows of those before it."""
-    suspects = [axle for axle, its in heard.items() if its.best.evidence > _TRACE]
+    suspects = [axle for axle, its in heard.items() if its.kept]
     suspects.sort(key=lambda a: -heard[a].best.evidence - _POWER_NATS * heard[a].log_power)
     owners: list[Axle] = []
     for axle in suspects:
@@ -186,54 +231,56 @@ def _silence_neighbours(heard: dict[Axle, _Heard], bands: Bands) -> None:
         # A rough ranking first, so that a train full of faults costs no more for each.
         near = sorted(owners, key=lambda o: audible(o, 1 / (4 + (o.behind_m - axle.behind_m) ** 2)))
         near = [o for o in near[-_MOST_OWNERS:] if audible(o, leak(o, axle)) > np.log(0.2)]
-        if near:
-            sound, cells = _cells(axle, bands)
-            masks = {
-                owner: mask
-                for owner in near
-                if (mask := taken_by(owner, heard[owner].best, axle, cells, own.best.evidence))
-                is not None
-            }
+        if near and own.kept:
+            sound, cells = own.kept
+            masks = {}
+            for owner in near:
+                its = heard[owner]
+                mask = taken_by(owner, its.best, its.log_power, axle, cells, own.best.evidence)
+                if mask is not None:
+                    masks[owner] = mask
             if masks:
                 cells = replace(cells, heard=cells.heard * ~np.any(list(masks.values()), axis=0))
-                equal = min(heard[owner].log_power for owner in masks) < own.log_power + 1
+                lead = min(heard[owner].log_power for owner in masks) - own.log_power
                 heard[axle] = replace(
                     _hear(axle, sound, cells),
                     louder=tuple(sorted({owner.number for owner in masks})),
-                    among_equals=own if equal else None,
+                    among_equals=own if lead < 1 else None,
+                    disputed=own.best.part == FLAT and own.best.evidence > ALARM and lead < _LEAD,
                 )
         if heard[axle].best.evidence > ALARM - 2:
             owners.append(axle)
 
 
 def _swellings(spectra: Array, bands: Bands) -> Array:
-    """For each axle and column, the log odds that a ring swells it above the train's spectrum."""
+    """For each axle and row, the log odds that a ring swells it above the train's spectrum."""
     if len(spectra) < _FEWEST_TO_COMPARE:
-        return np.zeros((len(spectra), bands.mix.shape[1]))
+        return np.zeros((len(spectra), len(bands.mix)))
     excess = spectra - np.median(spectra, axis=0)
-    excess = bands.columns(excess - np.median(excess, axis=1, keepdims=True))
+    excess = (excess - np.median(excess, axis=1, keepdims=True)) @ bands.mix.T
     spread = np.maximum(1.48 * np.median(np.abs(excess), axis=0), 0.09 / np.sqrt(bands.freedom))
     scores = excess / spread
     # A far greater swelling at the next axle explains this one.
-    beside = maximum_filter1d(scores, 3, axis=0)
+    beside = widened(scores.T).T
     scores = np.where(beside > np.maximum(2 * scores, 5), np.minimum(scores, 0.5), scores)
     return np.maximum(2 * scores - 2, -3)
 
 
 def _readings(axle: Axle, heard: _Heard, swelling: Array, bands: Bands) -> dict[str, Reading]:
-    readings = {}
+    readings = {KNOCKS: heard.glance.knocks}
     for part, rhythm in heard.rhythms.items():
         # A flat swells the spectrum too, and must lend that to no part.
         if part in PARTS and not (heard.best.part == FLAT and heard.best.evidence > ALARM):
             # A clear rhythm needs no swelling: a blow may spread over the whole spectrum.
-            least = -np.clip(ALARM - rhythm.by_column, 0, 6)
+            least = -np.clip(ALARM - rhythm.by_row, 0, 6)
             hint = np.clip(swelling + rhythm.hint, least, _MOST_HINTED)
-            rhythm = replace(rhythm, by_column=rhythm.by_column + hint)
-        blows, rest = heard.powers.get(part, (np.log(1e-3), 0.0))
+            rhythm = replace(rhythm, by_row=rhythm.by_row + hint)
+        blows, rest, *shape = heard.blows.get(part, _Blows())
         readings[part] = Reading(
             rhythm.evidence,
             float(10 / np.log(10) * (blows - rest)),
             rhythm.order * axle.turn_hz,
-            bands.edges_hz(rhythm.column),
+            bands.edges_hz[rhythm.row],
+            *shape,
         )
     return readings

@@ -77,10 +77,11 @@ def working_microphones(
     if not working:
         raise faults[indices[0]]
     signals = samples[working]
-    if not np.isfinite([signals.min(), signals.max()]).all():
-        np.nan_to_num(signals, copy=False, posinf=0, neginf=0)
-    signals /= max(signals.max(), -signals.min())
-    signals = signals.astype(np.float32, copy=False)
+    peak = np.maximum(signals.max(), -signals.min())
+    if not np.isfinite(peak):
+        peak = np.abs(np.nan_to_num(signals, copy=False, posinf=0, neginf=0)).max()
+    signals /= peak
+    signals = np.ascontiguousarray(signals, np.float32)
 
     size = min(round(0.06 * sample_rate), signals.shape[1])
     power = np.array([block_power(treble(signal, sample_rate), size) for signal in signals])
@@ -118,7 +119,9 @@ def working_microphones(
         )
         for index, reason in sorted(reasons.items())
     ]
-    signals *= np.minimum(np.sqrt(2 * usual / levels), 1)[:, None]
+    # Scaled by their usual level, not by one loud axle's, the two sides of a site can be compared.
+    scale = 1 / np.sqrt(np.median(power) + 1e-6 * usual)
+    signals *= scale * np.minimum(np.sqrt(2 * usual / levels), 1)[:, None]
     return (
         [i for i in working if i not in reasons],
         signals if alive.all() else signals[alive],

@@ -9,6 +9,7 @@ from lineside.asset import Case
 from lineside.bearing.advice import low_rate
 from lineside.bearing.options import BearingOptions
 from lineside.bearing.trackside.axle import Axle, Microphones
+from lineside.bearing.trackside.cells import LOWEST_USUAL_RATE
 from lineside.bearing.trackside.focus import align, motion_by_ear, shifted
 from lineside.bearing.trackside.hearing import Passing
 from lineside.bearing.trackside.layout import Layout, read_layout
@@ -28,7 +29,6 @@ from lineside.message import Message
 from lineside.recording import Array, Recording
 
 _LOWEST_RATE = 4000
-_LOWEST_USUAL_RATE = 11_000
 
 
 def pass_cases(case: Case) -> Iterator[Case]:
@@ -42,7 +42,7 @@ def pass_cases(case: Case) -> Iterator[Case]:
         layout = layout.model_copy(update={"distance_m": options.distance_m})
     recording = read_recording(case.data, channel=options.channel, sample_rate=options.sample_rate)
     rate, warnings = _rate(recording), [*case.warnings, *recording.warnings]
-    if rate < _LOWEST_USUAL_RATE:
+    if rate < LOWEST_USUAL_RATE:
         warnings.append(low_rate(rate))
     case = replace(case, simulated=case.simulated or recording.simulated)
     usual = Listed(

@@ -4,10 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from lineside.bearing.advice import PART_NAMES, fault_advice, weak_lines
+from lineside.bearing.advice import PART_NAMES, fault_advice
 from lineside.bearing.trackside.alarm import ALARM, Bar, Reading, leading
+from lineside.bearing.trackside.doubts import doubt_about
 from lineside.bearing.trackside.exhibits import draw_train
 from lineside.bearing.trackside.hearing import Hearing
+from lineside.bearing.trackside.oddities import KNOCKS
 from lineside.bearing.trackside.rhythm import FLAT, OTHER, PARTS
 from lineside.evidence import Measurement, Tone
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment, Candidate
@@ -16,9 +18,7 @@ from lineside.message import Message
 _TONES: dict[str, Tone] = {"no_fault": "good", "unknown": "doubt", "fault": "bad"}
 # Blows this loud, relative to the rest of the axle's sound, call for action.
 _ACT_DB = -3.0
-_FAINTEST_DB = -15.0
-# Healthy bearings have real rhythms at their parts' rates, up to about this level.
-_HEALTHY_DB = -18.0
+_FAINTEST_DB = -17.0
 
 
 def assess_pass(hearings: Sequence[Hearing], site: Mapping[str, Bar]) -> list[Assessment]:
@@ -36,23 +36,24 @@ def assess_pass(hearings: Sequence[Hearing], site: Mapping[str, Bar]) -> list[As
 
 def _assess(hearing: Hearing, site: Mapping[str, Bar]) -> Assessment:
     margins = _margins(hearing, site)
+    knocking = margins.pop(KNOCKS) > 0
     margin = max(margins.values())
     part = max(margins, key=margins.__getitem__)
     if margin > 0:
         # What the train or the site shows everywhere does not name this axle's defect.
         part = leading(
             {
-                part: reading.evidence if margins[part] > 0 else margins[part] + ALARM
-                for part, reading in hearing.readings.items()
+                part: hearing.readings[part].evidence if its > 0 else its + ALARM
+                for part, its in margins.items()
             }
         )
     reading = hearing.readings[part]
     severity = _severity(margin, reading)
     label = "healthy" if margin <= 0 else "combined" if _both_races(hearing, margins) else part
     assessment = _quiet(hearing) if margin <= 0 else _alarm(hearing, label, reading, severity)
-    if assessment.reason == "fault_lines" and reading.level_db < _HEALTHY_DB:
-        assessment = _faint(label, reading)
-        severity = SEVERITY_INSPECT * (1 - 0.001 / (1 + margin))  # above every quiet axle
+    if doubt := doubt_about(assessment, hearing, reading, margin, knocking=knocking):
+        assessment = doubt
+        severity = SEVERITY_INSPECT * (1 - 0.001 / (1 + max(margin, 0)))  # above every quiet axle
     summary = assessment.summary
     if hearing.side:
         summary = Message("Side {side}: {summary}", side=hearing.side, summary=summary)
@@ -102,7 +103,8 @@ def _quiet(hearing: Hearing) -> Assessment:
     shared = [
         reading
         for part, reading in hearing.readings.items()
-        if reading.evidence > ALARM
+        if part != KNOCKS
+        and reading.evidence > ALARM
         and hearing.bars[part].evidence > max(reading.evidence, 2 * ALARM)
     ]
     if shared:
@@ -124,14 +126,6 @@ def _quiet(hearing: Hearing) -> Assessment:
         summary=Message("No impacts stand out at the rates of this bearing's parts."),
         advice=Message("No action is needed."),
     )
-
-
-def _faint(label: str, reading: Reading) -> Assessment:
-    summary, advice = (
-        weak_lines(label, reading.rate_hz),
-        Message("Compare it with its next passes."),
-    )
-    return Assessment(verdict="unknown", reason="weak_fault_lines", summary=summary, advice=advice)
 
 
 def _alarm(hearing: Hearing, label: str, reading: Reading, severity: float) -> Assessment:

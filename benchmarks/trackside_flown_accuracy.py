@@ -18,7 +18,7 @@ TAKES = 3
 SCENES = {"alone": (1, -100), "in a wagon, as loud as a wheel": (4, 0)}
 
 
-def as_recorded(microphones, trajectory, start_s, end_s):
+def as_recorded(microphones, trajectory, start_s, end_s, by=None):
     """In place of `Microphones.follow`: the plain mean of the channels."""
     first, last = (max(round(time * microphones.sample_rate), 0) for time in (start_s, end_s))
     return microphones.signals[:, first:last].mean(axis=0)
@@ -41,8 +41,6 @@ def fly(trial, site, n_axles, rolling_db, rng):
 
 def main():
     trials = [trial for trial in real_trials() if by_default(trial) == trial.label]
-    faulty = sum(trial.label != "healthy" for trial in trials)
-    print(f"Right at rest: {faulty} faulty, {len(trials) - faulty} healthy. {TAKES} passes each.\n")
     rows = []
     for scene, (n_axles, rolling_db) in SCENES.items():
         for name, site in SITES.items():
@@ -56,10 +54,12 @@ def main():
                     outcomes["corrected"].append(corrected == trial.label)
                     outcomes["raw"].append(raw == trial.label)
                     outcomes["wrong"].append(corrected not in (trial.label, "healthy", None))
-            columns = ("corrected", "raw", "wrong", "healthy", "alarm")
+                    outcomes["missed"].append(corrected == "healthy")
+            columns = ("corrected", "raw", "wrong", "missed", "healthy", "alarm")
             rows.append([scene, name, *(share(outcomes[column]) for column in columns)])
-    header = ["Faults right", "Without correction", "Another label", "Healthy right", "False alarm"]
-    print_table(["Bearing", "Site", *header], rows)
+    header = ["Bearing", "Site", "Faults right", "Without correction", "Another label"]
+    header += ["Faults `no_fault`", "Healthy right", "False alarm"]
+    print_table(header, rows, name="trackside-flown")
 
 
 if __name__ == "__main__":
