@@ -39,6 +39,8 @@ MODELS = {
     ),
     "relay-sound-default-1": ("relay_sound", RELAYS, {"normal", "stuck_armature"}, {}),
     "relay-sound-healthy-1": ("relay_sound", RELAYS, {"normal"}, {}),
+    "relay-sound-default-2": ("relay_sound", RELAYS, {"normal", "stuck_armature"}, {}),
+    "relay-sound-healthy-2": ("relay_sound", RELAYS, {"normal"}, {}),
     "relay-life-default-1": ("relay_life", LIVES, None, {}),
     "relay-life-paper-1": (
         "relay_life",

@@ -121,13 +121,18 @@ def impact_times(clips: Array, sample_rate: float) -> list[Array]:
     return [at[clear & (row == i)] * step / sample_rate for i in range(len(clips))]
 
 
-def prediction_errors(clips: Array, order: int) -> Array:
-    """What is left of each row when every sample is predicted from the `order` before it."""
+def prediction_errors(clips: Array, order: int, *, alike: bool = False) -> Array:
+    """What is left of each row when every sample is predicted from the `order` before it.
+
+    Rows that ring `alike` share one predictor, so that it cannot adapt to an odd one among them.
+    """
     size = fft.next_fast_len(clips.shape[1] + order, real=True)
     spectra = fft.rfft(clips, size)
-    lags = fft.irfft(np.abs(spectra) ** 2, size)[:, : order + 1].astype(float)
+    power = np.abs(spectra) ** 2
+    lags = fft.irfft(power.mean(axis=0)[None] if alike else power, size)
+    lags = lags[:, : order + 1].astype(float)
     lags[:, 0] = lags[:, 0] * (1 + 1e-4) + 1e-20
     matrices = framed(np.hstack([lags[:, order - 1 : 0 : -1], lags[:, :order]]), order, 1)[:, ::-1]
     weights = np.linalg.solve(matrices, lags[:, 1:, None])[..., 0]
-    filters = np.hstack([np.ones((len(clips), 1)), -weights], dtype=clips.dtype)
+    filters = np.hstack([np.ones((len(weights), 1)), -weights], dtype=clips.dtype)
     return fft.irfft(spectra * fft.rfft(filters, size), size)[:, : clips.shape[1]]

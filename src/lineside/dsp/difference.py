@@ -33,6 +33,11 @@ def level_maps(clips: Array, sample_rate: float) -> Array:
     return 10 * np.log10(power / (power.mean(axis=(1, 2), keepdims=True) + 1e-20) + 1e-3)
 
 
+def map_bands_hz(sample_rate: float) -> Array:
+    """The centre of each band of `level_maps`."""
+    return mel_edges(_BANDS, 60.0, 0.46 * sample_rate)[1:-1]
+
+
 def difference(clip: Array, sample_rate: float, healthy: Array, *, locked: bool) -> Difference:
     """Compare a clip with the `level_maps` of `healthy` ones.
 
@@ -52,6 +57,6 @@ def difference(clip: Array, sample_rate: float, healthy: Array, *, locked: bool)
     np.put_along_axis(excess, order, own - np.clip(own, low, high), 1)
     smooth = sum(np.roll(np.abs(excess), step, axis=1) for step in (-1, 0, 0, 1))
     band, frame = np.unravel_index(np.argmax(smooth), excess.shape)
-    bands_hz = mel_edges(_BANDS, 60.0, 0.46 * sample_rate)[1:-1]
+    bands_hz = map_bands_hz(sample_rate)
     moment_s = frame / excess.shape[1] * len(clip) / sample_rate
     return Difference(excess, bands_hz, bands_hz[band], float(moment_s), float(excess[band, frame]))

@@ -69,6 +69,12 @@ def pooled(values: Array, count: int, axis: int = -2) -> Array:
     return total.swapaxes(0, axis) / count
 
 
+def median(rows: Array) -> Array:
+    """As ``np.median(rows, axis=0)``, which takes five times as long on a few rows."""
+    ranked = np.sort(rows, axis=0)
+    return (ranked[len(rows) // 2] + ranked[(len(rows) - 1) // 2]) / 2
+
+
 def excerpt(samples: Array, start: int, length: int) -> Array:
     """`length` samples from `start`, with zeros where that lies outside the signal."""
     piece = np.zeros(length, samples.dtype)

@@ -12,6 +12,7 @@ from scipy import fft
 
 from lineside.dsp.frames import band_power, delayed, framed, pooled, power_spectra, resample
 from lineside.dsp.mel import cosines, mel_filters, triangles
+from lineside.dsp.strokes import strokes
 from lineside.recording import Array
 
 BASE_RATE_HZ = 16_000
@@ -27,8 +28,10 @@ _QUEFRENCIES = np.unique(np.geomspace(4, 200, 17).astype(int))
 _SAMPLES_AT_ONCE = 2**17
 
 
-def sound_features(clips: Array, sample_rate: float) -> Array:
+def sound_features(clips: Array, sample_rate: float, *, clicks: bool = False) -> Array:
     """Features of `clips`, shape ``(n_clips, n_samples)``, each at least 50 ms long.
+
+    If they are `clicks`, the block ``stroke`` holds their `strokes`.
 
     Returns
     -------
@@ -43,7 +46,7 @@ def sound_features(clips: Array, sample_rate: float) -> Array:
         some = clips[start : start + step].astype(np.float32)
         blocks = {
             name: [part.reshape(len(some), -1) for part in block]
-            for name, block in _blocks(some, sample_rate)
+            for name, block in _blocks(some, sample_rate, clicks)
         }
         parts.append(np.hstack([part for block in blocks.values() for part in block], dtype="f4"))
     fields = [(name, "f4", (sum(p.shape[1] for p in block),)) for name, block in blocks.items()]
@@ -70,7 +73,7 @@ def reach_of(rows: Array) -> Array:
     return reach
 
 
-def _blocks(clips: Array, sample_rate: float) -> Iterator[tuple[str, list[Array]]]:
+def _blocks(clips: Array, sample_rate: float, clicks: bool) -> Iterator[tuple[str, list[Array]]]:
     clips = _relative(clips, np.abs(clips).max(axis=1))
     base = np.ascontiguousarray(resample(clips, sample_rate, BASE_RATE_HZ))
     # Power in 64 bands every 10 ms, and in 6 bands every millisecond.
@@ -99,6 +102,8 @@ def _blocks(clips: Array, sample_rate: float) -> Iterator[tuple[str, list[Array]
         yield "decay", [decay - decay.mean(axis=2, keepdims=True)]
     else:
         yield "course", _course(pooled(front, 4))
+    if clicks:
+        yield "stroke", [strokes(base, BASE_RATE_HZ)]
     yield from _spectra(
         *((clips, sample_rate) if sample_rate > BASE_RATE_HZ else (base, BASE_RATE_HZ))
     )

@@ -19,12 +19,14 @@ _DECOY_BLOCKS = ("texture", "modulation", "levels")
 _MARGIN, _LEAST_LIMIT = 1.3, 0.5
 
 
-def noisy_features(clips: Array, sample_rate: float, noises: Sequence[Array] = ()) -> Array:
+def noisy_features(
+    clips: Array, sample_rate: float, noises: Sequence[Array] = (), *, clicks: bool = False
+) -> Array:
     """The `sound_features` of each clip's `noisy_copies`, shape ``(n_clips, n_copies)``."""
     rows = []
     for start in range(0, len(clips), 16):
         copies = noisy_copies(clips[start : start + 16], sample_rate, noises)
-        flat = sound_features(copies.reshape(-1, clips.shape[1]), sample_rate)
+        flat = sound_features(copies.reshape(-1, clips.shape[1]), sample_rate, clicks=clicks)
         rows.append(flat.reshape(len(copies), -1))
     return np.concatenate(rows)
 
@@ -132,9 +134,9 @@ class SoundClassifier:
         for name in names:
             experts[name], held_out, distances = Expert.train(versions[name], y, folds, chosen)
             scores.append(held_out)
-            if top_of(name) == TOPS_HZ[0]:
+            if _tells_novelty(name):
                 apart += distances
-        apart /= np.count_nonzero(tops == TOPS_HZ[0])
+        apart /= sum(map(_tells_novelty, names))
 
         # A class that lies in one fold alone was not learnt when that fold was held out.
         fair = np.bincount(np.unique(np.column_stack([y, folds]), axis=0)[:, 0])[y] > 1
@@ -156,7 +158,7 @@ class SoundClassifier:
         for name, weight in zip(sorted(self.experts), weights.T, strict=True):
             distances = self.experts[name].distances(rows[name])
             odds.append(weight[:, None] * self.experts[name].scores(distances))
-            if top_of(name) == TOPS_HZ[0]:
+            if _tells_novelty(name):
                 apart.append(distances)
         probabilities = softmax(np.sum(odds, axis=0))
         peers = probabilities.argmax(axis=1)[:, None] == self.landmark_y
@@ -173,6 +175,11 @@ class SoundClassifier:
         """Take back what `state` returned."""
         experts = {name: Expert(**expert) for name, expert in state["experts"].items()}
         return cls(**{**state, "experts": experts, "guard": DecoyGuard.restore(state["guard"])})
+
+
+def _tells_novelty(block: str) -> bool:
+    """Not if some recordings lack it, nor the stroke, which jumps when an echo outdoes a blow."""
+    return top_of(block) == TOPS_HZ[0] and block != "stroke"
 
 
 def _units(y: Array, groups: Array) -> Array:

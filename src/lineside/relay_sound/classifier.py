@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lineside.asset import Example
+from lineside.dsp.frames import median
 from lineside.evidence import Evidence
 from lineside.finding import Assessment
 from lineside.learn.calibration import softmax
@@ -14,12 +15,19 @@ from lineside.message import Message
 from lineside.recording import Array
 from lineside.relay_sound.clips import ClipMethod, Heard
 from lineside.relay_sound.exhibits import with_evidence
-from lineside.relay_sound.verdicts import NO_CLICK, doubted, odd_few, too_many, with_rate_checked
+from lineside.relay_sound.odd_clicks import suspects
+from lineside.relay_sound.verdicts import (
+    FEW,
+    NO_CLICK,
+    doubted,
+    odd_few,
+    too_many,
+    with_rate_checked,
+)
 from lineside.workflow.classifier import Labelled
 
 _SURE_OF_A_FEW = 0.7
-# In log odds, and in interquartile ranges.
-_CLEAR_ODDS, _ODD_SPREADS = 2.0, 2.2
+_CLEAR_ODDS = 2.0
 
 
 class Lessons(NamedTuple):
@@ -85,11 +93,11 @@ class ClipClassifier(ClipMethod, Labelled):
         odds = np.log(probabilities.astype(float) + 1e-9)
 
         def pooled(chosen: Any) -> Assessment:
-            return self.verdict(softmax(odds[chosen].mean(axis=0)), np.median(novelty[chosen]))
+            return self.verdict(softmax(odds[chosen].mean(axis=0)), float(median(novelty[chosen])))
 
         found = pooled(slice(None))
         labels = np.array(self.classes)[odds.argmax(axis=1)]
-        suspect = self._suspects(odds, heard.kinds) | (novelty > 1)
+        suspect = self._suspects(odds, heard) | (novelty > 1)
         if heard.clickless and found.candidates[0].label not in self.clickless:
             found = doubted(found, NO_CLICK)
         elif found.verdict == "no_fault" and too_many(suspect):
@@ -107,23 +115,13 @@ class ClipClassifier(ClipMethod, Labelled):
         ]
         return with_evidence(found, heard, self.settings, suspect, names, telling)
 
-    def _suspects(self, odds: Array, kinds: Array) -> Array:
-        """The clips that are clearly not healthy, or far less so than the others of their kind.
-
-        One relay's clicks are much alike, so all those of a healthy one may lie near a boundary.
-        """
+    def _suspects(self, odds: Array, heard: Heard) -> Array:
         if self.healthy is None:
             return np.ones(len(odds), bool)
         column = self.classes.index(self.healthy)
-        lead = odds[:, column] - np.delete(odds, column, axis=1).max(axis=1)
-        suspect = lead < (-_CLEAR_ODDS if len(lead) >= 8 else 0)
-        for kind in np.unique(kinds):
-            own = kinds == kind
-            low, middle, high = np.quantile(lead[own], [0.25, 0.5, 0.75])
-            drop = middle - lead[own]
-            odd = drop > max(_ODD_SPREADS * (high - low), 1)
-            suspect[own] |= odd & (lead[own] < _CLEAR_ODDS) | (lead[own] < 0) & (drop > _CLEAR_ODDS)
-        return suspect
+        against = np.delete(odds, column, axis=1).max(axis=1) - odds[:, column]
+        unhealthy = _CLEAR_ODDS if len(odds) >= FEW else 0
+        return suspects(heard, against, doubtful=-_CLEAR_ODDS, unhealthy=unhealthy)
 
 
 def _intermittent(most: Assessment, few: Assessment, suspect: Array) -> Assessment:

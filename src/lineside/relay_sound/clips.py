@@ -10,6 +10,7 @@ from pydantic import Field
 from lineside.asset import Case, Learner
 from lineside.dsp.clicks import HOP_S
 from lineside.dsp.frames import excerpt, stretches
+from lineside.dsp.strokes import strokes
 from lineside.message import Message
 from lineside.options import Options
 from lineside.recording import Array
@@ -44,6 +45,8 @@ class Heard:
         The recording's own, in Hz.
     copies
         For training only: rows of altered copies, shape ``(n_clips, n_copies, ...)``.
+    strokes
+        The `strokes` of the clicks, measured together; None if the clips are no clicks.
     take, clips
         The recording and its clips, to draw evidence from; None once they are no longer needed.
     """
@@ -54,6 +57,7 @@ class Heard:
     clickless: bool
     sample_rate: float
     copies: Array | None = None
+    strokes: Array | None = None
     take: Take | None = field(default=None, repr=False)
     clips: Array | None = field(default=None, repr=False)
     warnings: tuple[Message, ...] = ()
@@ -66,6 +70,7 @@ class Heard:
             times_s=self.times_s[chosen],
             kinds=self.kinds[chosen],
             copies=None if self.copies is None else self.copies[chosen],
+            strokes=None if self.strokes is None else self.strokes[chosen],
         )
 
 
@@ -126,6 +131,8 @@ class ClipMethod(Learner):
         heard = self.clips(take_of(case))
         unused = Message("--reference is not used with a model.")
         warnings = (unused,) if case.options.reference else ()
+        if self.settings.cut == "clicks" and not heard.clickless:
+            heard = replace(heard, strokes=strokes(heard.rows, self.settings.rate_hz, alike=True))
         return replace(heard, rows=self.describe(heard.rows), warnings=warnings)
 
     def without_bulk(self, prepared: Heard) -> Heard:

@@ -15,7 +15,7 @@ from lineside.relay_sound.described import Described
 class SoundKernels(Described, ClipClassifier):
     """See `SoundClassifier`. With nothing learnt, it falls back on the ``--reference``."""
 
-    name, version, saveable = "sound-kernels", 1, True
+    name, version, saveable = "sound-kernels", 2, True
     model: SoundClassifier
 
     def prepare(self, case: Case) -> Any:

@@ -31,14 +31,13 @@ class Described(ClipMethod):
         return super().preparation(), self.noises
 
     def describe(self, clips: Array) -> Array:
-        return sound_features(clips, self.settings.rate_hz)
+        return sound_features(clips, self.settings.rate_hz, clicks=self.settings.cut == "clicks")
 
     def augment(self, case: Case, prepared: Heard) -> Heard:
         rate = self.settings.rate_hz
         noises = self.noises.at(rate) if self.noises else ()
-        return replace(
-            prepared, copies=noisy_features(self.clips(take_of(case)).rows, rate, noises)
-        )
+        clips, clicks = self.clips(take_of(case)).rows, self.settings.cut == "clicks"
+        return replace(prepared, copies=noisy_features(clips, rate, noises, clicks=clicks))
 
 
 class PlainFeatures(ClipMethod):

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from statistics import median
 
 import numpy as np
 
 from lineside.dsp.clicks import HOP_S, impact_times
-from lineside.dsp.frames import excerpt
+from lineside.dsp.frames import excerpt, median
 from lineside.evidence import Curves, Evidence, Mark, Measurement, Series, Sound
 from lineside.finding import Assessment
 from lineside.message import Message
@@ -93,7 +92,7 @@ def _timing(take: Take) -> list[Measurement]:
         length = round(_IMPACTS_WITHIN_S * rate)
         clips = np.array([excerpt(take.samples, start, length) for start in starts])
         figures = [_impacts(times_s.tolist()) for times_s in impact_times(clips, rate)]
-        impacts, span_ms, bounce_ms = (float(median(one)) for one in zip(*figures, strict=True))
+        impacts, span_ms, bounce_ms = median(np.array(figures)).tolist()
         measured += [
             Measurement(f"{name}_impacts", Message("{kind}: impacts", kind=title), impacts),
             Measurement(
@@ -105,7 +104,7 @@ def _timing(take: Take) -> list[Measurement]:
             Measurement(f"{name}_bounce", Message("{kind}: bounce", kind=title), bounce_ms, "ms"),
         ]
     if len(onsets_s) > 1:
-        interval_s = median(np.diff(onsets_s).tolist())
+        interval_s = float(median(np.diff(onsets_s)))
         measured.append(Measurement("interval", Message("Time between clicks"), interval_s, "s"))
     return measured
 

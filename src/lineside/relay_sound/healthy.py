@@ -1,7 +1,7 @@
 """A model of healthy relays alone, which flags what departs from them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from lineside.asset import Case, Example
 from lineside.dsp.difference import Difference, difference, level_maps
 from lineside.dsp.rooms import retaken
+from lineside.dsp.sound_features import blocks_of
 from lineside.evidence import Evidence, Image, Measurement
 from lineside.finding import Assessment
 from lineside.learn.healthy_sounds import HealthySounds, spread_over
@@ -18,9 +19,14 @@ from lineside.relay_sound.cases import take_of
 from lineside.relay_sound.clips import LEAD_S, Heard
 from lineside.relay_sound.described import Described
 from lineside.relay_sound.exhibits import with_evidence
+from lineside.relay_sound.odd_clicks import suspects
+from lineside.relay_sound.signatures import Comparison, Mapped, Signatures
 from lineside.relay_sound.verdicts import (
+    BORDERLINE,
     NO_CLICK,
     NOISE,
+    NOT_COMPARABLE,
+    TOO_NOISY,
     doubted,
     odd_few,
     too_many,
@@ -28,70 +34,90 @@ from lineside.relay_sound.verdicts import (
 )
 from lineside.workflow.verdicts import ABNORMAL, judge_departure
 
-_MOST_MAPS = 100
-_CLEARLY = 1.3
-
-
-@dataclass(frozen=True, eq=False)
-class _Lesson(Heard):
-    maps: Array | None = None
+_MOST_MAPS, _MOST_SIGNATURES = 100, 300
+# Departures: from the first there is no all-clear, and from the second one click is clearly odd.
+_BORDERLINE, _CLEARLY = 0.75, 1.3
+# A second recording differs from the first by more than the clicks of the first do from each other.
+_ONE_RECORDING = 1.33
 
 
 class HealthyOnly(Described):
-    """See `HealthySounds`."""
+    """See `HealthySounds` and, for clicks, `Signatures`."""
 
-    name, version, supervised, saveable = "healthy-sounds", 1, False, True
+    name, version, supervised, saveable = "healthy-sounds", 2, False, True
     model: HealthySounds
     maps: Array
+    signatures: Signatures | None
+
+    @classmethod
+    def migrated(cls, state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
+        return {**state, "signatures": None}
+
+    def prepare(self, case: Case) -> Mapped:
+        heard = super().prepare(case)
+        assert heard.clips is not None
+        return Mapped(**vars(heard), maps=level_maps(heard.clips, self.settings.rate_hz))
 
     def augment(self, case: Case, prepared: Heard) -> Heard:
         noisy, clips = super().augment(case, prepared), self.clips(take_of(case)).rows
         again = self.describe(retaken(clips, self.settings.rate_hz).reshape(-1, self.length))
         copies = np.column_stack([noisy.copies, again.reshape(len(clips), -1)])  # type: ignore[list-item]
-        maps = level_maps(clips, self.settings.rate_hz)
-        return replace(_Lesson(**vars(noisy)), copies=copies, maps=maps)
+        return replace(noisy, copies=copies)
 
     def fit(self, examples: Sequence[Example], healthy: str | None) -> None:
         self.healthy = healthy or "healthy"
         usable = [e for e in examples if not e.prepared.clickless] or examples
         lessons = [example.prepared for example in usable]
-        groups = np.repeat(
-            [example.group for example in usable], [len(one.rows) for one in lessons]
-        )
+        units = np.array([example.group for example in usable])
+        groups = units.repeat([len(one.rows) for one in lessons])
+        tones = [name for name in blocks_of(lessons[0].rows) if name != "stroke"]
         self.model = HealthySounds.fit(
-            np.concatenate([one.rows for one in lessons]),
-            np.concatenate([one.copies for one in lessons]),
+            np.concatenate([one.rows for one in lessons])[tones],
+            np.concatenate([one.copies for one in lessons])[tones],
             groups,
             length=self.length,
             sample_rate=self.settings.rate_hz,
             n_retaken=2,
         )
+        if len(lessons) == 1:
+            self.model = replace(self.model, limit=_ONE_RECORDING * self.model.limit)
         self.maps = np.concatenate([one.maps for one in lessons])[spread_over(groups, _MOST_MAPS)]
+        self.signatures = None
+        if all(one.strokes is not None for one in lessons):
+            kept = spread_over(units, _MOST_SIGNATURES)
+            self.signatures = Signatures.fit([lessons[i] for i in kept], units[kept])
 
     def state(self) -> dict[str, Any]:
-        return {"healthy": self.healthy, "model": self.model.state(), "maps": self.maps}
+        return {
+            "healthy": self.healthy,
+            "model": self.model.state(),
+            "maps": self.maps,
+            "signatures": self.signatures and vars(self.signatures),
+        }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.healthy, self.maps = state["healthy"], state["maps"]
         self.model = HealthySounds.restore(state["model"])
+        self.signatures = state["signatures"] and Signatures(**state["signatures"])
 
-    def assess(self, prepared: Sequence[Heard]) -> list[Assessment]:
+    def assess(self, prepared: Sequence[Mapped]) -> list[Assessment]:
         return [self._assess(heard) for heard in prepared]
 
-    def _assess(self, heard: Heard) -> Assessment:
+    def _assess(self, heard: Mapped) -> Assessment:
         departures = self.model.departure(heard.rows)
-        suspect = departures > 1
+        suspect = suspects(heard, 4 * np.log(departures + 1e-9), doubtful=-1, unhealthy=0)
         # A fault of the coil shows at pick-up alone, which is half of the clicks.
-        departure = float(np.quantile(departures, 0.7))
-        if departure < 1 and suspect.sum() > 2 and too_many(departures > _CLEARLY):
-            departure = float(np.median(departures[suspect]))
-        found = self._verdict(departure)
+        tone = float(np.quantile(departures, 0.7))
+        if tone < 1 and suspect.sum() > 2 and too_many(suspect & (departures > _CLEARLY)):
+            tone = max(tone, float(np.median(departures[suspect])))
+        compared = None
+        if self.signatures and heard.strokes is not None:
+            compared = self.signatures.compare(heard, self.settings.rate_hz)
+        found = self._verdict(tone, compared, suspect)
         if heard.clickless:
             found = doubted(found, NO_CLICK)
         elif np.median(self.model.guard(heard.rows)) > 1:
             found = doubted(found, NOISE)
-        elif found.verdict == "no_fault" and too_many(suspect):
-            found = doubted(found, odd_few(suspect))
         found = with_rate_checked(found, heard, self.settings)
         if heard.clips is None:
             return found
@@ -101,7 +127,7 @@ class HealthyOnly(Described):
         where = difference(clip, self.settings.rate_hz, self.maps, locked=locked)
         start_s = -LEAD_S if locked else heard.times_s[telling]
         found = replace(found, evidence=(*found.evidence, *self._shown(where, start_s)))
-        if found.verdict == "fault":
+        if found.verdict == "fault" and tone >= 1:
             summary = Message(
                 "It departs from the healthy recordings in {count} of its {total} sounds, most of "
                 "all by {size_db:+.0f} dB near {band_hz:.0f} Hz, at {moment_ms:.0f} ms.",
@@ -115,15 +141,31 @@ class HealthyOnly(Described):
         labels = [ABNORMAL if odd else self.healthy for odd in suspect]
         return with_evidence(found, heard, self.settings, suspect, labels, telling)
 
-    def _verdict(self, departure: float) -> Assessment:
+    def _verdict(self, tone: float, compared: Comparison | None, suspect: Array) -> Assessment:
+        departure = max(tone, compared.departure) if compared else tone
         found = judge_departure(
             departure,
             self.healthy,
             alike=Message("It sounds like the healthy recordings."),
-            unlike=Message("It departs from the healthy recordings."),
+            unlike=Message("The timing or the balance of its blows departs from the healthy ones."),
         )
         title = Message("Departure from the healthy recordings (abnormal above 1)")
-        return replace(found, evidence=(Measurement("departure", title, departure),))
+        measured = (Measurement("departure", title, departure),)
+        found = replace(found, evidence=(*measured, *(compared.evidence if compared else ())))
+        if departure >= 1 and not (compared and compared.excuses(tone)):
+            return found
+        if compared and not compared.audible:
+            doubt = TOO_NOISY
+        elif compared and not compared.alike:
+            doubt = NOT_COMPARABLE
+        elif too_many(suspect):
+            return doubted(found, odd_few(suspect))
+        elif departure >= _BORDERLINE:
+            doubt = BORDERLINE
+        else:
+            return found
+        # Nothing wrong was established, so it keeps the rank that its departure gives it.
+        return replace(doubted(found, doubt), severity=found.severity)
 
     def _shown(self, where: Difference, start_s: float) -> list[Evidence]:
         """The map on an even scale of frequency, highest first, and its peak."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineside.dsp.clicks import HOP_S, find_clicks
+from lineside.dsp.frames import median
 from lineside.recording import Array
 
 PICK_UP, RELEASE, UNTOLD = 1, -1, 0
@@ -65,7 +66,7 @@ def _own(onsets_s: Array, loudness_db: Array) -> Array:
     if len(loud) < 4:
         return own
     gaps = np.diff(loud)
-    cycle = np.median(gaps[1:] + gaps[:-1])
+    cycle = median(gaps[1:] + gaps[:-1])
     for start, gap in zip(loud[:-1], gaps, strict=True):
         since = onsets_s - start
         if gap > 0.8 * cycle:
@@ -85,24 +86,23 @@ def _kinds(levels_db: Array, loudness_db: Array) -> Array:
         return untold
     steps = np.diff(levels_db, axis=0)
     along = levels_db @ np.linalg.svd(steps, full_matrices=False)[2][0]
-    middle, swing = np.median(along[1:] + along[:-1]) / 2, np.median(np.abs(np.diff(along)))
+    middle, swing = median(along[1:] + along[:-1]) / 2, median(np.abs(np.diff(along)))
     if swing < 1.5:
         return untold
     sorts = _alternating(np.clip(2 * (along - middle) / swing, -1, 1))
     if np.mean(sorts[1:] != sorts[:-1]) < 0.7 or np.mean(sorts == np.sign(along - middle)) < 0.85:
         return untold
-    louder = np.median(loudness_db[sorts > 0]) > np.median(loudness_db[sorts < 0])
+    louder = median(loudness_db[sorts > 0]) > median(loudness_db[sorts < 0])
     return sorts if louder else -sorts
 
 
 def _alternating(leanings: Array, slip: float = 2.0) -> Array:
     """The signs that best follow `leanings`, when two alike in a row cost `slip` (Viterbi)."""
-    signs = np.array([1, -1])
-    scores, repeated = np.zeros(2), []
-    for leaning in leanings:
-        repeated.append(scores - slip > scores[::-1])
-        scores = np.maximum(scores - slip, scores[::-1]) + signs * leaning
-    path = [int(scores.argmax())]
+    plus, minus, repeated = 0.0, 0.0, []
+    for leaning in leanings.tolist():
+        repeated.append({1: plus - slip > minus, -1: minus - slip > plus})
+        plus, minus = max(plus - slip, minus) + leaning, max(minus - slip, plus) - leaning
+    path = [1 if plus >= minus else -1]
     for same in repeated[:0:-1]:
-        path.append(path[-1] if same[path[-1]] else 1 - path[-1])
-    return signs[path[::-1]]
+        path.append(path[-1] if same[path[-1]] else -path[-1])
+    return np.array(path[::-1])

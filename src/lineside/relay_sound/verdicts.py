@@ -9,6 +9,8 @@ from lineside.recording import Array
 from lineside.relay_sound.clips import ClipSettings, Heard
 
 _ENOUGH_HZ = 16_000
+# Among fewer clips than this, none can be told to be a stray.
+FEW = 8
 
 
 class Doubt(NamedTuple):
@@ -28,6 +30,27 @@ NOISE = Doubt(
     "unfamiliar",
     Message("This sounds like plain noise or a tone."),
     Message("Check that the right thing was recorded. If so, have it inspected."),
+)
+BORDERLINE = Doubt(
+    "uncertain",
+    Message("It lies at the edge of the healthy recordings."),
+    Message("Record it again, and have it inspected if the doubt remains."),
+)
+NOT_COMPARABLE = Doubt(
+    "not_comparable",
+    Message(
+        "It sounds too unlike the healthy recordings to tell a small fault from another room or "
+        "recorder."
+    ),
+    Message(
+        "Record it with the same recorder and from the same place as the healthy ones. "
+        "If it was, have it inspected."
+    ),
+)
+TOO_NOISY = Doubt(
+    "too_noisy",
+    Message("The background is too loud for a small fault to be heard."),
+    Message("Record it again from closer by, or when the room is quieter."),
 )
 
 
@@ -55,7 +78,7 @@ def too_many(suspect: Array) -> bool:
 
     One is forgiven among eight or more, and one in fifty among many.
     """
-    return bool(suspect.sum() > (max(1, len(suspect) // 50) if len(suspect) >= 8 else 0))
+    return bool(suspect.sum() > (max(1, len(suspect) // 50) if len(suspect) >= FEW else 0))
 
 
 def with_rate_checked(found: Assessment, heard: Heard, settings: ClipSettings) -> Assessment:
