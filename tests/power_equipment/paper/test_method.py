@@ -79,6 +79,14 @@ def test_either_input_may_be_missing(model, survey, kept, lost):
         assert measured(finding, f"{kept}_share") == 100
 
 
+def test_a_model_of_pairs_gives_no_all_clear_on_a_sound_alone(model, survey):
+    data = survey("unseen", ["healthy", "line_damage"], lambda rows: rows.drop("photo"))
+    findings = power_equipment.diagnose(data, model=model, jobs=1)
+    assert findings[0].candidates[0].label == "healthy"
+    assert "input that is missing" in str(findings[0].summary)
+    assert "no_fault" not in {finding.verdict for finding in findings}
+
+
 def test_a_model_of_sounds_refuses_a_lone_photo(survey):
     sounds = survey("sounds", change=lambda rows: rows.drop("photo", "unit"))
     model = power_equipment.train(sounds, method="paper", method_settings=QUICK | {"epochs": 1})

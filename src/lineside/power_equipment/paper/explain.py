@@ -44,6 +44,18 @@ def warned(found: Assessment, sign: str, defect: str, times: int) -> Assessment:
     )
 
 
+def withheld(found: Assessment) -> Assessment:
+    """`found` without its all-clear, since one of the two inputs is missing."""
+    return replace(
+        found,
+        verdict="unknown",
+        reason="uncertain",
+        label=None,
+        summary=Message("No fault was found, but some show only in the input that is missing."),
+        advice=Message("Give both a photo and a sound of it."),
+    )
+
+
 def evidence(
     visit: Visit, reading: Reading, group: Sequence[Trace], places: Array, rate_hz: float
 ) -> list[Evidence]:

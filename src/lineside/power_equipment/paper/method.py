@@ -200,6 +200,14 @@ class Paper(TwoStages, Updatable):
             for example in self._with_readings(self.kept)
         ]
 
+    def _judged(self, case: Visit | Reading, loop: Loop) -> tuple[Reading, Array, Assessment]:
+        reading, diagnosis, found = super()._judged(case, loop)
+        if found.verdict == "no_fault" and not reading.present.all():
+            # From few pairs, it learns which units were healthy by either input alone.
+            paired = [example.prepared.present.all() for example in self.kept]
+            found = explain.withheld(found) if np.mean(paired) > 0.5 else found
+        return reading, diagnosis, found
+
     def revised(self, confirmed: Sequence[Example], rehearsed: Sequence[Example]) -> Self:
         new = copy(self)
         labels = {str(e.label) for e in confirmed if self._code(e.label) is None}
