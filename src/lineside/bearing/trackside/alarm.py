@@ -31,8 +31,8 @@ class Reading(NamedTuple):
         The power of its blows over that of the rest of the axle's sound.
     peak
         The most that the mean blow raises the power of any band, as a multiple of its mean.
-    sharpness
-        The share of the mean blow's swing that is in its overtones. A beat of two tones has none.
+    tonality
+        The share of the power around its band that is in three tones.
     """
 
     evidence: float
@@ -40,7 +40,7 @@ class Reading(NamedTuple):
     rate_hz: float
     band_hz: tuple[float, float]
     peak: float = np.inf
-    sharpness: float = 1.0
+    tonality: float = 0.0
 
 
 class Bar(NamedTuple):

@@ -12,10 +12,10 @@ _HEALTHY_DB = -18.0
 # Below where bearings ring, shafts and the mains make louder ones.
 _RUMBLE_HZ = 2500.0
 _RUMBLE_DB = -12.0
-# Tones that beat, and a rumble that sways, raise a band's power to less than this many times its
-# mean. So shallow a rhythm is a fault's only if its blows are sharp, or it knocks too.
-_SHALLOW = 2.5
-_BLUNT = 1 / 3
+# A few tones that beat, as a motor's do, hold most of their band's power and raise it to less than
+# this many times its mean. Blows spread over many tones, or stand higher.
+_TONAL = 0.55
+_SHALLOW = 2.6
 # In nats from the alarm. A louder axle's blows cannot be struck out cleanly: a fault between them
 # can fall to the lower figure, and what is left of them can reach the upper.
 _BESIDE_LOUDER = -1.5, 3.0
@@ -34,14 +34,15 @@ def doubt_about(
         Whether the bearing's knocks stand out from those of its train and its site.
     """
     low, high = _BESIDE_LOUDER
-    if hearing.louder and (low < margin or hearing.disputed) and margin < high:
+    disputed = hearing.disputed and assessment.verdict == "no_fault"
+    if disputed or (hearing.louder and low < margin < high):
         number = min(hearing.louder, key=lambda number: abs(number - hearing.number))
         return _unknown(
             "beside_louder_axle",
             Message("Its impacts cannot be told from those of axle {number}.", number=number),
             Message("Inspect it along with that axle, or judge it again after that one's repair."),
         )
-    if assessment.reason == "fault_lines" and _could_be_healthy(reading, knocking):
+    if assessment.reason == "fault_lines" and _could_be_healthy(reading):
         return _unknown(
             "weak_fault_lines",
             weak_lines(str(assessment.label), reading.rate_hz),
@@ -50,9 +51,9 @@ def doubt_about(
     return _odd(hearing, knocking) if assessment.verdict == "no_fault" else None
 
 
-def _could_be_healthy(reading: Reading, knocking: bool) -> bool:
+def _could_be_healthy(reading: Reading) -> bool:
     least_db = _RUMBLE_DB if reading.band_hz[1] < _RUMBLE_HZ else _HEALTHY_DB
-    hum = reading.peak < _SHALLOW and reading.sharpness < _BLUNT and not knocking
+    hum = reading.peak < _SHALLOW and reading.tonality > _TONAL
     return hum or reading.level_db < least_db
 
 

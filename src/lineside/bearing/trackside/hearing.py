@@ -12,7 +12,7 @@ from lineside.bearing.trackside.axle import Axle
 from lineside.bearing.trackside.cells import Bands, Cells, choose_bands, cut
 from lineside.bearing.trackside.crosstalk import leak, taken_by
 from lineside.bearing.trackside.exhibits import plots
-from lineside.bearing.trackside.oddities import KNOCKS, Glance, Oddities, compare, glance
+from lineside.bearing.trackside.oddities import KNOCKS, Glance, Oddities, compare, glance, tonality
 from lineside.bearing.trackside.rhythm import FLAT, PARTS, Rhythm, Search
 from lineside.bearing.trackside.rows import widened
 from lineside.errors import InputError
@@ -26,8 +26,9 @@ _SUSPECT = 2.0
 # Faint, distant blows still add evidence, since each is weighed by its clarity.
 _REACH = 3.2
 _MOST_OWNERS = 4
-# One microphone cannot place a flat between axles whose log powers differ by less.
-_LEAD = 0.2
+# Blows cannot be placed between axles whose log powers differ by less: a flat's few, or others.
+_FLAT_LEAD = 0.2
+_LEAD = 0.05
 # In deciding which axle makes a sound, 10% more power counts as 4 nats of better timing.
 _POWER_NATS = 40
 # Wheels have resonances of their own, and stray knocks: hints alone must raise no alarm.
@@ -48,7 +49,7 @@ class Hearing:
     louder
         The numbers of the axles whose blows were taken out of its sound.
     disputed
-        Whether those were a flat's, and about as loud here: a few blows cannot be placed for sure.
+        Whether those blows were about as loud here, and so may be its own after all.
     train
         The number, side and distance behind the first axle of every bearing in the pass.
     evidence
@@ -72,7 +73,7 @@ class _Blows(NamedTuple):
     log_power: float = -7.0
     log_rest: float = 0.0
     peak: float = np.inf
-    sharpness: float = 1.0
+    tonality: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,7 +198,10 @@ def _hear(axle: Axle, sound: Array, cells: Cells) -> _Heard:
         for part, rhythm in rhythms.items()
         if rhythm.evidence > (_TRACE if rhythm is best else _SUSPECT)
     }
-    blows = {part: _measure(search, rhythms[part], its) for part, its in steps.items()}
+    blows = {
+        part: _measure(search, rhythms[part], its, sound, axle.sample_rate)
+        for part, its in steps.items()
+    }
     title, step = Message("Its sound, corrected for the motion"), axle.microphones.oversampling
     exhibits = (
         *plots(axle, search, best, steps[best.part] if best.evidence > _SUSPECT else None),
@@ -208,13 +212,12 @@ def _hear(axle: Axle, sound: Array, cells: Cells) -> _Heard:
     return _Heard(rhythms, blows, best, search.spectrum, seen, exhibits, kept)
 
 
-def _measure(search: Search, rhythm: Rhythm, steps: Array) -> _Blows:
+def _measure(search: Search, rhythm: Rhythm, steps: Array, sound: Array, rate: float) -> _Blows:
     powers = search.cells.split(steps)
     if rhythm.part not in PARTS or rhythm.evidence < _SUSPECT:
         return _Blows(*powers)
-    mean = search.mean_blow(rhythm, steps)[0]
-    swings = np.abs(np.fft.rfft(mean[:, rhythm.row])[1:]) ** 2
-    return _Blows(*powers, float(mean.max()) + 1, float(1 - swings[0] / swings.sum()))
+    peak = float(search.mean_blow(rhythm, steps)[0].max()) + 1
+    return _Blows(*powers, peak, tonality(sound, rate, search.cells.bands.edges_hz[rhythm.row]))
 
 
 def _silence_neighbours(heard: dict[Axle, _Heard]) -> None:
@@ -242,11 +245,12 @@ def _silence_neighbours(heard: dict[Axle, _Heard]) -> None:
             if masks:
                 cells = replace(cells, heard=cells.heard * ~np.any(list(masks.values()), axis=0))
                 lead = min(heard[owner].log_power for owner in masks) - own.log_power
+                sure = _FLAT_LEAD if own.best.part == FLAT else _LEAD
                 heard[axle] = replace(
                     _hear(axle, sound, cells),
                     louder=tuple(sorted({owner.number for owner in masks})),
                     among_equals=own if lead < 1 else None,
-                    disputed=own.best.part == FLAT and own.best.evidence > ALARM and lead < _LEAD,
+                    disputed=own.best.evidence > ALARM and lead < sure,
                 )
         if heard[axle].best.evidence > ALARM - 2:
             owners.append(axle)

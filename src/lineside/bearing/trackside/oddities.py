@@ -10,6 +10,7 @@ import numpy as np
 from lineside.bearing.trackside.alarm import Reading
 from lineside.bearing.trackside.axle import Axle
 from lineside.bearing.trackside.rhythm import Search
+from lineside.bearing.trackside.rows import peaks, sliding
 from lineside.dsp.statistics import median
 from lineside.recording import Array
 
@@ -18,6 +19,7 @@ KNOCKS = "knocks"
 _CHANCE = 3.4
 _LOWEST_TONE_HZ = 150.0
 _TONE_S = 0.08
+_AROUND_HZ = 800.0
 # Over all the rest of the sound. A tone counts by itself from here, or if so far above its train's.
 _TONE_DB = 8.0
 _ROAR_DB = 10.0
@@ -113,16 +115,30 @@ def compare(axles: Sequence[Axle], glances: Sequence[Glance], beating: Array) ->
     return found
 
 
-def _tone(sound: Array, sample_rate: float) -> tuple[float, float, float]:
+def tonality(sound: Array, sample_rate: float, band_hz: tuple[float, float]) -> float:
+    """The share of the power in and around a band that its three strongest tones hold."""
+    hz, power = _spectrum(sound, sample_rate)
+    power = power[np.abs(hz - np.mean(band_hz)) < max(np.ptp(band_hz) / 2, _AROUND_HZ)]
+    lines = sliding(power[None], 1)[0]
+    return float(lines[peaks(lines, 0, 3)[:3]].sum() / (power.sum() + 1e-30))
+
+
+def _spectrum(sound: Array, sample_rate: float) -> tuple[Array, Array]:
+    """The frequencies and the power of the middle of a sound."""
     size = 2 ** int(math.log2(min(1.4 * _TONE_S * sample_rate, len(sound))))
     spectrum = np.fft.rfft(sound[(len(sound) - size) // 2 :][:size])
     first = math.ceil(_LOWEST_TONE_HZ * size / sample_rate)
     # A Hann window, applied to the spectrum.
     power = np.abs(2 * spectrum[first:-1] - spectrum[first - 1 : -2] - spectrum[first + 1 :]) ** 2
+    return np.arange(first, size // 2) * (sample_rate / size), power
+
+
+def _tone(sound: Array, sample_rate: float) -> tuple[float, float, float]:
+    hz, power = _spectrum(sound, sample_rate)
     peak = int(power.argmax())
     below, line, above = (power[max(peak + at, 0) : max(peak + at + 7, 0)] for at in (-10, -3, 4))
     tone = float(line.sum())
     # The upper edge of the wind's rumble is no tone.
     if not below.size or tone < 10 * max(below.sum(), above.sum()):
         tone = 0.0
-    return (first + peak) * sample_rate / size, tone + 1e-30, abs(float(power.sum()) - tone) + 1e-20
+    return float(hz[peak]), tone + 1e-30, abs(float(power.sum()) - tone) + 1e-20

@@ -36,6 +36,8 @@ _DOUBT = -2.5
 _NOTHING = -30.0
 # A flat is weighed if the weaker of a row's two loudest knocks gives this much.
 _KNOCK = 3.5
+# A flat thuds. What rings only higher, once a turn, is more likely an inner race in its load zone.
+_THUD_HZ = 2400.0
 # A wheel size whose lines are this much less likely than the best size's is not weighed.
 _RULED_OUT = 0.03
 
@@ -252,7 +254,7 @@ class Search:
 
     def _flat(self) -> Rhythm:
         """Weigh a flat where there are two knocks; discount it if their like come out of time."""
-        second = self.surprise[:, 0]
+        second = self.surprise[:, 0] * [low < _THUD_HZ for low, _ in self.cells.bands.edges_hz]
         flat = Rhythm(FLAT, np.full(len(second), _NOTHING), np.ones(len(second)))
         if second.max() < _KNOCK:
             return flat
