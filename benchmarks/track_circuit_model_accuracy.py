@@ -6,6 +6,7 @@ import numpy as np
 from harness import data_folder, print_table
 from track_circuit_peer import PROBES, ngspice
 
+from lineside.track_circuit.channels import SIX
 from lineside.track_circuit.circuit import solve
 from lineside.track_circuit.installed import Condition, Installed, random_section
 from lineside.track_circuit.parts import nominal_parts
@@ -76,7 +77,8 @@ def field_rows():
     for name, (section, ballast) in designs.items():
         volts = solve(nominal_parts(section, ballast))
         volts = {key: volts[key] * FIELD_V["M1"] / volts["M1"] for key in FIELD_V}
-        yield [name, *(f"{v:.3g} ({v / FIELD_V[key] - 1:+.0%})" for key, v in volts.items())]
+        others = (f"{volts[key]:.3g} ({volts[key] / FIELD_V[key] - 1:+.0%})" for key in SIX[1:])
+        yield [name, FIELD_V["M1"], *others]
 
 
 def main():

@@ -97,6 +97,7 @@ class Atlas:
             slopes.append(belief.slopes(_in(nudged, knots)))
         self._seven = seven = np.hstack(logs).take(cells.seven, axis=1)
         self._mean = seven[:, 1:].sum(axis=1) / 6
+        self._traits = np.vstack([cells.traits, self._mean]).T.copy()
         self._slopes = np.concatenate(slopes)
         self._gaussians: dict[int, _Gaussians] = {}
 
@@ -119,14 +120,14 @@ class Atlas:
         """How the state `label` would explain a reading that has these `weights` of the cells."""
         cells = self._cells
         weights = weights[own := cells.of[label]]
-        total, log_size, leak = (cells.traits[:, own] @ weights).tolist()
+        sums = weights @ self._traits[own]
+        total, log_size, leak = sums[:3].tolist()
         places: list[tuple[float, float]] = []
         if label in PLACED:
             metres = self.belief.section.main_m * cells.places[label]
             shares = weights.reshape(-1, len(metres)).sum(axis=0) / total
             places = sorted(zip(metres.tolist(), shares.tolist(), strict=True), key=lambda p: -p[1])
-        logs = self._mean[:, own] @ weights / total
-        return Estimate(math.exp(log_size / total), total / leak, places, logs)
+        return Estimate(math.exp(log_size / total), total / leak, places, sums[3:] / total)
 
     def healthy(self, ballast: Array | float) -> Array:
         """The logs of the healthy section in the weather that comes nearest to each `ballast`."""
@@ -148,8 +149,11 @@ class Atlas:
         weather = weathers[np.abs(1 / weathers - 1 / ballast).argmin()]
         own = np.flatnonzero(cells.ballast == weather)
         moves = (self._mean[:, own].T - self.healthy(weather))[:, channels]
+        left = np.sum((gap - moves) @ precision * (gap - moves), axis=1)
+        # A fault that leaves much unexplained is no better an account than a wrong section file.
+        left[left >= chance_limit(len(channels), z=2)] = np.inf
         log_p = np.full(self.n_cells, -np.inf)
-        log_p[own] = cells.log_odds[own] + np.sum(moves @ precision * (gap - moves / 2), axis=1)
+        log_p[own] = cells.log_odds[own] + (gap @ precision @ gap - left) / 2
         # The cells' odds include those of their one weather.
         base = np.logaddexp.reduce(cells.log_odds[own[own < cells.of[faults[0]].stop]])
         base += np.logaddexp.reduce(cells.log_odds[cells.of[HEALTHY]])
@@ -184,7 +188,8 @@ class Atlas:
         middle, low, high = seven[:, :1], seven[:, 1::2], seven[:, 2::2]
         # Twice a uniform cell's variance, so that neighbouring cells add up smoothly; and its bend.
         extent = np.hstack([(high - low) / math.sqrt(6), (low + high) / 4 - middle / 2])
-        doubts = (slopes @ self.belief.lasting_doubts()[:, None] @ slopes.mT).transpose(2, 3, 0, 1)
+        spread = slopes.reshape(-1, slopes.shape[-1]) @ self.belief.lasting_doubts()
+        doubts = (spread.reshape(2, *slopes.shape) @ slopes.mT).transpose(2, 3, 0, 1).copy()
         # Near zero, a meter's offset and the neighbours' signals count for more than its gain.
         offset = 0.003 * np.maximum(np.exp(-mean) - 3, 0)
         noise = self.belief.noise[channels, None] ** 2 / pooled + offset**2

@@ -53,7 +53,7 @@ def draw_section(
         for label, tone in tones.items()
         if label in PLACED[1:]
     ]
-    parts += [_note(name, round(own, 2)) for name, own in changes.items() if math.isfinite(own)]
+    parts += [_note(name, round(100 * own)) for name, own in changes.items() if math.isfinite(own)]
     return Schematic("section", _TITLE, tuple(parts))
 
 
@@ -62,8 +62,8 @@ def _along(share: float) -> float:
 
 
 @lru_cache(maxsize=1024)
-def _note(name: str, change: float) -> Part:
-    return Part("line", *_POINTS[name], 0, 0, f"{name} {change + 0:+.0%}")
+def _note(name: str, percent: int) -> Part:
+    return Part("line", *_POINTS[name], 0, 0, f"{name} {percent:+d}%")
 
 
 @lru_cache(maxsize=1024)

@@ -14,11 +14,15 @@ from lineside.track_circuit.fsk import CODES, Signal, agreed
 from lineside.track_circuit.section import CLEAR_V, SHUNTED_V, Section
 from lineside.track_circuit.states import CAPACITOR, STATES
 
-_MEASURED = {
-    name: Message("{name}, {channel}: measured", name=name, channel=channel.title)
+# Each channel's unit, and the names and titles of its measured and its expected value.
+_PAIRS = [
+    (
+        channel.unit,
+        (name, Message("{name}, {channel}: measured", name=name, channel=channel.title)),
+        (f"{name}_expected", Message("{name}: expected if healthy", name=name)),
+    )
     for name, channel in CHANNELS.items()
-}
-_EXPECTED = {name: Message("{name}: expected if healthy", name=name) for name in CHANNELS}
+]
 _RECEIVER = Message("Voltage after the attenuator")
 _MARGIN = Message("Margin to the 240 mV limit")
 _BALLAST = Message("Estimated ballast resistance")
@@ -31,10 +35,10 @@ _SIZES = {
 
 def voltages(measured: Sequence[float], expected: Sequence[float]) -> Iterator[Evidence]:
     """Each measured channel beside its healthy value."""
-    for (name, channel), own, healthy in zip(CHANNELS.items(), measured, expected, strict=True):
+    for (unit, first, second), own, healthy in zip(_PAIRS, measured, expected, strict=True):
         if not math.isnan(own):
-            yield Measurement(name, _MEASURED[name], own, channel.unit)
-            yield Measurement(f"{name}_expected", _EXPECTED[name], healthy, channel.unit)
+            yield Measurement(*first, own, unit)
+            yield Measurement(*second, healthy, unit)
 
 
 def margin(receiver_v: float, under_train: bool) -> Iterator[Evidence]:

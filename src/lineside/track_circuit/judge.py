@@ -1,10 +1,11 @@
 """From the states' probabilities to a verdict, in words."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 
@@ -25,6 +26,8 @@ from lineside.track_circuit.weighing import RIVAL, Weighed, weigh
 
 _DECISIVE = 0.04  # A channel tells two states apart if they differ by this much there.
 _SOON_DAYS = 60
+_MARGINS_V = CLEAR_V * np.array([0, 1, 1.5, 3])
+_SEVERITIES = np.array([0.95, SEVERITY_ACT, 0.6, SEVERITY_INSPECT])
 _MEASURABLE = INDEX["receiver"]
 
 
@@ -71,7 +74,7 @@ class _Case:
         self.estimate = self.estimates[self.label]
 
     def verdict(self) -> Assessment:
-        found = partial(Assessment, candidates=self.candidates, evidence=tuple(self._evidence()))
+        found = partial(Assessment, candidates=self.candidates, evidence=self._evidence())
         severity = self._severity()
         doubt = partial(found, verdict="unknown", severity=severity)
         millivolts = 1e3 * self.receiver_v
@@ -151,8 +154,7 @@ class _Case:
             return 1.0
         if self.explained and self.label == "F2":
             return min(SEVERITY_INSPECT + self.estimate.size - 1, 0.95)
-        by_margin = [0.95, SEVERITY_ACT, 0.6, SEVERITY_INSPECT]
-        return float(np.interp(self.receiver_v / CLEAR_V, [0, 1, 1.5, 3], by_margin))
+        return float(np.interp(self.receiver_v, _MARGINS_V, _SEVERITIES))
 
     def _state(self, label: str) -> Message:
         if label != CAPACITOR:
@@ -183,8 +185,8 @@ class _Case:
             advice = Message("{first} {then}", first=advice, then=self._deciding(rivals[0]))
         elif self.label == CAPACITOR and self.estimate.places[0][1] < 1 - RIVAL:
             advice = Message("{first} {then}", first=advice, then=_INSPECTION_CAR)
-        danger = dict(self.candidates)[BROKEN_RAIL]
-        if self.label != BROKEN_RAIL and danger > RIVAL / 5:
+        possible = takewhile(lambda one: one.probability > RIVAL / 5, self.candidates[1:])
+        if BROKEN_RAIL in dict(possible):
             return Message("First rule out a broken rail. {advice}", advice=advice)
         return advice
 
@@ -194,14 +196,15 @@ class _Case:
         gaps = np.where(np.isnan(self.values), np.abs(own - other), 0)[:_MEASURABLE]
         if gaps.max() > _DECISIVE:
             index = int(gaps.argmax())
+            values = self.belief.values(np.array([own, other]))[:, index].tolist()
             return Message(
                 "To decide, measure {name} ({channel}): about {own:.3g} {unit} means {label}, and "
                 "{other:.3g} {unit} means {rival}.",
                 name=NAMES[index],
                 channel=CHANNELS[NAMES[index]].title,
                 unit=CHANNELS[NAMES[index]].unit,
-                own=float(self.belief.values(own)[index]),
-                other=float(self.belief.values(other)[index]),
+                own=values[0],
+                other=values[1],
                 label=self.label,
                 rival=rival,
             )
@@ -228,7 +231,7 @@ class _Case:
             state=words.titled(self.label),
         )
 
-    def _evidence(self) -> Iterator[Evidence]:
+    def _evidence(self) -> tuple[Evidence, ...]:
         section = self.belief.section
         tones: dict[str, Tone] = dict.fromkeys(self.estimates, "doubt")
         if self.explained and self.label != TRAIN:
@@ -236,13 +239,13 @@ class _Case:
         places = {label: one.places[0][0] for label, one in self.estimates.items() if one.places}
         each = zip(SIX, self.values, self.expected, strict=False)
         changes = {name: own / max(healthy, 1e-9) - 1 for name, own, healthy in each}
-        yield draw_section(section, tones, places, changes)
-        yield from exhibits.margin(self.receiver_v, self.label in (TRAIN, POOR_SHUNT))
-        if self.explained:
-            yield from exhibits.estimates(section, self.label, self.estimate)
-        yield from exhibits.voltages(self.values, self.expected)
-        if self.episode:
-            yield from exhibits.course(self.episode)
+        return (
+            draw_section(section, tones, places, changes),
+            *exhibits.margin(self.receiver_v, self.label in (TRAIN, POOR_SHUNT)),
+            *(exhibits.estimates(section, self.label, self.estimate) if self.explained else ()),
+            *exhibits.voltages(self.values, self.expected),
+            *(exhibits.course(self.episode) if self.episode else ()),
+        )
 
 
 def limit_date(episode: Episode) -> str | None:

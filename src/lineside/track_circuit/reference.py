@@ -78,10 +78,10 @@ def vetted(section: Section, log: Log, accept: bool) -> tuple[Reference, list[Me
     atlas, warnings = atlas_for(section, Reference(reference)), []
     odds = atlas.odds_in_reference()
     likeliest = max(odds, key=odds.__getitem__)
-    doubted, unlike = np.logaddexp.reduce([*odds.values()]) > 0, _rarer(atlas.belief, _UNLIKE)
-    if doubted or unlike or _wrong_level(atlas, reference):
+    doubted = np.logaddexp.reduce([*odds.values()]) > 0
+    if doubted or _rarer(atlas.belief, _ODD) or _wrong_level(atlas, reference):
         gap = _gap_from_design(section, reference, accept)
-        if unlike:
+        if _rarer(atlas.belief, _UNLIKE):
             warnings.append(
                 Message(
                     "The reference is unlike the section's design: {gap}. Changes from it are "

@@ -1,5 +1,7 @@
 """The states in words, and what to do about each."""
 
+from functools import cache
+
 from lineside.message import Message
 
 _SENDING, _RECEIVING = Message("sending"), Message("receiving")
@@ -88,6 +90,7 @@ NAMES = {label: name for label, (name, _) in _WORDS.items()}
 ADVICE = {label: advice for label, (_, advice) in _WORDS.items()}
 
 
+@cache
 def titled(label: str) -> Message:
     """A state in words, after its number if it has one."""
     if label.startswith("F"):
