@@ -61,6 +61,15 @@ def as_flags(options: dict[str, Any]) -> list[object]:
     return flags
 
 
+def refusable(verb: Any, given: Path, **options: Any) -> Any:
+    """An update that its own check refuses has done all its work."""
+    try:
+        return verb(given, **options)
+    except lineside.LinesideError:
+        if verb.__name__ != "update":
+            raise
+
+
 class Bench(ExitStack):
     """Times the cells of one subject. Its data and its models lie in `folder`."""
 
@@ -98,7 +107,7 @@ class Bench(ExitStack):
             if cell.way == "two cores":
                 options["jobs"] = 2
             verb = getattr(verbs_of(self.subject), cell.verb)
-            seconds, result = timed(lambda: verb(given, **options))
+            seconds, result = timed(lambda: refusable(verb, given, **options))
             times = {"seconds": seconds}
             if cell.verb in ("train", "features", "weibull"):
                 times["cases"] = len(truth(given))

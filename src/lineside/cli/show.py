@@ -32,6 +32,15 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
+def _print_json_list(values: Iterable[object]) -> None:
+    """The same for a long list, an item at a time. Unless a person reads it, each takes a line."""
+    encode = json.JSONEncoder(indent=2 if sys.stdout.isatty() else None, allow_nan=False).encode
+    print("[", end="")
+    for index, value in enumerate(values):
+        print("," if index else "", encode(value), sep="\n", end="")
+    print("\n]")
+
+
 def print_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Print aligned columns, leaving out the empty ones. Cells are never cut, or read as markup."""
     from rich.cells import cell_len
@@ -51,7 +60,7 @@ def show_findings(
     """Print findings, write their files, and exit with 1 if some input was not assessed."""
     findings = _collect(stream, keep_bulk=MOST_WITH_SOUND if report else 0)
     if as_json:
-        print_json([finding.to_dict() for finding in findings])
+        _print_json_list(finding.to_dict() for finding in findings)
     else:
         _print_findings(findings)
     notes = list(_warnings(findings))
