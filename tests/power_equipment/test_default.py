@@ -2,6 +2,7 @@ import csv
 import subprocess
 import sys
 from copy import copy
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,12 +11,17 @@ import soundfile
 import soxr
 from PIL import Image
 from scipy import signal
+from stored.make import load
 
 import lineside
 from lineside import LinesideError, UsageError, power_equipment
 from lineside.io.output import write_sheet
+from lineside.learn.calibration import softmax
+from lineside.learn.healthy_sounds import HealthySounds
 from lineside.power_equipment.cases import Pair
-from lineside.power_equipment.senses import Hearing, Opinion
+from lineside.power_equipment.observations import Observation
+from lineside.power_equipment.senses import Hearing, Opinion, Sight
+from lineside.power_equipment.views import View
 
 WITHOUT_TORCH = """
 import sys
@@ -83,6 +89,14 @@ def test_the_first_version_goes_on_examining_400_patches(pairs):
     assert method.prepare(case).views[0].patches.shape[:2] == (20, 20)
 
 
+@pytest.mark.parametrize(("health", "verdict"), [(0.8, "unknown"), (0.9, "no_fault")])
+def test_an_all_clear_on_a_photo_needs_more_certainty(pairs, monkeypatch, health, verdict):
+    opinion = Opinion(np.log([1 - health, 1e-9, health]), 0.1, 0.1)
+    monkeypatch.setattr(Sight, "opinion", lambda *_: opinion)
+    (found,) = power_equipment.diagnose(pairs[1][0]["photo"], model=pairs[0])
+    assert found.verdict == verdict
+
+
 def test_an_input_replaced_by_noise_counts_for_nothing(pairs, tmp_path):
     model, rows = pairs
     rng = np.random.default_rng(0)
@@ -108,6 +122,25 @@ def test_healthy_examples_alone_train_it(tmp_path):
     found = power_equipment.diagnose(listed(tmp_path, cases), model=tmp_path / "a.model", jobs=1)
     assert [one.label for one in found] == ["healthy", "abnormal", "abnormal"]
     assert measured(found[1])["photo_departure"] > 1 > measured(found[1])["sound_departure"]
+
+
+@pytest.mark.parametrize(("version", "verdict"), [(1, "no_fault"), (2, "unknown")])
+def test_a_departure_just_under_the_limit_is_no_all_clear(tmp_path, monkeypatch, version, verdict):
+    folder = Path(__file__).parents[1] / f"stored/power-equipment-healthy-{version}"
+    monkeypatch.setattr(HealthySounds, "departure", lambda *_: np.array([0.95]))
+    found = power_equipment.diagnose(folder / "manifest.csv", model=load(folder, tmp_path), jobs=1)
+    assert found[0].verdict == verdict
+
+
+def test_a_sure_photo_outweighs_a_rare_label():
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1, 2], [40, 130, 130])
+    bags = rng.standard_normal((300, 32, 8))
+    bags[np.arange(300), 0, y] += rng.exponential(6, 300)
+    observed = [Observation((View(bag),)) for bag in bags]
+    sight = Sight.fit(observed, y, np.arange(300), 3, plain=y == 0, seed=0)
+    plainest = bags[bags[:, 0, 0].argmax()]
+    assert softmax(sight.opinion(plainest).support + np.log(np.bincount(y)))[0] > 0.7
 
 
 def test_a_sound_model_needs_nothing_heavy(sounds):

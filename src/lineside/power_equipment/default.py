@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field
 
 from lineside.asset import Example
 from lineside.errors import UsageError
@@ -16,7 +17,13 @@ from lineside.learn.calibration import softmax, temper
 from lineside.learn.instances import InstanceClassifier
 from lineside.message import Message
 from lineside.power_equipment.advice import advice_for
-from lineside.power_equipment.observations import UNLEARNT, Observation, Observer, with_physics
+from lineside.power_equipment.observations import (
+    UNLEARNT,
+    Observation,
+    Observer,
+    ObserverSettings,
+    with_physics,
+)
 from lineside.power_equipment.physics import withheld
 from lineside.power_equipment.senses import Hearing, Opinion, Sight
 from lineside.recording import Array
@@ -44,6 +51,18 @@ _SHARES = {
 }
 
 
+class DefaultSettings(ObserverSettings):
+    """What ``--set`` may change.
+
+    Attributes
+    ----------
+    clear_from
+        The least probability of health for an all-clear on a photo, where defects can be small.
+    """
+
+    clear_from: Annotated[float, Field(ge=0.7, le=1)] = 0.85
+
+
 class PhotoAndSound(Observer, Labelled):
     """Classifies a photo, a sound or both. Without training it judges a sound by physics.
 
@@ -54,6 +73,7 @@ class PhotoAndSound(Observer, Labelled):
     """
 
     name, version = "photo-and-sound", 2
+    Settings = DefaultSettings
     sight: Sight | None = None
     hearing: Hearing | None = None
     prior: Array
@@ -89,7 +109,7 @@ class PhotoAndSound(Observer, Labelled):
 
     @classmethod
     def migrated(cls, state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
-        return {**super().migrated(state, version), "lead": 1.0}
+        return {**state, "lead": 1.0, "settings": {"patches": 400, "clear_from": 0.7}}
 
     def _fit(self, examples: Sequence[Example], healthy: str | None, old: Self | None) -> None:
         y, groups = self.name_classes(examples, healthy)
@@ -143,9 +163,9 @@ class PhotoAndSound(Observer, Labelled):
             novelty=novelty,
             calibrated=whole and self.temperature is not None,
         )
-        if found.verdict == "fault":
+        if found.verdict == "fault" or (found.verdict == "no_fault" and "photo" in opinions):
             found = self._if_clear(found)
-        elif found.verdict == "no_fault" and "sound" in opinions:
+        if found.verdict == "no_fault" and "sound" in opinions:
             found = _if_steady(found, opinions["sound"], best)
         # Each input's part in raising the likeliest class above the average one.
         lifts = {name: max(float(one[best] - one.mean()), 0) for name, one in supports.items()}
@@ -159,7 +179,9 @@ class PhotoAndSound(Observer, Labelled):
 
     def _if_clear(self, found: Assessment) -> Assessment:
         first, second = found.candidates[:2]
-        if first.probability >= self.lead * second.probability:
+        healthy = found.verdict == "no_fault"
+        least = self.settings.clear_from if healthy else self.lead * second.probability
+        if first.probability >= least:
             return found
         return replace(
             found,
@@ -171,7 +193,7 @@ class PhotoAndSound(Observer, Labelled):
                 first=first.label,
                 second=second.label,
             ),
-            advice=Message("Have it inspected."),
+            advice=Message("Record it again, and have it inspected if the doubt remains."),
         )
 
     def _heat(self, observed: Observation, found: Assessment) -> tuple[Evidence, ...]:

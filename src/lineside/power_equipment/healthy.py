@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from lineside.asset import Example
 from lineside.errors import UsageError
@@ -13,7 +14,7 @@ from lineside.evidence import Evidence, Measurement
 from lineside.finding import Assessment
 from lineside.learn.healthy_sounds import HealthySounds
 from lineside.message import Message
-from lineside.power_equipment.default import PhotoAndSound, shares_of
+from lineside.power_equipment.default import DefaultSettings, PhotoAndSound, shares_of
 from lineside.power_equipment.familiar import FamiliarRegions
 from lineside.power_equipment.hearing import hums
 from lineside.power_equipment.observations import (
@@ -21,8 +22,11 @@ from lineside.power_equipment.observations import (
     UNLEARNT,
     Observation,
     Observer,
+    ObserverSettings,
+    Patches,
     with_physics,
 )
+from lineside.power_equipment.physics import withheld
 from lineside.workflow.verdicts import judge_departure, unfamiliar
 
 _FEWEST = 3
@@ -34,12 +38,32 @@ _SUMMARIES = {
     "photo": Message("A part of the photo is unlike anything in the healthy photos."),
     "sound": Message("The sound departs from the healthy recordings."),
 }
+_BORDERLINE = Assessment(
+    verdict="unknown",
+    reason="uncertain",
+    summary=Message("It is almost as far from the healthy examples as a fault would be."),
+    advice=Message("Record it again, and have it inspected if the doubt remains."),
+)
+
+
+class HealthySettings(ObserverSettings):
+    """With no fault to show where to look, a photo is examined more finely.
+
+    Attributes
+    ----------
+    clear_below
+        A departure from here up to 1 is ``unknown``.
+    """
+
+    patches: Patches = 400
+    clear_below: Annotated[float, Field(gt=0, le=1)] = 0.9
 
 
 class HealthyOnly(Observer):
     """Stands in for the default when there are no faults to learn."""
 
     name, version, supervised = "healthy-photo-and-sound", 2, False
+    Settings = HealthySettings
     photos: FamiliarRegions | None = None
     sounds: HealthySounds | None = None
 
@@ -54,7 +78,8 @@ class HealthyOnly(Observer):
             new = copy(self)
             new._fit([*rehearsed, *confirmed])
             return new
-        classifier = PhotoAndSound(self.settings, self.seed)
+        shared = self.settings.model_dump(exclude={"clear_below"})
+        classifier = PhotoAndSound(DefaultSettings(**shared), self.seed)
         classifier.device, classifier.saved = self.device, self.saved
         classifier.fit([*rehearsed, *confirmed], self.healthy)
         return classifier
@@ -74,6 +99,10 @@ class HealthyOnly(Observer):
         self.healthy = state["healthy"]
         self.photos = state["photos"] and FamiliarRegions(**state["photos"])
         self.sounds = state["sounds"] and HealthySounds.restore(state["sounds"])
+
+    @classmethod
+    def migrated(cls, state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
+        return {**state, "settings": {"clear_below": 1.0}}
 
     def _fit(self, examples: Sequence[Example]) -> None:
         seen = [one for one in examples if one.prepared.views]
@@ -120,6 +149,8 @@ class HealthyOnly(Observer):
         found = judge_departure(counted[worst], self.healthy, alike=alike, unlike=_SUMMARIES[worst])
         if worst in ruined or (ruined and found.verdict == "no_fault"):
             found = unfamiliar(found)
+        if counted[worst] >= self.settings.clear_below:
+            found = withheld(found, _BORDERLINE)
         measured = [Measurement(f"{k}_departure", _DEPARTURES[k], v) for k, v in departures.items()]
         shares = shares_of({name: departure**4 for name, departure in counted.items()})
         return with_physics(replace(found, evidence=(*measured, *shares, *shown)), observed)

@@ -39,6 +39,8 @@ _HIGHEST_RATE_HZ = 32_000
 _MOST_CLIPS_LEARNT = 8
 _MOST_CLIPS_KEPT = 2
 
+Patches = Annotated[int, Field(ge=100, le=1024)]
+
 
 class ObserverSettings(Options):
     """What ``--set`` may change.
@@ -54,7 +56,7 @@ class ObserverSettings(Options):
     """
 
     weights: Weights = "pretrained"
-    patches: Annotated[int, Field(ge=100, le=1024)] = 289
+    patches: Patches = 289
     rate_hz: Annotated[int | None, Field(ge=4000, le=96_000)] = None
 
 
@@ -213,13 +215,10 @@ class Observer(Updatable):
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
+        # Those that an earlier version had built in.
         self.adjust(**state.get("settings", {}))
         self.learnt(state["inputs"])
         self.saved = state["backbone"] and Backbone.restore(state["backbone"])
-
-    @classmethod
-    def migrated(cls, state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
-        return {**state, "settings": {"patches": 400}}
 
     def _clips(self, pair: Pair) -> Array:
         assert pair.sound is not None

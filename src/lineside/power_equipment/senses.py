@@ -76,7 +76,7 @@ class Sight:
         return cls(
             InstanceClassifier.fit(bags, y, n_classes, start),
             FamiliarRegions.fit(bags, groups, plain if plain.any() else ~plain),
-            _record(held_out, y, groups, n_classes),
+            _sharpened(_record(held_out, y, groups, n_classes), held_out, y, groups),
         )
 
     def opinion(self, parts: Array) -> Opinion:
@@ -235,6 +235,24 @@ def _record(held_out: Array, y: Array, groups: Array, n_classes: int) -> Array:
     most = np.where(np.eye(len(present)), 1, 0.9) * record.diagonal()[present]
     record[block] = np.minimum(record[block], most)
     return record
+
+
+def _sharpened(record: Array, held_out: Array, y: Array, groups: Array) -> Array:
+    """`record`, moved towards a perfect one for as long as held-out answers bear that out.
+
+    A record counts a hesitant answer as partly wrong, and so would cap the sure ones.
+    """
+    present, own, counts = np.unique(y, return_inverse=True, return_counts=True)
+    perfect = record.copy()
+    perfect[np.ix_(present, present)] = len(present) * np.eye(len(present))
+
+    def loss(tried: Array) -> float:
+        found = softmax(_support(held_out, tried)[:, present] + np.log(counts))
+        return -np.log(found[np.arange(len(y)), own]).sum()
+
+    n_units = len(np.unique(groups))
+    shares = np.linspace(0, n_units / (n_units + _UNITS_TO_CHOOSE), 12)
+    return min((record + share * (perfect - record) for share in shares), key=loss)
 
 
 def _support(probabilities: Array, record: Array) -> Array:
