@@ -96,9 +96,11 @@ class History:
         gathered = gather(kind, inputs, options or {}, settings=settings, name_pattern=name_pattern)
         gathered = [changed(item, time=case_of(item).time or time) for item in gathered]
         how: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "keep_files": keep_files}
-        ids = [found[0] for found in ingest(self.database, kind, gathered, model=model, **how)]
+        stored = ingest(self.database, kind, gathered, model=model, **how)
+        found = [(number, finding.without_bulk()) for number, finding in stored]
+        ids = [number for number, _ in found]
         with self.database.reading() as connection:
-            return queries.stored_with(connection, ids, bulk=False)
+            return queries.stored_with(connection, ids, bulk=False, at_hand=dict(found))
 
     def worklist(
         self,

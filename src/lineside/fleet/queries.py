@@ -1,6 +1,6 @@
 """Reading units and findings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from lineside.errors import UsageError
+from lineside.finding import Finding
 from lineside.fleet.blobs import read_blob
 from lineside.fleet.database import where_in
 from lineside.fleet.ranking import level_at
@@ -65,14 +66,23 @@ def units_with(connection: sa.Connection, ids: Sequence[int], now: datetime) -> 
     return [_unit(rows[unit_id]) for unit_id in ids if unit_id in rows]
 
 
-def stored_with(connection: sa.Connection, ids: Sequence[int], *, bulk: bool) -> list[Stored]:
-    """Those of the findings with these ids that exist, in that order."""
+def stored_with(
+    connection: sa.Connection,
+    ids: Sequence[int],
+    *,
+    bulk: bool,
+    at_hand: Mapping[int, Finding] | None = None,
+) -> list[Stored]:
+    """Those of the findings with these ids that exist, in that order.
+
+    Those `at_hand` need not be unpacked.
+    """
     found = {}
     for row in where_in(connection, _STORED, findings.c.id, possible(ids)):
         if bulk:
             finding = codec.joined(row.record, b"".join(read_blob(connection, row.evidence)))
         else:
-            finding = codec.unpack(row.record)
+            finding = (at_hand or {}).get(row.id) or codec.unpack(row.record)
         review = Review(*(getattr(row, column.name) for column in _REVIEW))
         plain = Stored.__dataclass_fields__.keys() - {"finding", "review"}
         found[row.id] = Stored(

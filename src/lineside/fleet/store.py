@@ -115,7 +115,7 @@ def _identity(arrival: Arrival, finding: Finding) -> str:
     where = finding.item, finding.columns.get("side")
     if finding.time and finding.time != arrival.case.time:  # a row that has its own time
         return key_of(what[:4], finding.unit or arrival.name_key, where[1], spelt(finding.time))
-    measured = [item.to_dict().get("value") for item in finding.evidence]
+    measured = [json_number(getattr(item, "value", None)) for item in finding.evidence]
     if finding.item is not None and any(measured):  # a row is known by its values
         return key_of(what, where, measured, json_number(finding.remaining))
     # Every dead microphone writes the same silence, so only the name tells such files apart.

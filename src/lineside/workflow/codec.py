@@ -7,7 +7,7 @@ renamed needs a migration.
 import json
 import zlib
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
@@ -32,14 +32,13 @@ _KINDS: dict[str, Any] = {
     "table": Table,
 }
 _TAGS = {kind: tag for tag, kind in _KINDS.items()}
-_FIELDS = {tag: [field.name for field in fields(kind)] for tag, kind in _KINDS.items()}
 _PLAIN = {type(None), bool, int, float, str}
 
 
 def pack(value: object) -> bytes:
     """Compress a finding, or evidence, with any arrays in it."""
     planes = bytearray()
-    text = json.dumps(_plain(value, planes), separators=(",", ":"))
+    text = json.dumps(_plain(value, planes), separators=(",", ":"), check_circular=False)
     # Sound and pictures repeat little but runs of one byte, which are found three times as fast.
     strategy = zlib.Z_RLE if len(planes) > 10 * len(text) else zlib.Z_DEFAULT_STRATEGY
     packer = zlib.compressobj(1 if planes else 6, strategy=strategy)
@@ -72,7 +71,7 @@ def _plain(value: Any, planes: bytearray) -> Any:
     if type(value) in _PLAIN:
         return value
     if tag := _TAGS.get(type(value)):
-        return {tag: _each({name: getattr(value, name) for name in _FIELDS[tag]}, planes)}
+        return {tag: _each(vars(value), planes)}
     match value:
         case Message():
             return {"message": [value.template, _each(value.params, planes)]}
