@@ -1,10 +1,10 @@
 """The relay-sound default on real and simulated sounds, beside MFCC baselines on the same folds.
 
-Name sections to run only those: sets, healthy, simulator, clicks, reference.
+Name sections to run only those: sets, healthy, simulator, fifty, reference.
 """
 
 import sys
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -42,6 +42,12 @@ def percent(share):
     return f"{100 * share:.1f}"
 
 
+def counted(verdicts, show=str):
+    """How many are `no_fault`, `unknown` and `fault`. One that cannot be assessed is `unknown`."""
+    clear, fault = verdicts.count("no_fault"), verdicts.count("fault")
+    return " / ".join(map(show, (clear, len(verdicts) - clear - fault, fault)))
+
+
 def frames(path, spoil=None):
     sound = read_sound(path)
     samples = spoil(sound.samples[0], sound.sample_rate) if spoil else sound.samples[0]
@@ -71,11 +77,12 @@ def sets(_):
         ours = [relay_sound.evaluate(manifest, jobs=1, noise=n)["default"] for n in (None, noise)]
         scores = [*(result.accuracy for result in ours), *mfcc_svm(manifest, noise)]
         rows.append([f"`{name}`", *map(percent, scores)])
-    print_table(["Set", "`default`", "At 0 dB", "MFCC with an SVM", "At 0 dB"], rows)
+    header = ["Set", "`default`", "At 0 dB", "MFCC with an SVM", "At 0 dB"]
+    print_table(header, rows, name="relay-sound-sets")
 
 
 def one_class(manifest, only=None):
-    """Mean over classes and folds of our AUC, a mixture's, and our false and true alarms."""
+    """Our AUC and a mixture's, over classes and folds, and our verdicts on own and others."""
     data, method = Dataset(ASSET, gather(ASSET, manifest, {}), jobs=1), HealthyOnly()
     chosen = Selection(data)
     chosen.prepare([method], [method])
@@ -83,6 +90,7 @@ def one_class(manifest, only=None):
     mfccs = [frames(data.gathered[example.input].data).astype(float) for example in examples]
     y = np.array([example.label for example in examples])
     folds, scores = group_folds(y, [example.group for example in examples]), []
+    verdicts = {False: [], True: []}
     for label in [only] if only else np.unique(y):
         own = []
         for fold in np.unique(folds[y == label]):
@@ -92,15 +100,20 @@ def one_class(manifest, only=None):
             )
             method.fit([examples[i] for i in learnt], label)
             found = method.assess([examples[i].prepared for i in test])
-            alarms, other = np.array([one.verdict == "fault" for one in found]), y[test] != label
+            other = y[test] != label
+            for one, is_other in zip(found, other, strict=True):
+                verdicts[is_other].append(one.verdict)
             mixture = GaussianMixture(8, covariance_type="diag", reg_covar=0.1, random_state=0)
             mixture.fit(np.concatenate([mfccs[i] for i in learnt])[::2])
             ours = roc_auc_score(other, [one.severity for one in found])
             theirs = roc_auc_score(other, [-mixture.score(mfccs[i]) for i in test])
-            own.append([ours, theirs, alarms[~other].mean(), alarms[other].mean()])
-        scores.append(np.mean(own, axis=0))
-    ours, theirs, false, true = np.mean(scores, axis=0)
-    return [f"{ours:.2f}", f"{theirs:.2f}", percent(false), percent(true)]
+            own.append([ours, theirs])
+        scores.append(np.array(own))
+    ours, theirs = np.mean([own.mean(axis=0) for own in scores], axis=0)
+    leads = np.concatenate(scores) @ [1, -1]
+    error = leads.std(ddof=1) / np.sqrt(len(leads))
+    shares = [counted(v, lambda n, v=v: f"{100 * n / len(v):.0f}") for v in verdicts.values()]
+    return [f"{ours:.2f}", f"{theirs:.2f}", f"{error:.2f}", *shares]
 
 
 def simulated(folder, scene):
@@ -112,11 +125,28 @@ def healthy(folder):
     sound = data_folder() / "sound"
     rows = [[f"`{name}`", *one_class(sound / name / "manifest.csv")] for name in SETS]
     rows += [[f"Simulated {s}", *one_class(simulated(folder, s), "normal")] for s in SCENES]
-    print_table(["Set", "AUC", "Gaussian mixture", "False alarms, %", "Others flagged, %"], rows)
+    header = ["Set", "AUC", "Mixture's AUC", "Error", "Own class, %", "Other classes, %"]
+    print_table(header, rows, name="relay-sound-one-class")
+
+
+def operate(relay, count, rng):
+    return relay.clicks([i % 2 == 0 for i in range(count)], RATE, rng)
+
+
+def clicks_found(scene):
+    """The shares of 900 clicks that are found, that are extra, and whose kind is told rightly."""
+    rng, tally = np.random.default_rng(1), np.zeros(3)
+    for label, name in STATES * 10:
+        relay = Relay.draw(name, rng).with_fault(label, rng.uniform(0.7, 1.3))
+        samples, true_s = Room.draw(scene, rng).record(operate(relay, 10, rng), RATE, rng)
+        onsets_s, kinds, _, _ = find_operations(samples.astype("f4"), RATE)
+        found, true = np.nonzero(np.abs(onsets_s[:, None] - true_s - 0.04) < 0.08)
+        tally += len(found), len(onsets_s) - len(found), np.sum(kinds[found] == 1 - 2 * (true % 2))
+    return tally / 900
 
 
 def simulator(folder):
-    rows = []
+    columns = []
     for scene in SCENES:
         manifest = simulated(folder, scene)
         leaky, held = (
@@ -124,79 +154,99 @@ def simulator(folder):
         )
         summary = held.summary()
         rates = [summary[f"{key}_rate"] for key in ("missed_fault", "false_alarm", "abstention")]
-        rows.append([scene, *map(percent, (leaky.accuracy, held.accuracy, *rates))])
-    print_table(
-        ["Scene", "`--split paper`", "Unseen relays", "Missed", "False alarms", "`unknown`"], rows
-    )
+        columns.append(map(percent, (leaky.accuracy, held.accuracy, *rates, *clicks_found(scene))))
+    titles = [
+        "Clicks right under `--split paper`, which leaks",
+        "Recordings right on unseen relays",
+        "There: missed faults",
+        "There: false alarms",
+        "There: `unknown`",
+        "Of 900 clicks: found",
+        "Of 900 clicks: extra ones",
+        "Of 900 clicks: pick-up or release named rightly",
+    ]
+    rows = list(zip(titles, *columns, strict=True))
+    print_table(["%", "Depot", "Field"], rows, name="relay-sound-simulated")
 
 
-def operate(relay, count, rng):
-    return relay.clicks([i % 2 == 0 for i in range(count)], RATE, rng)
-
-
-def clicks(folder):
-    rows = []
-    for scene in SCENES:
-        rng, tally = np.random.default_rng(1), Counter()
-        for label, name in STATES * 10:
-            relay = Relay.draw(name, rng).with_fault(label, rng.uniform(0.7, 1.3))
-            samples, true_s = Room.draw(scene, rng).record(operate(relay, 10, rng), RATE, rng)
-            onsets_s, kinds, _, _ = find_operations(samples.astype("f4"), RATE)
-            found, true = np.nonzero(np.abs(onsets_s[:, None] - true_s - 0.04) < 0.08)
-            told = np.sum(kinds[found] == 1 - 2 * (true % 2))
-            tally.update(all=10, found=len(found), extra=len(onsets_s) - len(found), told=told)
-        rows.append(
-            [scene, *(percent(tally[key] / tally["all"]) for key in ("found", "extra", "told"))]
-        )
-    print_table(["Scene", "Clicks found, %", "Extra, %", "Pick-up or release right, %"], rows)
-
-    model, rng, rows = (
-        relay_sound.train(simulated(folder, "depot"), jobs=1),
-        np.random.default_rng(2),
-        [],
-    )
-    for label, name in STATES:
-        verdicts = Counter()
+def fifty(folder):
+    manifest = simulated(folder, "depot")
+    header, *lines = manifest.read_text("utf-8").splitlines()
+    normal = manifest.with_name("normal.csv")
+    normal.write_text("\n".join([header, *(line for line in lines if ",normal," in line)]), "utf-8")
+    sources = manifest, normal, manifest.with_name("normal")
+    models = [relay_sound.train(data, jobs=1) for data in sources]
+    rng, verdicts = np.random.default_rng(2), defaultdict(lambda: ([], [], []))
+    for label, name in [*STATES, *[STATES[0]] * 2]:
         for _ in range(8):
             relay = Relay.draw(name, rng)
             sounds = operate(relay, 50, rng)
             sounds[[10, 25, 40]] = operate(relay.with_fault(label, 1), 3, rng)
-            samples, _ = Room.draw("depot", rng).record(sounds, RATE, rng)
-            recording = Recording(samples, RATE, simulated=True)
-            verdicts[relay_sound.diagnose(recording, model=model)[0].verdict] += 1
-        rows.append([f"{label}, {name}", *(verdicts[v] for v in ("fault", "unknown", "no_fault"))])
-    print_table(["Three of fifty clicks", "`fault`", "`unknown`", "`no_fault`"], rows)
+            samples, times_s = Room.draw("depot", rng).record(sounds, RATE, rng)
+            takes = {"Three faulty among 50": samples}
+            if label == "normal":
+                takes = {"10 healthy": samples[: int(times_s[10] * RATE)], "50 healthy": samples}
+            for clicks, take in takes.items():
+                key = clicks, name if name == "JWXC-1700" else "The other two"
+                for model, own in zip(models, verdicts[key], strict=True):
+                    recording = Recording(take, RATE, simulated=True)
+                    own.append(relay_sound.diagnose(recording, model=model)[0].verdict)
+    rows = [[*key, *map(counted, verdicts[key])] for key in sorted(verdicts)]
+    header = ["Clicks", "Type", "With labels", "Healthy alone", "The same without `unit`"]
+    print_table(header, rows, name="relay-sound-fifty")
+
+
+def against(past, earlier, later):
+    """The verdicts on `later` recordings, with the `earlier` ones as the reference."""
+    for i, take in enumerate(earlier):
+        write_sound(past / f"{i}.wav", take)
+    return [found.verdict for found in relay_sound.diagnose(later, reference=past, jobs=1)]
+
+
+def simulated_past(folder, scenes):
+    """24 relays in `scenes`: the references', then two more. `None` is the last room again."""
+    rng, verdicts = np.random.default_rng(3), []
+    for number, (label, name) in enumerate(list(FAULTS.items()) * 4):
+        relay, takes, room = Relay.draw(name, rng), [], None
+        states = [*[relay] * (len(scenes) - 1), relay.with_fault(label, rng.uniform(0.7, 1.3))]
+        for scene, state in zip(scenes, states, strict=True):
+            room = Room.draw(scene, rng) if scene else room
+            samples, _ = room.record(operate(state, 10, rng), RATE, rng)
+            takes.append(Recording(samples, RATE, simulated=True))
+        verdicts.append(against(folder / str(number), takes[:-2], takes[-2:]))
+    return [counted(own) for own in zip(*verdicts, strict=True)]
+
+
+def flange_past(folder):
+    """Each spot on each tight flange: half its taps against the rest, and against looser ones."""
+    taps, same, loose = data_folder() / "sound" / "flange_taps", [], []
+    for spot in sorted({path.name[:4] for path in taps.glob("50ftlb/*.flac")}):
+        tight = sorted(taps.glob(f"50ftlb/{spot}_*"))
+        looser = [p for p in sorted(taps.glob(f"*/{spot}_*")) if p not in tight]
+        found = against(folder / spot, map(read_sound, tight[::2]), [*tight[1::2], *looser])
+        same += found[: len(tight) // 2]
+        loose += found[len(tight) // 2 :]
+    return counted(same), counted(loose)
 
 
 def reference(folder):
-    rows = []
-    for scene in SCENES:
-        rng, same, faulty = np.random.default_rng(3), [], []
-        for number, (label, name) in enumerate(list(FAULTS.items()) * 4):
-            relay, past = Relay.draw(name, rng), folder / f"{scene}-past-{number}"
-            takes = [
-                Recording(
-                    Room.draw(scene, rng).record(operate(one, 10, rng), RATE, rng)[0],
-                    RATE,
-                    simulated=True,
-                )
-                for one in (*[relay] * 4, relay.with_fault(label, rng.uniform(0.7, 1.3)))
-            ]
-            for i, take in enumerate(takes[:3]):
-                write_sound(past / f"{i}.wav", take)
-            unchanged, changed = relay_sound.diagnose(takes[3:], reference=past, jobs=1)
-            same.append(unchanged.verdict)
-            faulty.append(changed.verdict)
-        counts = [one.count(v) for one in (same, faulty) for v in ("no_fault", "fault")]
-        rows.append([scene, len(same), *counts])
-    print_table(
-        ["Scene", "Relays", "Unchanged: `no_fault`", "`fault`", "Faulty: `no_fault`", "`fault`"],
-        rows,
-    )
+    plans = {
+        "Depot": ["depot"] * 5,
+        "Depot, with one reference": ["depot"] * 3,
+        "Field, in one room with one phone": ["field", *[None] * 4],
+        "Field, in another room with another phone each time": ["field"] * 5,
+        "References in the depot, then in the field": ["depot"] * 3 + ["field"] * 2,
+    }
+    rows = [
+        [title, *simulated_past(folder / f"past-{i}", scenes)]
+        for i, (title, scenes) in enumerate(plans.items())
+    ]
+    rows.append(["`flange_taps` (real): a tight flange, then a looser one", *flange_past(folder)])
+    print_table(["Recordings", "Unchanged", "Faulty"], rows, name="relay-sound-reference")
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        for section in (sets, healthy, simulator, clicks, reference):
+        for section in (sets, healthy, simulator, fifty, reference):
             if section.__name__ in sys.argv or len(sys.argv) == 1:
                 section(Path(scratch))

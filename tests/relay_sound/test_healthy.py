@@ -68,6 +68,12 @@ def test_a_softer_first_blow_is_a_fault(model):
     assert judged(working(13, first=0.35), model).verdict == "fault"
 
 
+def test_one_reference_cannot_establish_a_small_change_of_balance():
+    lone = trained([working(0)])
+    verdicts = [judged(working(0, first=first), lone).verdict for first in (0.5, 0.395, 0.3)]
+    assert verdicts == ["no_fault", "unknown", "fault"]
+
+
 def test_three_slow_clicks_among_fifty_are_no_all_clear(model):
     slowed = np.where(np.isin(np.arange(50), [4, 20, 42]), 1.25, 1)
     found = judged(working(14, 50, slowed=slowed), model)
@@ -81,6 +87,14 @@ def test_a_room_that_is_always_loud_gives_no_all_clear(tmp_path):
         soundfile.write(tmp_path / f"{seed}.wav", working(seed, noise=0.035), RATE)
     (found,) = relay_sound.diagnose(Recording(working(15, noise=0.035), RATE), reference=tmp_path)
     assert (found.verdict, found.reason) == ("unknown", "too_noisy")
+
+
+@pytest.mark.parametrize(("count", "marked"), [(10, 0), (50, 2)])
+def test_slightly_odd_strokes_count_among_enough_clicks(count, marked):
+    kinds, strokes = np.resize([1, -1], count), np.tile([2.5, 0, 3, 2.0], (count, 1))
+    strokes[[7, 8], 2] += 2
+    heard = Heard(kinds, kinds, kinds, False, RATE, strokes=strokes)
+    assert suspects(heard, np.full(count, -5.0), doubtful=-2, unhealthy=2).sum() == marked
 
 
 @pytest.mark.parametrize("count", [50, 500])

@@ -18,6 +18,8 @@ _LEAST_SCATTER = np.array([0.03, 0.03, 0.5])
 _LEAST_CLARITY = np.log(2.5)
 # In standard deviations: what is odd in a score, in a stroke, and in the two added up.
 _ODD_SCORE, _ODD_STROKE, _ODD_TOGETHER = 3.5, 4.5, 6.0
+# Less is odd in a stroke once there are enough clicks to know their scatter well.
+_ENOUGH, _ODD_STROKE_OF_ENOUGH = 20, 3.7
 _MANY = 0.2
 
 
@@ -34,8 +36,9 @@ def suspects(heard: Heard, score: Array, *, doubtful: float, unhealthy: float) -
     """
     rise, stroke = _deviations(score, heard.kinds, _LEAST_SCORE_SCATTER), _stroke_oddness(heard)
     odd = (score > doubtful) & ((rise > _ODD_SCORE) | (rise + stroke > _ODD_TOGETHER))
+    odd |= stroke > (_ODD_STROKE_OF_ENOUGH if len(score) >= _ENOUGH else _ODD_STROKE)
     beyond = score > unhealthy
-    return odd | (stroke > _ODD_STROKE) | beyond & (beyond.mean() >= _MANY or len(score) < FEW)
+    return odd | beyond & (beyond.mean() >= _MANY or len(score) < FEW)
 
 
 def two_blows(strokes: Array) -> bool:

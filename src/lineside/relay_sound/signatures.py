@@ -26,7 +26,7 @@ _NARROW_BALANCE = CLARITY
 # The least changes that are abnormal: in the gap, in the early energy, and in dB in the balances.
 _TOLERANCES = np.array([0.12, 0.12, 1.8, 2.0])
 _ALIKE_DB, _AUDIBLE_DB = 1.25, 15.0
-_CLEAR_TONE = 1.5
+_CLEAR_TONE, _LONE_MARGIN = 1.5, 1.33
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +72,8 @@ class Comparison(NamedTuple):
         The mean difference in level, over all moments and all but the two worst bands.
     height_db
         How far the fainter kind of click rises above the background, in its best bands.
+    lone
+        There is one healthy recording, so how far two of them differ is not known.
     """
 
     timing: float
@@ -79,6 +81,7 @@ class Comparison(NamedTuple):
     unlike_db: float
     height_db: float
     timed: bool
+    lone: bool
 
     @property
     def alike(self) -> bool:
@@ -97,7 +100,9 @@ class Comparison(NamedTuple):
 
     def excuses(self, tone: float) -> bool:
         """Whether the blows are unchanged, and the recorder may explain a departure in `tone`."""
-        return self.timed and self.departure < 1 and (tone < _CLEAR_TONE or not self.alike)
+        margin = _LONE_MARGIN if self.lone else 1
+        unchanged = self.timed and self.timing < 1 and self.departure < margin
+        return unchanged and (tone < margin * _CLEAR_TONE or not self.alike)
 
     @property
     def evidence(self) -> tuple[Measurement, ...]:
@@ -156,17 +161,12 @@ class Signatures:
         by_band = np.sort(np.abs(excess).mean(axis=4))[..., :-2]
         unlike_db = float(by_band.mean(axis=3).min(axis=2).mean(axis=1).min())
         height_db = float(np.sort(np.ptp(own.maps, axis=2))[:, -8:].mean(axis=1).min())
-        if not self.timed:
-            return Comparison(0.0, 0.0, unlike_db, height_db, False)
         ours, theirs = own.strokes / self.tolerances, self.strokes / self.tolerances
-        timing = [GAP, EARLY]
-        return Comparison(
-            float(_nearest(ours, theirs, timing).max()),
-            float(_nearest(ours, theirs, [*timing, BALANCE if whole else _NARROW_BALANCE]).max()),
-            unlike_db,
-            height_db,
-            True,
+        timing, balance = (
+            float(_nearest(ours, theirs, columns).max()) if self.timed else 0.0
+            for columns in ([GAP, EARLY], [GAP, EARLY, BALANCE if whole else _NARROW_BALANCE])
         )
+        return Comparison(timing, balance, unlike_db, height_db, self.timed, len(theirs) == 1)
 
 
 def _nearest(own: Array, others: Array, columns: list[int] | slice = slice(None)) -> Array:
