@@ -1,12 +1,12 @@
 """Power equipment's default on real photos, real sounds and the simulator.
 
-With no arguments it runs every part, in about ten minutes on one core. Name parts to run fewer:
-sounds, photos, site, physics, fusion.
+With no arguments it runs every part, in about six minutes on one core. Name parts to run fewer:
+real, physics, fusion, site, labels.
 """
 
 import csv
 import sys
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +15,7 @@ import soundfile
 from harness import data_folder, print_table
 from PIL import Image
 
+from lineside import LinesideError
 from lineside import power_equipment as power
 from lineside.io.output import write_sheet
 
@@ -34,44 +35,43 @@ def rows_of(manifest: Path) -> list[dict[str, str]]:
         ]
 
 
-def held_out(name: str, repeats: int, **options: object) -> None:
-    manifest = data_folder() / name / "manifest.csv"
-    (result,) = power.evaluate(manifest, repeats=repeats, jobs=1, **options).results
-    print_table(
-        ["Real data", "Splits", "Accuracy, %", "Lowest", "Highest", "Commonest label"],
-        [
-            [
-                name,
-                repeats,
-                *map(percent, [result.accuracy, min(result.accuracies)]),
-                *map(percent, [max(result.accuracies), result.baseline]),
-            ]
-        ],
-    )
-    print_table(
-        ["Label", "Recall, %"], [[one.label, percent(one.recall)] for one in result.classes]
-    )
-
-
-def photos() -> None:
-    held_out("images/insulator_defects", 3, healthy_label=HEALTHY)
-
-
-def sounds() -> None:
-    held_out("sound/discharge_sounds", 10)
+def real() -> None:
+    overall, each = [], []
+    for title, name, options in [
+        ("447 photos", "images/insulator_defects", {"repeats": 3, "healthy_label": HEALTHY}),
+        ("215 sounds", "sound/discharge_sounds", {"repeats": 10}),
+    ]:
+        (result,) = power.evaluate(data_folder() / name / "manifest.csv", jobs=1, **options).results
+        lowest, highest = (percent(end(result.accuracies)) for end in (min, max))
+        spread = f"{lowest} to {highest}"
+        overall.append(
+            [title, options["repeats"], percent(result.accuracy), spread, percent(result.baseline)]
+        )
+        for one in result.classes:
+            named = [p.assessment.label for p in result.predictions if p.case.label == one.label]
+            right, unknown = (named.count(label) / len(named) for label in (one.label, None))
+            shares = one.recall, right, unknown, abs(1 - right - unknown)
+            each.append([f"`{one.label}`", *(f"{100 * share:.0f}" for share in shares)])
+    header = ["Real data, %", "Splits", "Accuracy", "Over the splits", "Commonest label"]
+    print_table(header, overall, name="power-real")
+    header = ["Real data, %", "Recall when forced", "Named rightly", "`unknown`", "Named wrongly"]
+    print_table(header, each, name="power-real-labels")
 
 
 def physics() -> None:
-    counts: dict[str, Counter[str]] = {}
-    for name in ("discharge_sounds", "esc10", "background_noise"):
+    heard = defaultdict(list)
+    others = {"esc10": "ESC-10", "background_noise": "Backgrounds, mains hum among them"}
+    for name in ("discharge_sounds", *others):
         for found in power.diagnose(data_folder() / "sound" / name / "manifest.csv", jobs=1):
-            kind = found.source.split("/")[0] if name == "discharge_sounds" else name
-            counts.setdefault(kind, Counter())[found.verdict] += 1
-    verdicts = ["fault", "unknown", "no_fault", "cannot_assess"]
-    print_table(
-        ["Real sounds, no model", *verdicts],
-        [[kind, *(count[verdict] for verdict in verdicts)] for kind, count in counts.items()],
-    )
+            heard[others.get(name) or found.source.split("/")[0].capitalize()].append(found)
+    rows = []
+    for kind, found in heard.items():
+        verdicts = [one.verdict for one in found]
+        sure = [one.confidence for one in found if one.verdict == "fault"]
+        counts = map(verdicts.count, ["fault", "unknown", "no_fault"])
+        rows.append([kind, *counts, f"{100 * np.mean(sure):.0f}" if sure else ""])
+    header = ["Recordings", "`fault` (`discharge`)", "`unknown`", "`no_fault`"]
+    print_table([*header, "A fault's mean confidence, %"], rows, name="power-physics")
 
 
 def listed(folder: Path, rows: list[dict[str, str]], **changes: str) -> Path:
@@ -109,20 +109,22 @@ def compare_inputs(folder: Path) -> None:
     model = power.train(listed(folder, taught), jobs=1)
     paper = power.train(listed(folder, taught), method="paper", jobs=1)
     healthy = power.train(listed(folder, [r for r in taught if r["label"] == "healthy"]), jobs=1)
-    header = ["Accuracy, %", "Unknown", "Missed faults", "False alarms"]
+    few = power.train(listed(folder, [r for r in taught if number(r) <= 3][::3]), jobs=1)
     print_table(
-        [f"Simulated, {len(unseen)} unseen units", *header],
+        ["Simulated, %", "Accuracy", "`unknown`", "Missed faults", "False alarms"],
         [
             ["Both inputs", *score(model)],
             ["Photo alone", *score(model, sound="")],
             ["Photo, and noise for the sound", *score(model, sound=str(hiss))],
             ["Sound alone", *score(model, photo="")],
             ["Sound, and noise for the photo", *score(model, photo=str(snow))],
-            ["--distort 0.5", *score(model, 0.5)],
-            ["--distort 1", *score(model, 1)],
-            ["paper", *score(paper)],
-            ["Healthy units alone", "", *score(healthy)[1:]],
+            ["`--distort 0.5`", *score(model, 0.5)],
+            ["`--distort 1`", *score(model, 1)],
+            ["`--method paper`", *score(paper)],
+            ["Trained on one pair from each of 24 units", *score(few)],
+            ["Trained on the 8 healthy units alone", "", *score(healthy)[1:]],
         ],
+        name="power-fusion",
     )
 
 
@@ -143,10 +145,45 @@ def site() -> None:
                 [name, *(scored(model, listed(folder, rows))[0] for model in (before, after))]
                 for name, rows in unseen.items()
             ],
+            name="power-site",
+        )
+
+
+def labels() -> None:
+    with TemporaryDirectory() as scratch:
+        folder, rng = Path(scratch), np.random.default_rng(0)
+        heard = {"units": 6, "recordings": 1, "seconds": 1, "inputs": "sound"}
+        model = power.train(power.simulate(folder / "old", seed=4, **heard), jobs=1)
+        rows = rows_of(power.simulate(folder / "new", seed=5, sites=1, line_hz=60, **heard))
+        for row in rows:  # an inverter whines and a road roars, each as loud as the unit
+            samples, rate = soundfile.read(row["sound"])
+            whine = np.sqrt(2) * np.sin(2 * np.pi * 1130 * np.arange(rate) / rate)
+            noise = samples.std() * (whine + rng.standard_normal(rate))
+            soundfile.write(row["sound"], 0.3 * (samples + noise), rate)
+        right = [row["label"] for row in rows]
+        swaps = [{"healthy": fault, fault: "healthy"} for fault in set(right) - {"healthy"}]
+        trials = {
+            "Right": [right],
+            "`healthy` swapped with a fault": [[s.get(one, one) for one in right] for s in swaps],
+            "Shuffled": [rng.permutation(right).tolist() for _ in range(3)],
+        }
+
+        def refused(given: list[str]) -> bool:
+            confirmed = [row | {"label": label} for row, label in zip(rows, given, strict=True)]
+            try:
+                power.update(listed(folder, confirmed), model=model, jobs=1)
+            except LinesideError as error:
+                return "refused" in str(error)
+            return False
+
+        print_table(
+            ["Labels", "Updates tried", "Refused"],
+            [[name, len(each), sum(map(refused, each))] for name, each in trials.items()],
+            name="power-labels",
         )
 
 
 if __name__ == "__main__":
-    for part in (sounds, photos, site, physics, fusion):
+    for part in (real, physics, fusion, site, labels):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()

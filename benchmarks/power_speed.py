@@ -57,7 +57,7 @@ def main(folder: Path) -> None:
     for job, both in jobs.items():
         ours, theirs = (1000 * best_time(one, 1) / len(pairs) for one in both)
         rows.append([job, f"{ours:.0f}", f"{theirs:.0f}", f"{theirs / ours:.1f}x"])
-    print_table(["For each pair", "lineside, ms", "Peer, ms", "Ratio"], rows)
+    print_table(["For each pair", "lineside, ms", "Peer, ms", "Ratio"], rows, name="power-speed")
 
 
 if __name__ == "__main__":
