@@ -1,4 +1,4 @@
-"""An ONNX graph with its weight matrices rounded to 8 bits."""
+"""An ONNX graph with its large weight matrices rounded to 8 bits."""
 
 import numpy as np
 import onnx
@@ -8,8 +8,8 @@ from lineside.recording import Array
 
 # For each kind of layer, the axis of its weights along which the outputs lie.
 _OUTPUT_AXES = {"MatMul": -1, "Gemm": 0, "Conv": 0, "LSTM": 1, "GRU": 1}
-# Smaller ones save nothing, and those of a first or last layer matter most.
-_FEWEST_WEIGHTS = 1024
+# Smaller matrices save little, and in I-Swin they would double the error.
+_FEWEST_WEIGHTS, _LEAST_SHARE = 1024, 0.005
 _STEPS = 127
 
 
@@ -26,9 +26,10 @@ def in_int8(graph: bytes) -> bytes:
         if node.op_type in _OUTPUT_AXES
         for name in node.input[1:3]
     }
+    fewest = max(_FEWEST_WEIGHTS, _LEAST_SHARE * sum(np.prod(tensor.dims) for tensor in tensors))
     for tensor in list(tensors):
         name = tensor.name
-        if name not in axes or len(tensor.dims) < 2 or np.prod(tensor.dims) < _FEWEST_WEIGHTS:
+        if name not in axes or len(tensor.dims) < 2 or np.prod(tensor.dims) < fewest:
             continue
         axis = axes[name] % len(tensor.dims)
         parts = dict(zip(("int8", "scale", "zero"), _rounded(tensor, axis), strict=True))
