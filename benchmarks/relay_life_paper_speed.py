@@ -22,14 +22,15 @@ def main() -> None:
     print(f"Simulated: {REDUCED.trained} relays to train on, {REDUCED.tested} others to test on.\n")
     rows = [
         [
-            one.method,
+            f"`{one.method}`",
             f"{one.train_s:.2f}",
             f"{results[1].train_s / one.train_s:.1f}x",
-            f"{one.rmse:.0f}",
+            f"{one.rmse:,.0f}",
         ]
         for one in results
     ]
-    print_table(["method", "training, s", "faster than `paper`", "RMSE, operations"], rows)
+    header = ["`--method`", "Training, s", "Faster than `paper`", "RMSE, operations"]
+    print_table(header, rows, name="life-paper-speed")
 
 
 if __name__ == "__main__":

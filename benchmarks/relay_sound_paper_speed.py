@@ -14,7 +14,10 @@ from peers import relay_sound_paper as peer
 
 import lineside
 from lineside import relay_sound
+from lineside.nets import Network
 from lineside.nets.devices import limited_to
+from lineside.nets.int8 import in_int8
+from lineside.nets.runtime import ExportedNetwork
 
 SIDE, CLICKS = 224, 10
 LABELS = "normal", "coil_break"
@@ -43,24 +46,28 @@ def main(folder: Path) -> None:
     def verdict(model: lineside.Model) -> float:
         return best_time(lambda: relay_sound.diagnose(files[0], model=model, jobs=1), 3)
 
-    def network(model: lineside.Model, coarse: bool) -> float:
+    def alone(network: Network, coarse: bool) -> float:
         with limited_to(1):
-            return best_time(lambda: model.learner.network.predict(bytes_, coarse=coarse), 2)
+            return best_time(lambda: network.predict(bytes_, coarse=coarse), 2)
 
+    graph = exported.learner.network.graph.tobytes()
+    quantised = ExportedNetwork(np.frombuffer(in_int8(graph), np.uint8))
     times = {
-        "I-Swin, torch": (network(paper, True), swin_s),
-        "I-Swin, exported": (network(exported, True), swin_s),
-        "I-Swin, exported, 32 bits": (network(exported, False), swin_s),
         "File to verdict, `default`": (verdict(default), pictures_s + swin_s),
         "File to verdict, `paper`": (verdict(paper), pictures_s + swin_s),
         "File to verdict, `paper` exported": (verdict(exported), pictures_s + swin_s),
+        "I-Swin alone, ten images": (alone(paper.learner.network, True), swin_s),
+        "Exported": (alone(exported.learner.network, True), swin_s),
+        "Exported, without bfloat16": (alone(exported.learner.network, False), swin_s),
+        "Quantised": (alone(quantised, True), swin_s),
+        "Quantised, without bfloat16": (alone(quantised, False), swin_s),
     }
     print(f"One recording of {CLICKS} clicks, or {CLICKS} images of {SIDE} pixels; one core\n")
     rows = [
         [job, f"{1000 * ours:.0f} ms", f"{1000 * theirs:.0f} ms", f"{theirs / ours:.1f}x"]
         for job, (ours, theirs) in times.items()
     ]
-    print_table(["Job", "lineside", "Peers", "Ratio"], rows)
+    print_table(["Job", "lineside", "Peers", "Ratio"], rows, name="sound-paper-speed")
 
 
 if __name__ == "__main__":

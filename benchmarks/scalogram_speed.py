@@ -45,12 +45,16 @@ def compare(seconds: float) -> list[object]:
     truth = exact(signal, hz)
     error = np.linalg.norm(scalogram(signal, RATE, hz, SIDE, omega=OMEGA) - truth)
     times = (f"{1000 * time:.1f} ms" for time in (ours, theirs))
-    ratios = f"{theirs / ours:.1f}x", f"{alone / ours:.1f}x"
-    return [f"{seconds:g} s", *times, *ratios, f"{error / np.linalg.norm(truth):.2%}"]
+    return [
+        f"{seconds:g} s",
+        *times,
+        f"{theirs / ours:.1f}x",
+        f"{error / np.linalg.norm(truth):.2%}",
+    ]
 
 
 if __name__ == "__main__":
     print_machine()
     print(f"{SIDE} x {SIDE} pixels, from 10 Hz to {RATE // 2} Hz in equal ratios, one core\n")
-    header = ["Sound", "lineside", "fCWT, pooled", "Ratio", "Ratio to fCWT unpooled", "Error"]
-    print_table(header, [compare(seconds) for seconds in (0.1, 0.5, 10)])
+    header = ["Sound", "lineside", "fCWT, pooled into the image", "Ratio", "Error"]
+    print_table(header, [compare(seconds) for seconds in (0.1, 0.5, 10)], name="scalogram-speed")
