@@ -7,7 +7,7 @@ from knocks import knocks
 
 from lineside.dsp.frames import band_power, excerpt, stretches
 from lineside.dsp.noise import mix, noisy_copies
-from lineside.dsp.sound_features import reach_of, sound_features, top_of
+from lineside.dsp.sound_features import band_limited, reach_of, sound_features, top_of
 
 
 def flat(rows, names=None):
@@ -72,3 +72,11 @@ def test_a_sites_noise_adds_copies_that_hold_it():
     plain, both = noisy_copies(clip, 16000), noisy_copies(clip, 16000, [whistle])
     assert both.shape[1] == plain.shape[1] + 2
     assert np.abs(np.fft.rfft(both[0, -1] - clip[0])).argmax() == 1500
+
+
+@pytest.mark.parametrize(("rate", "reach"), [(16000, 7200), (22050, 10_000), (44100, 14_800)])
+def test_a_clips_cut_edge_is_not_taken_for_frequencies_that_its_recording_lacked(rate, reach):
+    hum = np.cos(2 * np.pi * 100 * np.arange(9600) / 32000)[None]
+    rows = sound_features(hum + 0.1 * (np.arange(9600) < 4000), 32000)
+    assert reach_of(rows) == [14_800]
+    assert reach_of(band_limited(rows, rate)) == [reach]

@@ -93,7 +93,7 @@ def test_a_room_that_is_always_loud_gives_no_all_clear(tmp_path):
 def test_slightly_odd_strokes_count_among_enough_clicks(count, marked):
     kinds, strokes = np.resize([1, -1], count), np.tile([2.5, 0, 3, 2.0], (count, 1))
     strokes[[7, 8], 2] += 2
-    heard = Heard(kinds, kinds, kinds, False, RATE, strokes=strokes)
+    heard = Heard(kinds, kinds, kinds, False, 32000, strokes=strokes)
     assert suspects(heard, np.full(count, -5.0), doubtful=-2, unhealthy=2).sum() == marked
 
 

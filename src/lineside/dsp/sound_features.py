@@ -73,6 +73,22 @@ def reach_of(rows: Array) -> Array:
     return reach
 
 
+def band_limited(rows: Array, sample_rate: float) -> Array:
+    """`rows` of a recording that was made at `sample_rate` Hz, with nothing above what that holds.
+
+    The edges of a clip leak into every band, which `reach_of` could take for sound.
+    """
+    rows = rows.copy()
+    for top in set(TOPS_HZ[1:]) - set(_tops(sample_rate)):
+        if f"ring_{top}" in blocks_of(rows):
+            rows[f"ring_{top}"][:, -1] = np.log(_LINEAR_FLOOR)
+    return rows
+
+
+def _tops(sample_rate: float) -> list[int]:
+    return [top for top in TOPS_HZ if top < 0.47 * sample_rate]
+
+
 def _blocks(clips: Array, sample_rate: float, clicks: bool) -> Iterator[tuple[str, list[Array]]]:
     clips = _relative(clips, np.abs(clips).max(axis=1))
     base = np.ascontiguousarray(resample(clips, sample_rate, BASE_RATE_HZ))
@@ -241,7 +257,7 @@ def _spectra(clips: Array, sample_rate: float) -> Iterator[tuple[str, list[Array
     ``ring`` weighs every moment alike, and ``strike`` favours the loud ones.
     """
     size = fft.next_fast_len(round(0.032 * sample_rate), real=True)
-    tops = [top for top in TOPS_HZ if top < 0.47 * sample_rate]
+    tops = _tops(sample_rate)
     power = band_power(
         delayed(clips, size // 4), size, size // 2, _even(sample_rate, size, tops[-1])
     )

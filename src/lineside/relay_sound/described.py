@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lineside.asset import Case
-from lineside.dsp.sound_features import blocks_of, sound_features
+from lineside.dsp.sound_features import band_limited, blocks_of, sound_features
 from lineside.learn.sounds import noisy_features
 from lineside.recording import Array
 from lineside.relay_sound.cases import take_of
@@ -32,6 +32,10 @@ class Described(ClipMethod):
 
     def describe(self, clips: Array) -> Array:
         return sound_features(clips, self.settings.rate_hz, clicks=self.settings.cut == "clicks")
+
+    def prepare(self, case: Case) -> Heard:
+        heard = super().prepare(case)
+        return replace(heard, rows=band_limited(heard.rows, heard.sample_rate))
 
     def augment(self, case: Case, prepared: Heard) -> Heard:
         rate = self.settings.rate_hz

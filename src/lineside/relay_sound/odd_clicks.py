@@ -15,6 +15,8 @@ from lineside.relay_sound.verdicts import FEW
 _LEAST_SCORE_SCATTER = 0.5
 # The scatter of the gap, the early energy and the balance is taken to be at least this.
 _LEAST_SCATTER = np.array([0.03, 0.03, 0.5])
+# Without the higher frequencies, blows are measured less exactly.
+_FULL_RATE_HZ = 32_000
 _LEAST_CLARITY = np.log(2.5)
 # In standard deviations: what is odd in a score, in a stroke, and in the two added up.
 _ODD_SCORE, _ODD_STROKE, _ODD_TOGETHER = 3.5, 4.5, 6.0
@@ -50,7 +52,8 @@ def _stroke_oddness(heard: Heard) -> Array:
     """For each click, the most standard deviations by which its stroke differs from its kind's."""
     if heard.strokes is None or len(heard.strokes) < FEW or not two_blows(heard.strokes):
         return np.zeros(len(heard.kinds))
-    return np.abs(_deviations(heard.strokes[:, :CLARITY], heard.kinds, _LEAST_SCATTER)).max(axis=1)
+    least = _LEAST_SCATTER * max(_FULL_RATE_HZ / heard.sample_rate, 1) ** 0.5
+    return np.abs(_deviations(heard.strokes[:, :CLARITY], heard.kinds, least)).max(axis=1)
 
 
 def _deviations(values: Array, kinds: Array, least: Array | float) -> Array:
