@@ -1,6 +1,6 @@
 """Learn from healthy sounds alone: how far another departs from them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ _SHRINKAGE = 2.0
 # Resembling an altered copy counts for less than resembling a sound that was really heard.
 _COPY_PENALTY = 1.4
 _TELLING_BLOCKS = 3
+_ONE_UNIT = 0.6
 _MARGIN, _LEAST_LIMIT = 1.15, 1.8
 
 
@@ -124,6 +125,23 @@ class HealthySounds:
         """Take back what `state` returned."""
         blocks = {name: Neighbours(**block) for name, block in state["blocks"].items()}
         return cls(blocks, state["limit"], DecoyGuard.restore(state["guard"]))
+
+
+def likely_units(recordings: Sequence[Array]) -> Array:
+    """A number for each recording's rows of `sound_features`, the same for those of one unit.
+
+    Two recordings of one unit differ by much less than the clips within either.
+    """
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import pdist
+
+    distances = []
+    for name in blocks_of(recordings[0]):
+        within = np.mean([rows[name].var(axis=0) for rows in recordings], axis=0)
+        within += 0.1 * within.mean() + 1e-6
+        means = np.array([rows[name].mean(axis=0) for rows in recordings])
+        distances.append(pdist(means / np.sqrt(within * len(within))))
+    return fcluster(linkage(np.median(distances, axis=0), "complete"), _ONE_UNIT, "distance")
 
 
 def spread_over(groups: Array, count: int) -> Array:

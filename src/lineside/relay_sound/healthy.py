@@ -12,7 +12,7 @@ from lineside.dsp.rooms import retaken
 from lineside.dsp.sound_features import blocks_of
 from lineside.evidence import Evidence, Image, Measurement
 from lineside.finding import Assessment
-from lineside.learn.healthy_sounds import HealthySounds, spread_over
+from lineside.learn.healthy_sounds import HealthySounds, likely_units, spread_over
 from lineside.message import Message
 from lineside.recording import Array
 from lineside.relay_sound.cases import take_of
@@ -34,7 +34,7 @@ from lineside.relay_sound.verdicts import (
 )
 from lineside.workflow.verdicts import ABNORMAL, judge_departure
 
-_MOST_MAPS, _MOST_SIGNATURES = 100, 300
+_MOST_MAPS, _MOST_SIGNATURES, _MOST_TO_PAIR = 100, 300, 2000
 # Departures: from the first there is no all-clear, and from the second one click is clearly odd.
 _BORDERLINE, _CLEARLY = 0.75, 1.3
 # A second recording differs from the first by more than the clicks of the first do from each other.
@@ -68,7 +68,7 @@ class HealthyOnly(Described):
         self.healthy = healthy or "healthy"
         usable = [e for e in examples if not e.prepared.clickless] or examples
         lessons = [example.prepared for example in usable]
-        units = np.array([example.group for example in usable])
+        units = self.units_of(usable)
         groups = units.repeat([len(one.rows) for one in lessons])
         tones = [name for name in blocks_of(lessons[0].rows) if name != "stroke"]
         self.model = HealthySounds.fit(
@@ -86,6 +86,17 @@ class HealthyOnly(Described):
         if all(one.strokes is not None for one in lessons):
             kept = spread_over(units, _MOST_SIGNATURES)
             self.signatures = Signatures.fit([lessons[i] for i in kept], units[kept])
+
+    def units_of(self, examples: Sequence[Example]) -> Array:
+        """What to hold out together, to see how far a new relay lies from the others.
+
+        Unnamed recordings of one relay would pass for several relays that are very alike.
+        """
+        named = np.array([example.group for example in examples])
+        if not 2 < len(set(named)) == len(named) <= _MOST_TO_PAIR:
+            return named
+        likely = likely_units([example.prepared.rows for example in examples])
+        return likely if likely.max() > 1 else named
 
     def state(self) -> dict[str, Any]:
         return {

@@ -1,5 +1,6 @@
 """Without a model: compare a relay with its own earlier recordings, or only measure its clicks."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
@@ -8,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lineside.asset import Case
+from lineside.asset import Case, Example
 from lineside.errors import InputError, LinesideError
 from lineside.finding import Assessment
 from lineside.message import Message
+from lineside.recording import Array
 from lineside.relay_sound.asset import ASSET
 from lineside.relay_sound.cases import take_of
 from lineside.relay_sound.clips import CLICK_S, ClipSettings
@@ -55,6 +57,13 @@ def compared(case: Case) -> Assessment:
     return model.qualify(found, simulated=case.simulated)
 
 
+class _OwnPast(HealthyOnly):
+    """All the recordings are of one relay, so each is held out in turn to see how they differ."""
+
+    def units_of(self, examples: Sequence[Example]) -> Array:
+        return np.array([example.group for example in examples])
+
+
 class _Reference(NamedTuple):
     """A recording as a key to what was learnt from it, until the file changes."""
 
@@ -91,13 +100,12 @@ def _earlier(case: Case) -> tuple[_Reference, ...]:
 
 @lru_cache(maxsize=4)
 def _model_of(references: tuple[_Reference, ...]) -> Model:
-    # Without a unit, each recording is held out in turn to see how much they differ.
     cases = [
         Case(source=one.path.name, data=one.path, options=one.options, simulated=one.simulated)
         for one in references
     ]
     try:
-        return train(Dataset(ASSET, cases, jobs=1), HealthyOnly(), NoisyTrainOptions())
+        return train(Dataset(ASSET, cases, jobs=1), _OwnPast(), NoisyTrainOptions())
     except LinesideError as error:
         raise _unusable(Message("{cause}", cause=" ".join(str(error).split()))) from None
 
