@@ -115,6 +115,11 @@ class Axle:
         return (low, high) if self.trajectory.speed_ms > 0 else (high, low)
 
     @property
+    def start_s(self) -> float:
+        """When it comes into earshot."""
+        return float(self.trajectory.time_at(self.span_m[0]))
+
+    @property
     def sound(self) -> Recording:
         """Its sound over `span_m`, as one microphone would hear it at rest.
 

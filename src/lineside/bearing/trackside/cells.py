@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from lineside.bearing.trackside.axle import Axle
+from lineside.bearing.trackside.rows import sliding
 from lineside.dsp.warp import runs
 from lineside.recording import Array
 
@@ -23,8 +24,10 @@ _NARROWEST_HZ = 200.0
 _RINGING_HZ = (1500, 2400, 7500, 10_000)
 _ELSEWHERE = 0.2
 _Q = 12.0
-_STEPS_PER_BLOW = 16
+# Steps to the interval of the quickest part's blows, and where two axles' blows must be told apart.
+COARSE, FINE = 16, 32
 _FEWEST_BLOWS = 8
+_WHITENING_HZ = 300.0
 _LONGEST_HOP_S = 7e-4
 
 
@@ -114,8 +117,9 @@ class Cells:
         Shape ``(n_steps,)``: when each step's sound was emitted.
     gain
         Shape ``(n_steps,)``: the power gain with which the array hears the source, at most 1.
-    turn
-        The steps in one turn of the wheel.
+    turn, grain
+        The steps in one turn of the wheel, and `COARSE` or `FINE`. Fine cells are cut from the
+        whitened sound.
     """
 
     power: Array
@@ -123,6 +127,7 @@ class Cells:
     times_s: Array
     gain: Array
     turn: int
+    grain: int
     bands: Bands
 
     def split(self, blows: Array) -> tuple[float, float]:
@@ -131,7 +136,7 @@ class Cells:
         Steps count by their gain, so of all axles, the one that makes the blows has the most.
         """
         near = np.zeros(len(self.gain), bool)
-        reach = np.arange(-_STEPS_PER_BLOW // 4, _STEPS_PER_BLOW // 4 + 1)
+        reach = np.arange(-self.grain // 4, self.grain // 4 + 1)
         near[np.clip(blows[:, None] + reach, 0, len(near) - 1)] = True
         weights = np.array([near, ~near]) * self.gain
         heard = weights @ self.heard.T + 1e-9
@@ -147,12 +152,12 @@ class Cells:
         return math.log(loud + 1e-3 * rest), math.log(rest)
 
 
-def cut(axle: Axle, sound: Array, start_s: float, bands: Bands) -> Cells:
+def cut(axle: Axle, sound: Array, start_s: float, bands: Bands, grain: int = COARSE) -> Cells:
     """Cut the corrected `sound` of an axle, emitted from `start_s` on, into cells."""
     assert axle.geometry is not None
     assert axle.wheel_diameter_m is not None
     rate, trajectory = axle.microphones.sample_rate, axle.trajectory
-    turn = _STEPS_PER_BLOW * max(round(max(axle.geometry.orders.values())), _FEWEST_BLOWS)
+    turn = grain * max(round(max(axle.geometry.orders.values())), _FEWEST_BLOWS)
     step_m = math.copysign(math.pi * axle.wheel_diameter_m / turn, trajectory.speed_ms)
     n_taps, quarter = bands.filters.shape[1], turn // 4
     start, end = trajectory.position([start_s, start_s + (len(sound) - n_taps) / rate])
@@ -161,11 +166,24 @@ def cut(axle: Axle, sound: Array, start_s: float, bands: Bands) -> Cells:
     hops = math.ceil(step_m / trajectory.speed_ms / _LONGEST_HOP_S)
     along = (np.arange(n_steps * hops) / hops - n_steps / 2) * step_m
     times = trajectory.time_at((start + end) / 2 + along).reshape(n_steps, hops).T
+    colour = np.ones((1, 1), np.float32)
+    if grain == FINE:
+        sound, colour = _whitened(sound, rate, bands.centres_hz)
     frames = runs(sound[None], (times.reshape(1, -1) - start_s) * rate, n_taps)[0]
     parts = bands.filters @ frames.T
     power = np.square(parts, out=parts).reshape(2, -1, hops, n_steps).sum(axis=(0, 2))
     gain = np.sum(axle.microphones.array.hear(trajectory, times[0, ::8])[1] ** 2, axis=0)
     gain = np.interp(times[0], times[0, ::8], gain / gain.max()).astype(np.float32)
-    power *= gain / hops
+    power *= gain / hops * colour
     recorded = frames[:n_steps, [0, -1]].all(axis=1).astype(np.float32)
-    return Cells(power, recorded[None], times[0], gain, turn, bands)
+    return Cells(power, recorded[None], times[0], gain, turn, grain, bands)
+
+
+def _whitened(sound: Array, sample_rate: float, at_hz: Array) -> tuple[Array, Array]:
+    """The sound with a flat spectrum, which cuts a loud ring short, and its spectrum `at_hz`."""
+    size = 1024 * (len(sound) // 1024 + 2)
+    spectrum, per_hz = np.fft.rfft(sound, size), size / sample_rate
+    smooth = sliding(np.abs(spectrum[None]) ** 2, round(_WHITENING_HZ / 2 * per_hz))[0]
+    smooth = np.abs(smooth) / (smooth.mean() + 1e-30) + 1e-5
+    white = np.fft.irfft(spectrum / np.sqrt(smooth), size)[: len(sound)]
+    return white * (sound != 0), smooth[np.rint(at_hz * per_hz).astype(int), None]

@@ -16,7 +16,6 @@ _DRIFT = np.array([0.9875, 1, 1.0125])
 # The paths of the sound are worked out at every so many steps.
 _SPARSE = 4
 _ROWS = 4
-_BLOW_STEPS = 10
 
 
 def _beside(owner: Axle, victim: Axle) -> Axle:
@@ -63,7 +62,8 @@ def taken_by(
     emitted = emission_time(owner.trajectory, arrivals, *path)
     margin_s = 0.6 / 4 / owner.turn_hz + 0.005  # cells come in whole quarters of a turn
     start, end = emitted.min() - margin_s, emitted.max() + margin_s
-    own = cut(owner, owner.microphones.follow(owner.trajectory, start, end), start, cells.bands)
+    sound = owner.microphones.follow(owner.trajectory, start, end)
+    own = cut(owner, sound, start, cells.bands, cells.grain)
     search = Search(own, owner.geometry.orders)
     blank = replace(rhythm, by_row=np.full(len(rhythm.by_row), -99.0))
     # Its own best rows, and the two widest.
@@ -90,7 +90,8 @@ def _excess(search: Search, rhythm: Rhythm, blows: Array) -> Array:
     profile = contrast / (np.sort(contrast, axis=0)[len(mean) // 4] + 1e-9) - 1
     profile[profile < 4 * np.linalg.norm(weights[len(mean) // 2])] = 0
     # Far from the blow only its unbroken ring counts: the rest may be the victim's own flat.
-    early, late = max(len(mean) // 2 - _BLOW_STEPS, 0), len(mean) // 2 + _BLOW_STEPS
+    reach = 5 * search.cells.grain // 8
+    early, late = max(len(mean) // 2 - reach, 0), len(mean) // 2 + reach
     profile[:early] = 0
     profile[late:] *= np.logical_and.accumulate(profile[late:] > 0)
     excess = np.zeros((len(search.cells.gain), profile.shape[1]), np.float32)

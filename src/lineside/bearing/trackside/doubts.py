@@ -7,6 +7,7 @@ from lineside.bearing.trackside.hearing import Hearing
 from lineside.finding import Assessment
 from lineside.message import Message
 
+ODD = ("irregular_impacts", "only_tones", "louder_than_train")
 # Healthy bearings have real rhythms at their parts' rates, up to about this level.
 _HEALTHY_DB = -18.0
 # Below where bearings ring, shafts and the mains make louder ones.

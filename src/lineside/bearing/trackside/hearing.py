@@ -9,7 +9,7 @@ import numpy as np
 
 from lineside.bearing.trackside.alarm import ALARM, Bar, Reading, leading, train_bars
 from lineside.bearing.trackside.axle import Axle
-from lineside.bearing.trackside.cells import Bands, Cells, choose_bands, cut
+from lineside.bearing.trackside.cells import FINE, Bands, Cells, choose_bands, cut
 from lineside.bearing.trackside.crosstalk import leak, taken_by
 from lineside.bearing.trackside.exhibits import plots
 from lineside.bearing.trackside.oddities import KNOCKS, Glance, Oddities, compare, glance, tonality
@@ -26,6 +26,8 @@ _SUSPECT = 2.0
 # Faint, distant blows still add evidence, since each is weighed by its clarity.
 _REACH = 3.2
 _MOST_OWNERS = 4
+# Evidence in this range, once louder blows are struck out, is weighed again in finer cells.
+_UNSETTLED = 0.0, 2 * ALARM
 # Blows cannot be placed between axles whose log powers differ by less: a flat's few, or others.
 _FLAT_LEAD = 0.2
 _LEAD = 0.05
@@ -132,8 +134,8 @@ def _hear_train(train: Sequence[Axle]) -> dict[Axle, Hearing | InputError]:
     for axle in train:
         try:
             if axle not in outcomes:
-                sound, start_s = axle.followed(), float(axle.trajectory.time_at(axle.span_m[0]))
-                heard[axle] = _hear(axle, sound, cut(axle, sound, start_s, bands))
+                sound = axle.followed()
+                heard[axle] = _hear(axle, sound, cut(axle, sound, axle.start_s, bands))
         except InputError as error:
             outcomes[axle] = error.with_traceback(None)
     _silence_neighbours(heard)
@@ -236,24 +238,36 @@ def _silence_neighbours(heard: dict[Axle, _Heard]) -> None:
         near = [o for o in near[-_MOST_OWNERS:] if audible(o, leak(o, axle)) > np.log(0.2)]
         if near and own.kept:
             sound, cells = own.kept
-            masks = {}
-            for owner in near:
-                its = heard[owner]
-                mask = taken_by(owner, its.best, its.log_power, axle, cells, own.best.evidence)
-                if mask is not None:
-                    masks[owner] = mask
-            if masks:
-                cells = replace(cells, heard=cells.heard * ~np.any(list(masks.values()), axis=0))
-                lead = min(heard[owner].log_power for owner in masks) - own.log_power
-                sure = _FLAT_LEAD if own.best.part == FLAT else _LEAD
-                heard[axle] = replace(
-                    _hear(axle, sound, cells),
-                    louder=tuple(sorted({owner.number for owner in masks})),
-                    among_equals=own if lead < 1 else None,
-                    disputed=own.best.evidence > ALARM and lead < sure,
-                )
+            rest = _without({owner: heard[owner] for owner in near}, axle, own, sound, cells)
+            if rest and _UNSETTLED[0] < rest.best.evidence < _UNSETTLED[1]:
+                cells = cut(axle, sound, axle.start_s, cells.bands, FINE)
+                louder = {owner: heard[owner] for owner in near if owner.number in rest.louder}
+                rest = _without(louder, axle, own, sound, cells) or rest
+            heard[axle] = rest or own
         if heard[axle].best.evidence > ALARM - 2:
             owners.append(axle)
+
+
+def _without(
+    owners: Mapping[Axle, _Heard], axle: Axle, own: _Heard, sound: Array, cells: Cells
+) -> _Heard | None:
+    """An axle heard again without the blows of `owners`, if any of theirs are in its sound."""
+    masks = {}
+    for owner, its in owners.items():
+        mask = taken_by(owner, its.best, its.log_power, axle, cells, own.best.evidence)
+        if mask is not None:
+            masks[owner] = mask
+    if not masks:
+        return None
+    cells = replace(cells, heard=cells.heard * ~np.any(list(masks.values()), axis=0))
+    lead = min(owners[owner].log_power for owner in masks) - own.log_power
+    sure = _FLAT_LEAD if own.best.part == FLAT else _LEAD
+    return replace(
+        _hear(axle, sound, cells),
+        louder=tuple(sorted({owner.number for owner in masks})),
+        among_equals=own if lead < 1 else None,
+        disputed=own.best.evidence > ALARM and lead < sure,
+    )
 
 
 def _swellings(spectra: Array, bands: Bands) -> Array:

@@ -25,7 +25,6 @@ _WEAR_ODDS /= _WEAR_ODDS.sum()
 _PRIORS = {"outer": 0.5, "inner": 0.4, "roller": 0.1, OTHER: 0.1, FLAT: 0.5}
 _OTHER_ORDERS = 1.015 ** np.arange(62, 210)  # 2.5 to 22 blows a turn
 _PHASES = np.arange(3) / 3
-_POOL = 2  # a flat is sought in pairs of steps
 # The power of the weakest blow worth finding, over the noise's in its band.
 _FAINT = 6.0
 # In nats. Lines that give a part this much are weighed by chains of blows, in the best few rows;
@@ -100,6 +99,7 @@ class Search:
 
     def __init__(self, cells: Cells, orders: Mapping[str, float]) -> None:
         self.cells, self.orders = cells, orders
+        self._pool = cells.grain // 8  # a flat is sought in blocks of so many steps
         bands, quarter = cells.bands, cells.turn // 4
         counts = around(cells.heard, quarter)
         level = around(cells.power * cells.heard, quarter) / (counts + 1e-6)
@@ -168,7 +168,9 @@ class Search:
         steps = best_chain(1 + 0.9 * relative[0], period)
         if rhythm.part != FLAT:
             return steps
-        return steps * _POOL + self.excess[rhythm.row].reshape(-1, _POOL)[steps].argmax(axis=1)
+        return steps * self._pool + self.excess[rhythm.row].reshape(-1, self._pool)[steps].argmax(
+            axis=1
+        )
 
     def mean_blow(self, rhythm: Rhythm, blows: Array) -> tuple[Array, Array, Array]:
         """Average the intervals that are centred on the `blows` of `rhythm`.
@@ -205,7 +207,7 @@ class Search:
         return {part: prior * (odds if part in PARTS else even) for part, prior in _PRIORS.items()}
 
     def _period(self, part: str, orders: Array) -> Array:
-        return self.cells.turn / orders / (_POOL if part == FLAT else 1)
+        return self.cells.turn / orders / (self._pool if part == FLAT else 1)
 
     def _heard(self, rows: Array) -> Array:
         heard = self.cells.heard
@@ -244,13 +246,13 @@ class Search:
     def _towering(self, rows: Array) -> Array:
         """A flat's three or four blows are too few for timing alone: they must top all between."""
         excess = self.excess[rows]
-        tops = np.maximum(excess[:, ::_POOL], excess[:, 1::_POOL])
-        heard = np.broadcast_to(pooled(self._heard(rows), _POOL) == _POOL, tops.shape)
+        tops = np.max([excess[:, phase :: self._pool] for phase in range(self._pool)], axis=0)
+        heard = np.broadcast_to(pooled(self._heard(rows), self._pool) == self._pool, tops.shape)
         rank = tops.shape[1] - 1 - (0.08 * heard.sum(axis=1)).astype(int)
         high = np.sort((tops + 1) * heard)[np.arange(len(rows)), rank, None] - 1
         spread = np.maximum(high, 1.5 / np.sqrt(self.cells.bands.freedom[rows, None]))
         likelihood = np.exp(np.clip(2.5 * (tops - high) / spread, -5, 7))
-        return heard * np.minimum(3 * self.clarity[rows, ::_POOL], 1) * (likelihood - 1)
+        return heard * np.minimum(3 * self.clarity[rows, :: self._pool], 1) * (likelihood - 1)
 
     def _flat(self) -> Rhythm:
         """Weigh a flat where there are two knocks; discount it if their like come out of time."""

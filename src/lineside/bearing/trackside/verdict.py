@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lineside.bearing.advice import PART_NAMES, fault_advice
 from lineside.bearing.trackside.alarm import ALARM, Bar, Reading, leading
-from lineside.bearing.trackside.doubts import doubt_about
+from lineside.bearing.trackside.doubts import ODD, doubt_about
 from lineside.bearing.trackside.exhibits import draw_train
 from lineside.bearing.trackside.hearing import Hearing
 from lineside.bearing.trackside.oddities import KNOCKS
@@ -53,7 +53,8 @@ def _assess(hearing: Hearing, site: Mapping[str, Bar]) -> Assessment:
     assessment = _quiet(hearing) if margin <= 0 else _alarm(hearing, label, reading, severity)
     if doubt := doubt_about(assessment, hearing, reading, margin, knocking=knocking):
         assessment = doubt
-        severity = SEVERITY_INSPECT * (1 - 0.001 / (1 + max(margin, 0)))  # above every quiet axle
+        if margin > 0 or doubt.reason in ODD:  # it ranks above every quiet axle
+            severity = SEVERITY_INSPECT * (1 - 0.001 / (1 + max(margin, 0)))
     summary = assessment.summary
     if hearing.side:
         summary = Message("Side {side}: {summary}", side=hearing.side, summary=summary)
