@@ -38,7 +38,7 @@ def cepstra():
         )
         ratios = [f"{peer / ours:.1f}x" for peer in (flux, rosa)]
         rows.append([f"{count} x {seconds} s, frames of {n_fft}", f"{1000 * ours:.2f}", *ratios])
-    print_table(["MFCC", "ms", "Against audioflux", "Against librosa"], rows)
+    print_table(["MFCC", "ms", "Against audioflux", "Against librosa"], rows, name="mfcc-speed")
 
 
 def by_audioflux(bands, cepstrum, samples):

@@ -45,6 +45,7 @@ def model():
                 f"{theirs / ours:.0f}x",
             ]
         ],
+        name="track-model-speed",
     )
 
 
@@ -71,7 +72,7 @@ def commands(folder):
         ]
         seconds = best_time(lambda c=command: subprocess.run(c, check=True, capture_output=True), 1)
         rows.append([name, f"{seconds:.2f} s"])
-    print_table(["From a cold command line to JSON", "Time"], rows)
+    print_table(["From a cold command line to JSON", "Time"], rows, name="track-commands-speed")
 
 
 if __name__ == "__main__":
