@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lineside.bearing.trackside.alarm import ALARM, Reading, site_bars, train_bars
+from lineside.bearing.trackside.alarm import ALARM, Reading, leading, site_bars, train_bars
 from lineside.errors import UsageError
 
 
@@ -36,3 +36,9 @@ def test_too_little_traffic_is_refused():
 
 def test_a_train_that_is_half_faulty_keeps_the_bar_for_noise():
     assert train_bars(axles([-1, 50] * 10))["outer"].evidence == ALARM
+
+
+def test_blows_at_the_inner_races_rate_between_those_of_a_flat_name_the_bearing():
+    quiet = dict.fromkeys(("outer", "inner", "roller", "other"), -2.0) | {"wheel_flat": 18.0}
+    assert leading(quiet) == "wheel_flat"
+    assert leading(quiet | {"inner": 6.0}) == "inner"

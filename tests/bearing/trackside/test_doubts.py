@@ -81,3 +81,19 @@ def test_a_rate_too_low_to_hear_a_fault_clears_no_axle(make_pass, flagged, tmp_p
     slow = lineside.Recording(soxr.resample(passing.samples.T, 2, 1).T, 8000)
     findings = lineside.bearing.diagnose(slow, **passing.write(tmp_path))
     assert flagged(findings) == dict.fromkeys(range(1, 5), "sample_rate_too_low")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_microphone_keeps_a_slow_trains_faults_on_their_axles(make_pass, diagnose, seed):
+    faults = {3: ("outer", -11), 7: ("outer", -11), 11: ("inner", -11), 15: ("outer", -11)}
+    findings = diagnose(make_pass(faults, 16, seed, site=ONE, speed_kmh=40))
+    assert {f.item for f in findings if f.verdict == "fault"} <= set(faults)
+    doubted = {f.item for f in findings if f.verdict != "no_fault"}
+    assert len(doubted & set(faults)) >= 3
+    assert all(number in doubted for number in faults if doubted & {number - 1, number + 1})
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_next_axles_fault_does_not_make_a_combined_one(make_pass, diagnose, seed):
+    findings = diagnose(make_pass({3: ("outer", 10), 4: ("inner", 7)}, 8, seed, site=ONE))
+    assert {f.item: f.label for f in findings if f.verdict == "fault"} == {3: "outer", 4: "inner"}

@@ -11,6 +11,8 @@ from lineside.errors import UsageError
 # In nats. Were the odds exact, noise would reach it in one axle of 1,100 at most; as they are
 # cautious, it does so far more seldom (docs/trackside.md).
 ALARM = 7.0
+# Both races are named if the lesser's evidence is this share of the greater's.
+BOTH_RACES = 0.25
 # What a calibrated site allows for each kind of defect: with five kinds, 2% of 200-axle trains.
 _FALSE_ALARMS = 2e-5
 _FEWEST_IN_TRAIN = 8
@@ -65,7 +67,7 @@ def leading(evidence: Mapping[str, float]) -> str:
     if evidence[OTHER] > max(evidence[part], 0) + 3:
         part = OTHER
     # An inner race is loudest once a turn, like a flat, but a flat is quiet in between.
-    lead = 1 if evidence[part] < ALARM - 2 else 2
+    lead = 1 if evidence[part] < ALARM - 2 else 3.5 if part == "inner" else 2
     return FLAT if evidence[FLAT] > lead * evidence[part] else part
 
 

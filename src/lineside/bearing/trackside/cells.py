@@ -24,10 +24,12 @@ _NARROWEST_HZ = 200.0
 _RINGING_HZ = (1500, 2400, 7500, 10_000)
 _ELSEWHERE = 0.2
 _Q = 12.0
-# Steps to the interval of the quickest part's blows, and where two axles' blows must be told apart.
+_SPACING = 0.7
+# Steps to the interval of the quickest part's blows, for a first look and for a suspect.
 COARSE, FINE = 16, 32
 _FEWEST_BLOWS = 8
 _WHITENING_HZ = 300.0
+_GRID = 1024
 _LONGEST_HOP_S = 7e-4
 
 
@@ -61,6 +63,13 @@ class Bands:
         return np.concatenate([by_band, self.mix[len(by_band) :] @ by_band])
 
     @cached_property
+    def responses(self) -> Array:
+        """The share of each band's power that comes from each frequency of a short FFT."""
+        parts = np.abs(np.fft.rfft(self.filters, _GRID)) ** 2
+        power = parts.reshape(2, len(self.centres_hz), -1).sum(axis=0)
+        return power / power.sum(axis=1, keepdims=True)
+
+    @cached_property
     def edges_hz(self) -> list[tuple[float, float]]:
         """The lowest and highest frequency of each row."""
         low, high = self.centres_hz - self.widths_hz / 2, self.centres_hz + self.widths_hz / 2
@@ -73,7 +82,7 @@ def choose_bands(sample_rate: float, nyquist_hz: float, blows_hz: float) -> Band
     narrowest_hz = max(1.5 * blows_hz, _NARROWEST_HZ)
     centres = [min(max(_LOWEST_HZ, 1.5 * narrowest_hz), 0.4 * nyquist_hz)]
     while centres[-1] < min(_HIGHEST_HZ, 0.84 * nyquist_hz):
-        spacing = np.interp(centres[-1], _RINGING_HZ, [2, 1, 1, 2])
+        spacing = _SPACING * np.interp(centres[-1], _RINGING_HZ, [2, 1, 1, 2])
         centres.append(centres[-1] + spacing * max(centres[-1] / _Q, narrowest_hz))
     hz = np.array(centres[:-1])
     widths = np.maximum(hz / _Q, narrowest_hz) * np.interp(hz, _RINGING_HZ, [1.5, 1, 1, 1.5])
@@ -135,13 +144,7 @@ class Cells:
 
         Steps count by their gain, so of all axles, the one that makes the blows has the most.
         """
-        near = np.zeros(len(self.gain), bool)
-        reach = np.arange(-self.grain // 4, self.grain // 4 + 1)
-        near[np.clip(blows[:, None] + reach, 0, len(near) - 1)] = True
-        weights = np.array([near, ~near]) * self.gain
-        heard = weights @ self.heard.T + 1e-9
-        during, between = weights @ (self.power * self.heard).T / heard
-        excess = (during - between) * heard[0] / self.gain.sum()
+        excess, between = self._added(blows, self.grain // 4)
         spans_hz = np.gradient(self.bands.centres_hz)
         # In a band where the blows themselves do not stand out, the difference is chance.
         counts = self.heard[:, blows] * self.gain[blows]
@@ -150,6 +153,25 @@ class Cells:
         real = np.sum(counts * self.power[:, blows], axis=1) / total > (1 + 3 * error) * between
         loud, rest = np.maximum(excess * real, 0) @ spans_hz, between @ spans_hz + 1e-30
         return math.log(loud + 1e-3 * rest), math.log(rest)
+
+    def sharpness(self, blows: Array) -> float:
+        """How far these very steps stand above the rest, as a root sum of squares over kilohertz.
+
+        The Doppler shift smears a ring over the bands of any axle but its own, which lowers this.
+        """
+        excess, between = self._added(blows, 1)
+        contrast = np.maximum(excess, 0) / (between + 1e-30)
+        return math.sqrt(contrast**2 @ np.gradient(self.bands.centres_hz) / 1000)
+
+    def _added(self, blows: Array, reach: int) -> tuple[Array, Array]:
+        """By band, the mean power added within `reach` of the blows, and that far from them."""
+        near = np.zeros((2, len(self.gain)), bool)
+        for row, steps in zip(near, (reach, self.grain // 4), strict=True):
+            row[np.clip(blows[:, None] + np.arange(-steps, steps + 1), 0, len(row) - 1)] = True
+        weights = np.array([near[0], ~near[1]]) * self.gain
+        heard = weights @ self.heard.T + 1e-9
+        during, between = weights @ (self.power * self.heard).T / heard
+        return (during - between) * heard[0] / self.gain.sum(), between
 
 
 def cut(axle: Axle, sound: Array, start_s: float, bands: Bands, grain: int = COARSE) -> Cells:
@@ -166,24 +188,26 @@ def cut(axle: Axle, sound: Array, start_s: float, bands: Bands, grain: int = COA
     hops = math.ceil(step_m / trajectory.speed_ms / _LONGEST_HOP_S)
     along = (np.arange(n_steps * hops) / hops - n_steps / 2) * step_m
     times = trajectory.time_at((start + end) / 2 + along).reshape(n_steps, hops).T
-    colour = np.ones((1, 1), np.float32)
+    gain = np.sum(axle.microphones.array.hear(trajectory, times[0, ::8])[1] ** 2, axis=0)
+    gain = np.interp(times[0], times[0, ::8], gain / gain.max()).astype(np.float32)
+    scale = gain
     if grain == FINE:
-        sound, colour = _whitened(sound, rate, bands.centres_hz)
+        # Correction swells the noise at both ends, which must not decide the spectrum.
+        level = np.interp(np.arange(len(sound)), (times[0] - start_s) * rate, np.sqrt(gain))
+        sound, scale = _whitened(sound * level.astype(np.float32), rate, bands)
     frames = runs(sound[None], (times.reshape(1, -1) - start_s) * rate, n_taps)[0]
     parts = bands.filters @ frames.T
     power = np.square(parts, out=parts).reshape(2, -1, hops, n_steps).sum(axis=(0, 2))
-    gain = np.sum(axle.microphones.array.hear(trajectory, times[0, ::8])[1] ** 2, axis=0)
-    gain = np.interp(times[0], times[0, ::8], gain / gain.max()).astype(np.float32)
-    power *= gain / hops * colour
+    power *= scale / hops
     recorded = frames[:n_steps, [0, -1]].all(axis=1).astype(np.float32)
     return Cells(power, recorded[None], times[0], gain, turn, grain, bands)
 
 
-def _whitened(sound: Array, sample_rate: float, at_hz: Array) -> tuple[Array, Array]:
-    """The sound with a flat spectrum, which cuts a loud ring short, and its spectrum `at_hz`."""
-    size = 1024 * (len(sound) // 1024 + 2)
+def _whitened(sound: Array, sample_rate: float, bands: Bands) -> tuple[Array, Array]:
+    """The sound with a flat spectrum, which cuts a loud ring short, and what each band lost."""
+    size = _GRID * (len(sound) // _GRID + 2)
     spectrum, per_hz = np.fft.rfft(sound, size), size / sample_rate
     smooth = sliding(np.abs(spectrum[None]) ** 2, round(_WHITENING_HZ / 2 * per_hz))[0]
     smooth = np.abs(smooth) / (smooth.mean() + 1e-30) + 1e-5
     white = np.fft.irfft(spectrum / np.sqrt(smooth), size)[: len(sound)]
-    return white * (sound != 0), smooth[np.rint(at_hz * per_hz).astype(int), None]
+    return white * (sound != 0), bands.responses @ smooth[:: size // _GRID, None]

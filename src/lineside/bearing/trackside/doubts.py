@@ -23,7 +23,13 @@ _BESIDE_LOUDER = -1.5, 3.0
 
 
 def doubt_about(
-    assessment: Assessment, hearing: Hearing, reading: Reading, margin: float, *, knocking: bool
+    assessment: Assessment,
+    hearing: Hearing,
+    reading: Reading,
+    margin: float,
+    *,
+    knocking: bool,
+    disputed: bool,
 ) -> Assessment | None:
     """What to say in place of an `assessment` by rhythms alone, if it is in doubt.
 
@@ -33,9 +39,11 @@ def doubt_about(
         The rhythm that it rests on, and by how much that clears the alarm.
     knocking
         Whether the bearing's knocks stand out from those of its train and its site.
+    disputed
+        Whether blows that could raise the alarm were put down to another axle, but may be its own.
     """
     low, high = _BESIDE_LOUDER
-    disputed = hearing.disputed and assessment.verdict == "no_fault"
+    disputed &= assessment.verdict == "no_fault"
     if disputed or (hearing.louder and low < margin < high):
         number = min(hearing.louder, key=lambda number: abs(number - hearing.number))
         return _unknown(

@@ -7,32 +7,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineside.bearing.trackside.alarm import ALARM, Bar, Reading, leading, train_bars
+from lineside.bearing.trackside.alarm import ALARM, BOTH_RACES, Bar, Reading, leading, train_bars
 from lineside.bearing.trackside.axle import Axle
-from lineside.bearing.trackside.cells import FINE, Bands, Cells, choose_bands, cut
+from lineside.bearing.trackside.cells import COARSE, FINE, Bands, Cells, choose_bands, cut
 from lineside.bearing.trackside.crosstalk import leak, taken_by
 from lineside.bearing.trackside.exhibits import plots
 from lineside.bearing.trackside.oddities import KNOCKS, Glance, Oddities, compare, glance, tonality
-from lineside.bearing.trackside.rhythm import FLAT, PARTS, Rhythm, Search
+from lineside.bearing.trackside.rhythm import FLAT, PARTS, RACES, Rhythm, Search
 from lineside.bearing.trackside.rows import widened
 from lineside.errors import InputError
 from lineside.evidence import Evidence, Sound
 from lineside.message import Message
 from lineside.recording import Array
 
-# Evidence, in nats, from which a rhythm is checked against its neighbours, and is measured.
+# Evidence, in nats, from which a rhythm is heard finely, and from which it is measured.
 _TRACE = 0.3
 _SUSPECT = 2.0
 # Faint, distant blows still add evidence, since each is weighed by its clarity.
 _REACH = 3.2
 _MOST_OWNERS = 4
-# Evidence in this range, once louder blows are struck out, is weighed again in finer cells.
-_UNSETTLED = 0.0, 2 * ALARM
-# Blows cannot be placed between axles whose log powers differ by less: a flat's few, or others.
-_FLAT_LEAD = 0.2
-_LEAD = 0.05
-# In deciding which axle makes a sound, 10% more power counts as 4 nats of better timing.
-_POWER_NATS = 40
+# In deciding which axle makes a sound, 10% more power counts as about a nat of better timing, and
+# faint blows that are 10% sharper as 3.
+_POWER_NATS = 12
+_SHARPNESS_NATS = 30
+# A flat counts as being as sharp as a ring of its level: so many times its share of the power.
+_FLAT_SHARPNESS = 2.0
+# The timing of its few blows says less about where it is.
+_FLAT_TIMING = 0.3
+# Blows cannot be placed between axles whose claims differ by less, or a flat's log powers.
+_LEAD = 6.0
+_FLAT_LEAD = 0.35
 # Wheels have resonances of their own, and stray knocks: hints alone must raise no alarm.
 _MOST_HINTED = 4.0
 _FEWEST_TO_COMPARE = 4
@@ -51,7 +55,7 @@ class Hearing:
     louder
         The numbers of the axles whose blows were taken out of its sound.
     disputed
-        Whether those blows were about as loud here, and so may be its own after all.
+        What was first heard, if those blows were about as plain here and may be its own after all.
     train
         The number, side and distance behind the first axle of every bearing in the pass.
     evidence
@@ -66,7 +70,7 @@ class Hearing:
     bars: Mapping[str, Bar]
     oddities: Oddities
     louder: tuple[int, ...]
-    disputed: bool
+    disputed: Mapping[str, Reading]
     train: tuple[tuple[int, str, float], ...]
     evidence: tuple[Evidence, ...]
 
@@ -86,16 +90,18 @@ class _Heard:
     spectrum: Array
     glance: Glance
     exhibits: tuple[Evidence, ...]
+    # That of its best rhythm's blows, with those that were struck out along with a louder axle's.
+    log_power: float
+    sharpness: float
     # The sound and the cells of a suspect, to be heard again.
     kept: tuple[Array, Cells] | None
+    # Of all the axles that hear a rhythm, this is highest for the one that makes it.
+    claim: float = 0.0
     louder: tuple[int, ...] = ()
-    disputed: bool = False
+    # As first heard, if what was taken out may be its own.
+    disputed: "_Heard | None" = None
     # As first heard, if what was then taken out was hardly louder: the whole train may share it.
     among_equals: "_Heard | None" = None
-
-    @property
-    def log_power(self) -> float:
-        return self.blows[self.best.part].log_power
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,8 +140,7 @@ def _hear_train(train: Sequence[Axle]) -> dict[Axle, Hearing | InputError]:
     for axle in train:
         try:
             if axle not in outcomes:
-                sound = axle.followed()
-                heard[axle] = _hear(axle, sound, cut(axle, sound, axle.start_s, bands))
+                heard[axle] = _listen(axle, bands)
         except InputError as error:
             outcomes[axle] = error.with_traceback(None)
     _silence_neighbours(heard)
@@ -159,8 +164,8 @@ def _hear_train(train: Sequence[Axle]) -> dict[Axle, Hearing | InputError]:
                 for axle, swelling in zip(axles, swellings, strict=True)
             ]
         )
-        for axle, own in readings.items():
-            its = heard[axle]
+        for axle, swelling in zip(axles, swellings, strict=True):
+            own, its = readings[axle], heard[axle]
             outcomes[axle] = Hearing(
                 number=axle.number,
                 side=side,
@@ -170,7 +175,7 @@ def _hear_train(train: Sequence[Axle]) -> dict[Axle, Hearing | InputError]:
                 bars=bars,
                 oddities=odd[axle],
                 louder=its.louder,
-                disputed=its.disputed,
+                disputed=_readings(axle, its.disputed, swelling, bands) if its.disputed else {},
                 train=places,
                 evidence=its.exhibits,
             )
@@ -190,10 +195,19 @@ def _lacking(axle: Axle) -> InputError | None:
     )
 
 
-def _hear(axle: Axle, sound: Array, cells: Cells) -> _Heard:
+def _listen(axle: Axle, bands: Bands) -> _Heard:
+    """Hear an axle in coarse cells, or in fine ones if those show a trace of a rhythm."""
     assert axle.geometry is not None
-    search = Search(cells, axle.geometry.orders)
-    rhythms = search.rhythms()
+    sound = axle.followed()
+    for grain in (COARSE, FINE):
+        search = Search(cut(axle, sound, axle.start_s, bands, grain), axle.geometry.orders)
+        if max(rhythm.evidence for rhythm in search.rhythms.values()) < _TRACE:
+            break
+    return _hear(axle, sound, search)
+
+
+def _hear(axle: Axle, sound: Array, search: Search) -> _Heard:
+    rhythms = search.rhythms
     best = rhythms[leading({part: rhythm.evidence for part, rhythm in rhythms.items()})]
     steps = {
         part: search.blows(rhythm)
@@ -210,8 +224,14 @@ def _hear(axle: Axle, sound: Array, cells: Cells) -> _Heard:
         Sound("sound", title, sound[::step], axle.sample_rate / step),
     )
     seen = glance(search, sound, axle.sample_rate)
-    kept = (sound, cells) if best.evidence > _TRACE else None
-    return _Heard(rhythms, blows, best, search.spectrum, seen, exhibits, kept)
+    log_power, sharpness, kept = blows.get(best.part, _Blows()).log_power, 0.0, None
+    if best.evidence > _TRACE:
+        if best.part == FLAT:  # a thud has no ring to smear
+            sharpness = _FLAT_SHARPNESS * np.exp(log_power - blows[FLAT].log_rest)
+        else:
+            sharpness = search.cells.sharpness(steps[best.part]) + 1e-3
+        kept = sound, search.cells
+    return _Heard(rhythms, blows, best, search.spectrum, seen, exhibits, log_power, sharpness, kept)
 
 
 def _measure(search: Search, rhythm: Rhythm, steps: Array, sound: Array, rate: float) -> _Blows:
@@ -225,48 +245,72 @@ def _measure(search: Search, rhythm: Rhythm, steps: Array, sound: Array, rate: f
 def _silence_neighbours(heard: dict[Axle, _Heard]) -> None:
     """From the loudest suspect down, hear each again without the blows of those before it."""
     suspects = [axle for axle, its in heard.items() if its.kept]
-    suspects.sort(key=lambda a: -heard[a].best.evidence - _POWER_NATS * heard[a].log_power)
-    owners: list[Axle] = []
+    usual = np.median([its.spectrum for its in heard.values()], axis=0) if suspects else 0
     for axle in suspects:
-        own = heard[axle]
-
-        def audible(owner: Axle, share: float, own: _Heard = own) -> float:
-            return heard[owner].log_power + np.log(share) - own.log_power
-
-        # A rough ranking first, so that a train full of faults costs no more for each.
-        near = sorted(owners, key=lambda o: audible(o, 1 / (4 + (o.behind_m - axle.behind_m) ** 2)))
-        near = [o for o in near[-_MOST_OWNERS:] if audible(o, leak(o, axle)) > np.log(0.2)]
-        if near and own.kept:
-            sound, cells = own.kept
-            rest = _without({owner: heard[owner] for owner in near}, axle, own, sound, cells)
-            if rest and _UNSETTLED[0] < rest.best.evidence < _UNSETTLED[1]:
-                cells = cut(axle, sound, axle.start_s, cells.bands, FINE)
-                louder = {owner: heard[owner] for owner in near if owner.number in rest.louder}
-                rest = _without(louder, axle, own, sound, cells) or rest
-            heard[axle] = rest or own
+        its = heard[axle]
+        # Any blow stands out more where there is less noise, as at the end of a train.
+        sharpness = its.sharpness * np.exp(np.median(its.spectrum - usual))
+        loud = _POWER_NATS * its.log_power - _SHARPNESS_NATS * np.log1p(1 / sharpness)
+        timing = its.best.evidence * (_FLAT_TIMING if its.best.part == FLAT else 1)
+        heard[axle] = replace(its, claim=timing + loud)
+    suspects.sort(key=lambda axle: -heard[axle].claim)
+    owners: dict[Axle, _Heard] = {}
+    for axle in suspects:
+        heard[axle] = _without(owners, axle, heard[axle], heard[axle].best)
         if heard[axle].best.evidence > ALARM - 2:
-            owners.append(axle)
+            owners[axle] = heard[axle]
+    # What passes for a defect of the other race too may be a quieter axle's.
+    for axle, own in owners.items():
+        lesser, greater = sorted((own.rhythms[part] for part in RACES), key=lambda r: r.evidence)
+        if lesser.evidence > max(ALARM, BOTH_RACES * greater.evidence):
+            alike = {o: its for o, its in owners.items() if its.best.part == lesser.part}
+            rest = _without(alike, axle, own, lesser).rhythms[lesser.part]
+            heard[axle] = replace(own, rhythms={**own.rhythms, lesser.part: rest})
 
 
-def _without(
-    owners: Mapping[Axle, _Heard], axle: Axle, own: _Heard, sound: Array, cells: Cells
-) -> _Heard | None:
-    """An axle heard again without the blows of `owners`, if any of theirs are in its sound."""
+def _without(owners: Mapping[Axle, _Heard], axle: Axle, own: _Heard, rhythm: Rhythm) -> _Heard:
+    """An axle heard again without the blows of any `owners` that could pass for its `rhythm`."""
+    assert axle.geometry is not None
+    assert own.kept is not None
+    sound, cells = own.kept
+
+    def audible(owner: Axle, share: float) -> float:
+        return owners[owner].log_power + np.log(share) - own.blows[rhythm.part].log_power
+
+    # A rough ranking first, so that a train full of faults costs no more for each.
+    near = sorted(owners, key=lambda o: audible(o, 1 / (4 + (o.behind_m - axle.behind_m) ** 2)))
     masks = {}
-    for owner, its in owners.items():
-        mask = taken_by(owner, its.best, its.log_power, axle, cells, own.best.evidence)
-        if mask is not None:
-            masks[owner] = mask
+    for owner in near[-_MOST_OWNERS:]:
+        if owner is not axle and audible(owner, leak(owner, axle)) > np.log(0.2):
+            its = owners[owner]
+            mask = taken_by(owner, its.best, its.log_power, axle, cells, rhythm.evidence)
+            if mask is not None:
+                masks[owner] = mask
     if not masks:
-        return None
+        return own
     cells = replace(cells, heard=cells.heard * ~np.any(list(masks.values()), axis=0))
-    lead = min(owners[owner].log_power for owner in masks) - own.log_power
-    sure = _FLAT_LEAD if own.best.part == FLAT else _LEAD
+    louder = [owners[owner] for owner in masks]
+    rest = _hear(axle, sound, Search(cells, axle.geometry.orders))
     return replace(
-        _hear(axle, sound, cells),
+        rest,
+        claim=own.claim,
+        log_power=own.log_power if rest.best.part == own.best.part else rest.log_power,
         louder=tuple(sorted({owner.number for owner in masks})),
-        among_equals=own if lead < 1 else None,
-        disputed=own.best.evidence > ALARM and lead < sure,
+        among_equals=own if min(its.log_power for its in louder) < own.log_power + 1 else None,
+        disputed=own if _disputed(own, louder) else None,
+    )
+
+
+def _disputed(own: _Heard, louder: Sequence[_Heard]) -> bool:
+    """Whether an axle may after all make the blows that were put down to `louder` ones."""
+    if own.best.evidence < ALARM - 2:
+        return False
+    if own.best.evidence > 2 * ALARM and all(its.log_power < own.log_power for its in louder):
+        return True
+    return any(
+        its.claim < own.claim + _LEAD
+        or (FLAT in (own.best.part, its.best.part) and its.log_power < own.log_power + _FLAT_LEAD)
+        for its in louder
     )
 
 

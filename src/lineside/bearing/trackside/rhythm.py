@@ -16,7 +16,8 @@ from lineside.recording import Array
 FLAT = "wheel_flat"
 OTHER = "other"
 # A cage strikes less than once in two turns, and a pass lasts four or five: it shows as knocks.
-PARTS = ("outer", "inner", "roller")
+RACES = ("outer", "inner")
+PARTS = (*RACES, "roller")
 
 # A wheel's true diameter over its nominal one, which the interval between blows follows.
 WEAR = np.arange(0.9, 1.045, 0.0125)
@@ -31,10 +32,11 @@ _FAINT = 6.0
 # no other row is granted more than a doubt.
 _PROMISING = -2.0
 _MOST_ROWS = 4
+_GAPPED_ROWS = 10
 _DOUBT = -2.5
 _NOTHING = -30.0
 # A flat is weighed if the weaker of a row's two loudest knocks gives this much.
-_KNOCK = 3.5
+_KNOCK = 1.0
 # A flat thuds. What rings only higher, once a turn, is more likely an inner race in its load zone.
 _THUD_HZ = 2400.0
 # A wheel size whose lines are this much less likely than the best size's is not weighed.
@@ -120,8 +122,9 @@ class Search:
         own = slice(len(self.spectrum))
         return Lines(self.excess[own] * self.clarity[own], self.cells, max(self.orders.values()))
 
+    @cached_property
     def rhythms(self) -> dict[str, Rhythm]:
-        """Weigh each part, a flat, and blows at any other rate."""
+        """The support for each part, a flat, and blows at any other rate."""
         trials, orders, odds, spans = _trials(*(self.orders[name] for name in (*PARTS, "cage")))
         likelihoods = np.exp(np.minimum(self.lines.evidence(trials), 80)) * odds[:, None]
         starts = [span.start for span in spans.values()]
@@ -135,7 +138,10 @@ class Search:
                 ceiling, least = _NOTHING, max(0.7 * max(totals), 0)
             likeliest = tried[likelihoods[span].argmax(axis=0)]
             found[part] = rhythm = Rhythm(part, np.minimum(sketch, ceiling), likeliest)
-            if total > least:
+            # Where another axle's blows were struck out, the gaps beat too, and mislead the lines.
+            if part in RACES and len(self.cells.heard) > 1:
+                found[part] = self.weigh(rhythm, tried, prior, np.argsort(sketch)[-_GAPPED_ROWS:])
+            elif total > least:
                 rows = _best(sketch, -7)
                 near = _plausible(tried, likelihoods[span, rows].sum(axis=1))
                 found[part] = self.weigh(rhythm, tried[near], prior[near], rows)

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from lineside.bearing.advice import PART_NAMES, fault_advice
-from lineside.bearing.trackside.alarm import ALARM, Bar, Reading, leading
+from lineside.bearing.trackside.alarm import ALARM, BOTH_RACES, Bar, Reading, leading
 from lineside.bearing.trackside.doubts import ODD, doubt_about
 from lineside.bearing.trackside.exhibits import draw_train
 from lineside.bearing.trackside.hearing import Hearing
 from lineside.bearing.trackside.oddities import KNOCKS
-from lineside.bearing.trackside.rhythm import FLAT, OTHER, PARTS
+from lineside.bearing.trackside.rhythm import FLAT, OTHER, PARTS, RACES
 from lineside.evidence import Measurement, Tone
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment, Candidate
 from lineside.message import Message
@@ -19,6 +19,8 @@ _TONES: dict[str, Tone] = {"no_fault": "good", "unknown": "doubt", "fault": "bad
 # Blows this loud, relative to the rest of the axle's sound, call for action.
 _ACT_DB = -3.0
 _FAINTEST_DB = -17.0
+# In nats from the alarm: blows that are fainter are not worth a doubt about whose they are.
+_NEAR_ALARM = -2.0
 
 
 def assess_pass(hearings: Sequence[Hearing], site: Mapping[str, Bar]) -> list[Assessment]:
@@ -51,7 +53,14 @@ def _assess(hearing: Hearing, site: Mapping[str, Bar]) -> Assessment:
     severity = _severity(margin, reading)
     label = "healthy" if margin <= 0 else "combined" if _both_races(hearing, margins) else part
     assessment = _quiet(hearing) if margin <= 0 else _alarm(hearing, label, reading, severity)
-    if doubt := doubt_about(assessment, hearing, reading, margin, knocking=knocking):
+    disputed = any(
+        _margin(hearing, site, part, first) > _NEAR_ALARM
+        for part, first in hearing.disputed.items()
+        if part != KNOCKS
+    )
+    if doubt := doubt_about(
+        assessment, hearing, reading, margin, knocking=knocking, disputed=disputed
+    ):
         assessment = doubt
         if margin > 0 or doubt.reason in ODD:  # it ranks above every quiet axle
             severity = SEVERITY_INSPECT * (1 - 0.001 / (1 + max(margin, 0)))
@@ -67,13 +76,14 @@ def _assess(hearing: Hearing, site: Mapping[str, Bar]) -> Assessment:
     )
 
 
+def _margin(hearing: Hearing, site: Mapping[str, Bar], part: str, reading: Reading) -> float:
+    return min(bar.margin(reading) for bar in (hearing.bars[part], site.get(part, Bar())))
+
+
 def _margins(hearing: Hearing, site: Mapping[str, Bar]) -> dict[str, float]:
     """By how much each kind of defect clears the highest of its bars."""
     readings = hearing.readings
-    margins = {
-        part: min(bar.margin(reading) for bar in (hearing.bars[part], site.get(part, Bar())))
-        for part, reading in readings.items()
-    }
+    margins = {part: _margin(hearing, site, part, reading) for part, reading in readings.items()}
     # Chance knocks and machinery pass for these more easily than for a bearing's own rates.
     for part in (FLAT, OTHER):
         margin = min(margins[part] - 1.5, readings[part].level_db - _FAINTEST_DB)
@@ -87,8 +97,8 @@ def _margins(hearing: Hearing, site: Mapping[str, Bar]) -> dict[str, float]:
 
 
 def _both_races(hearing: Hearing, margins: Mapping[str, float]) -> bool:
-    weaker, stronger = sorted(hearing.readings[part].evidence for part in ("outer", "inner"))
-    return min(margins["outer"], margins["inner"]) > 2 and weaker > 0.25 * stronger
+    weaker, stronger = sorted(hearing.readings[part].evidence for part in RACES)
+    return min(margins["outer"], margins["inner"]) > 2 and weaker > BOTH_RACES * stronger
 
 
 def _severity(margin: float, reading: Reading) -> float:
