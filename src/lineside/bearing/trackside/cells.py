@@ -160,7 +160,8 @@ class Cells:
         The Doppler shift smears a ring over the bands of any axle but its own, which lowers this.
         """
         excess, between = self._added(blows, 1)
-        contrast = np.maximum(excess, 0) / (between + 1e-30)
+        # Blows in quick succession can leave no step between them.
+        contrast = np.maximum(excess, 0) / np.where(between > 0, between, np.inf)
         return math.sqrt(contrast**2 @ np.gradient(self.bands.centres_hz) / 1000)
 
     def _added(self, blows: Array, reach: int) -> tuple[Array, Array]:
