@@ -47,7 +47,7 @@ def add_verbs(app: typer.Typer, asset_name: str) -> None:
         how: dict[str, Any] = {"model": model, "jobs": jobs, "scheduler": scheduler}
         show = partial(show_findings, as_json=as_json, csv=csv, report=report)
         if history is None:
-            show(diagnose(asset, gathered, progress=True, **how))
+            show(diagnose(asset, gathered, progress=True, bulk=bool(report), **how))
             return
         from lineside.fleet import History
         from lineside.fleet.ingest import ingest

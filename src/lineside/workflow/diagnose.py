@@ -35,14 +35,18 @@ def diagnose_each(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
+    bulk: bool = True,
 ) -> Iterator[list[Finding]]:
-    """Yield the findings of each input that `gather` found, in their order."""
+    """Yield the findings of each input that `gather` found, in their order.
+
+    Without `bulk`, their plots and sounds are dropped before they would cross processes.
+    """
     if model is not None:
         from lineside.workflow.model import model_for
 
         model = model_for(asset, model)
     method = model.learner if model else asset.method("default")()
-    work = partial(_findings, asset, method, model)
+    work = partial(_findings if bulk else _light_findings, asset, method, model)
     items = require_options(gathered, method)
     title = "Diagnosing" if progress else None
     if scheduler is None:
@@ -122,6 +126,10 @@ def _findings(
         )
         for (case, _), found in zip(prepared, assessments, strict=True)
     ]
+
+
+def _light_findings(*arguments: Any) -> list[Finding]:
+    return [finding.without_bulk() for finding in _findings(*arguments)]
 
 
 def _from_anywhere(item: Case | Rejected) -> Case | Rejected:

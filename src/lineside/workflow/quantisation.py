@@ -33,7 +33,7 @@ def write_if_agreeing(
     fresh = {s.fingerprint: gathered[s.input] for s in firsts if s.fingerprint not in model.seen}
 
     def findings(by: Model) -> list[Finding]:
-        return [one.without_bulk() for one in diagnose(asset, [*fresh.values()], model=by)]
+        return list(diagnose(asset, [*fresh.values()], model=by, bulk=False))
 
     exact = findings(model)
     _require_enough(exact)
