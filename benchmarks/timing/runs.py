@@ -1,5 +1,6 @@
 """One timing: a verb of a subject, on one size of input, through one interface or by a peer."""
 
+import gc
 import pickle
 import sys
 import time
@@ -87,9 +88,10 @@ class Bench(ExitStack):
         if cell.way != "cli" and (kind, cell.peer) not in self.warm:
             self.warm.add((kind, cell.peer))
             run(Cell(self.subject.verbs[0], "small", kind, cell.peer), TAKES)
+        gc.collect()  # or one timing pays for walking all that the others have loaded
         runs = [run(cell, 0)]
         quick = runs[0]["seconds"] < QUICK_S or (cell.way, cell.size) == ("http", "small")
-        if repeatable and cell.size != "tenfold" and quick:
+        if repeatable and quick:
             runs += [run(cell, take) for take in range(1, TAKES)]
         return runs[0] | {"seconds": median(one["seconds"] for one in runs)}
 
