@@ -28,18 +28,17 @@ from lineside.power_equipment.physics import withheld
 from lineside.power_equipment.senses import Hearing, Opinion, Sight
 from lineside.recording import Array
 from lineside.workflow.classifier import Labelled
-from lineside.workflow.verdicts import judge
+from lineside.workflow.verdicts import Doubt, judge, withdrawn
 
 # An input counts fully up to the first strangeness, and not at all from the second.
 _FADING = (1.0, 1.5)
 _LEAD = 2.0
 # An all-clear is withheld if this many seconds of the sound speak for a fault, by these odds.
 _PASSING_SECONDS, _PASSING_ODDS = 2, 5.0
-_PASSING = Assessment(
-    verdict="unknown",
-    reason="intermittent",
-    summary=Message("Most of the sound is healthy, but some seconds of it resemble a fault."),
-    advice=Message("Record it again for longer, and have it inspected if they return."),
+_PASSING = Doubt(
+    "intermittent",
+    Message("Most of the sound is healthy, but some seconds of it resemble a fault."),
+    Message("Record it again for longer, and have it inspected if they return."),
 )
 _IGNORED = {
     "photo": Message("The photo is unlike those that the model learnt, so it counted for less."),
@@ -183,18 +182,13 @@ class PhotoAndSound(Observer, Labelled):
         least = self.settings.clear_from if healthy else self.lead * second.probability
         if first.probability >= least:
             return found
-        return replace(
-            found,
-            verdict="unknown",
-            reason="uncertain",
-            label=None,
-            summary=Message(
-                "The model cannot decide between {first} and {second}.",
-                first=first.label,
-                second=second.label,
-            ),
-            advice=Message("Record it again, and have it inspected if the doubt remains."),
+        summary = Message(
+            "The model cannot decide between {first} and {second}.",
+            first=first.label,
+            second=second.label,
         )
+        advice = Message("Record it again, and have it inspected if the doubt remains.")
+        return withdrawn(found, Doubt("uncertain", summary, advice))
 
     def _heat(self, observed: Observation, found: Assessment) -> tuple[Evidence, ...]:
         if not (observed.views and self.sight):

@@ -27,7 +27,7 @@ from lineside.power_equipment.observations import (
     with_physics,
 )
 from lineside.power_equipment.physics import withheld
-from lineside.workflow.verdicts import judge_departure, unfamiliar
+from lineside.workflow.verdicts import Doubt, judge_departure, unfamiliar
 
 _FEWEST = 3
 _DEPARTURES = {
@@ -38,11 +38,10 @@ _SUMMARIES = {
     "photo": Message("A part of the photo is unlike anything in the healthy photos."),
     "sound": Message("The sound departs from the healthy recordings."),
 }
-_BORDERLINE = Assessment(
-    verdict="unknown",
-    reason="uncertain",
-    summary=Message("It is almost as far from the healthy examples as a fault would be."),
-    advice=Message("Record it again, and have it inspected if the doubt remains."),
+_BORDERLINE = Doubt(
+    "uncertain",
+    Message("It is almost as far from the healthy examples as a fault would be."),
+    Message("Record it again, and have it inspected if the doubt remains."),
 )
 
 

@@ -25,6 +25,7 @@ from lineside.power_equipment.physics import BURSTS, NOT_EXAMINED, TOO_LOW, by_p
 from lineside.power_equipment.updating import Updatable
 from lineside.power_equipment.views import Backbone, View
 from lineside.recording import Array
+from lineside.workflow.verdicts import Doubt
 
 INPUTS = ("photo", "sound")
 N_RETAKEN = 2
@@ -83,7 +84,7 @@ class Observation:
     versions: Array | None = None
     physics: Assessment | None = None
     warnings: tuple[Message, ...] = ()
-    doubts: tuple[Assessment, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
 
 
 class Observer(Updatable):
@@ -158,7 +159,7 @@ class Observer(Updatable):
         heard = pair.sound is not None and not self._training
         physics = by_physics(replace(pair, photo=None), as_recorded) if heard else None
         if physics and physics.reason in BURSTS:
-            doubts.insert(0, replace(physics, evidence=()))
+            doubts.insert(0, Doubt(physics.reason, physics.summary, physics.advice))
         return Observation(views, rows, None, physics, tuple(warnings), tuple(doubts))
 
     def augment(self, case: Case, prepared: Observation) -> Observation:

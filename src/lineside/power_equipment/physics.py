@@ -14,6 +14,7 @@ from lineside.power_equipment.advice import advice_for
 from lineside.power_equipment.cases import Pair, pair_of
 from lineside.power_equipment.indicators import Indicators
 from lineside.recording import Array
+from lineside.workflow.verdicts import Doubt, withdrawn
 
 # Where each indicator starts to raise a doubt.
 _ODD_TO_EVEN = 0.03
@@ -30,17 +31,15 @@ _EXCERPT_S = 3
 BURSTS = ("discharge_bursts", "ringing_bursts", "brief_bursts")
 """The reasons of a sound that may hold discharge."""
 
-TOO_LOW = Assessment(
-    verdict="unknown",
-    reason="sample_rate_too_low",
-    summary=Message("No fault was heard, but the sample rate is too low to rule one out."),
-    advice=Message("Record it again at 16 kHz or more."),
+TOO_LOW = Doubt(
+    "sample_rate_too_low",
+    Message("No fault was heard, but the sample rate is too low to rule one out."),
+    Message("Record it again at 16 kHz or more."),
 )
-NOT_EXAMINED = Assessment(
-    verdict="unknown",
-    reason="photo_not_examined",
-    summary=Message("The sound shows no fault, but the photo was not examined."),
-    advice=Message("Look at the photo yourself, or use a model that has learnt photos."),
+NOT_EXAMINED = Doubt(
+    "photo_not_examined",
+    Message("The sound shows no fault, but the photo was not examined."),
+    Message("Look at the photo yourself, or use a model that has learnt photos."),
 )
 
 _BLIND = Message(
@@ -106,19 +105,12 @@ def by_physics(pair: Pair, indicators: Indicators | None = None) -> Assessment:
     return withheld(found, NOT_EXAMINED)
 
 
-def withheld(found: Assessment, doubt: Assessment) -> Assessment:
+def withheld(found: Assessment, doubt: Doubt) -> Assessment:
     """If `found` is an all-clear, make it ``unknown``, with the reason and words of `doubt`."""
     if found.verdict != "no_fault":
         return found
-    return replace(
-        found,
-        verdict="unknown",
-        reason=doubt.reason,
-        label=None,
-        severity=SEVERITY_INSPECT if doubt.reason in BURSTS else found.severity,
-        summary=doubt.summary,
-        advice=doubt.advice,
-    )
+    severity = SEVERITY_INSPECT if doubt.reason in BURSTS else found.severity
+    return withdrawn(found, doubt, severity=severity)
 
 
 def excerpt(samples: Array, sample_rate: float) -> Sound:

@@ -32,7 +32,7 @@ from lineside.relay_sound.verdicts import (
     too_many,
     with_rate_checked,
 )
-from lineside.workflow.verdicts import ABNORMAL, judge_departure
+from lineside.workflow.verdicts import ABNORMAL, judge_departure, withdrawn
 
 _MOST_MAPS, _MOST_SIGNATURES, _MOST_TO_PAIR = 100, 300, 2000
 # Departures: from the first there is no all-clear, and from the second one click is clearly odd.
@@ -176,7 +176,7 @@ class HealthyOnly(Described):
         else:
             return found
         # Nothing wrong was established, so it keeps the rank that its departure gives it.
-        return replace(doubted(found, doubt), severity=found.severity)
+        return withdrawn(found, doubt)
 
     def _shown(self, where: Difference, start_s: float) -> list[Evidence]:
         """The map on an even scale of frequency, highest first, and its peak."""

@@ -1,24 +1,14 @@
 """Rules that every way of judging a relay shares."""
 
-from dataclasses import replace
-from typing import NamedTuple
-
 from lineside.finding import SEVERITY_INSPECT, Assessment
 from lineside.message import Message
 from lineside.recording import Array
 from lineside.relay_sound.clips import ClipSettings, Heard
+from lineside.workflow.verdicts import Doubt, withdrawn
 
 _ENOUGH_HZ = 16_000
 # Among fewer clips than this, none can be told to be a stray.
 FEW = 8
-
-
-class Doubt(NamedTuple):
-    """Why a verdict is ``unknown``."""
-
-    reason: str
-    summary: Message
-    advice: Message
 
 
 NO_CLICK = Doubt(
@@ -68,9 +58,8 @@ def odd_few(suspect: Array) -> Doubt:
 
 
 def doubted(found: Assessment, doubt: Doubt) -> Assessment:
-    """`found` as ``unknown``, with its candidates and evidence."""
-    severity = max(found.severity or 0, SEVERITY_INSPECT)
-    return replace(found, verdict="unknown", label=None, severity=severity, **doubt._asdict())
+    """`found` as ``unknown``, ranked among those to inspect."""
+    return withdrawn(found, doubt, severity=max(found.severity or 0, SEVERITY_INSPECT))
 
 
 def too_many(suspect: Array) -> bool:

@@ -14,6 +14,7 @@ from lineside.track_circuit import words
 from lineside.track_circuit.channels import FAR_END, INDEX
 from lineside.track_circuit.reading import Reference
 from lineside.track_circuit.section import Section
+from lineside.workflow.verdicts import Doubt, withdrawn
 
 
 def qualified(
@@ -35,9 +36,11 @@ def qualified(
 
     def one(own: Assessment, measured: tuple[bool, ...]) -> Assessment:
         if own.verdict == "no_fault" and not any(measured[index] for index in FAR_END):
-            own = _withdrawn(own, "missing_channel", _NO_FAR_END, _MEASURE_IT)
+            doubt = Doubt("missing_channel", _NO_FAR_END, _MEASURE_IT)
+            own = withdrawn(own, doubt, severity=SEVERITY_INSPECT)
         elif own.verdict == "no_fault" and suspect:
-            own = _withdrawn(own, "doubtful_reference", *_doubtful(suspect))
+            doubt = Doubt("doubtful_reference", *_doubtful(suspect))
+            own = withdrawn(own, doubt, severity=SEVERITY_INSPECT)
         more = cautions(measured)
         return replace(own, warnings=(*own.warnings, *more)) if more else own
 
@@ -59,11 +62,6 @@ def _cautions(
             "The section has no receive_level, so the margins assume a level of {level}.",
             level=level,
         )
-
-
-def _withdrawn(found: Assessment, reason: str, summary: Message, advice: Message) -> Assessment:
-    found = replace(found, verdict="unknown", reason=reason, label=None, summary=summary)
-    return replace(found, advice=advice, severity=SEVERITY_INSPECT)
 
 
 def _doubtful(suspect: str) -> tuple[Message, Message]:

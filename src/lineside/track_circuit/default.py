@@ -18,6 +18,7 @@ from lineside.track_circuit.reading import Reading, Rows, data_of
 from lineside.track_circuit.reference import atlas_for
 from lineside.track_circuit.section import Section
 from lineside.track_circuit.states import HEALTHY
+from lineside.workflow.verdicts import Doubt, withdrawn
 
 
 class Inversion(Learner):
@@ -100,6 +101,5 @@ def _of_recording(reading: Reading, section: Section) -> Assessment:
     if found.verdict == "no_fault" and low is None:
         summary = Message("The voltages are normal, but the carrier has no low-frequency code.")
         advice = Message("Check the transmitter's coding, or exchange it.")
-        found = replace(found, verdict="unknown", reason="no_code", label=None, summary=summary)
-        found = replace(found, advice=advice, severity=SEVERITY_ACT)
+        found = withdrawn(found, Doubt("no_code", summary, advice), severity=SEVERITY_ACT)
     return replace(found, evidence=(*found.evidence, *decoded))

@@ -23,6 +23,7 @@ from lineside.track_circuit.mistakes import find_mistake
 from lineside.track_circuit.section import CLEAR_V, Section
 from lineside.track_circuit.states import BROKEN_RAIL, CAPACITOR, HEALTHY, POOR_SHUNT, TRAIN
 from lineside.track_circuit.weighing import RIVAL, Weighed, weigh
+from lineside.workflow.verdicts import Doubt, withdrawn
 
 _DECISIVE = 0.04  # A channel tells two states apart if they differ by this much there.
 _SOON_DAYS = 60
@@ -269,8 +270,7 @@ def _with_drift(found: Assessment, episode: Episode | None) -> Assessment:
     if episode.drift.days_left > _SOON_DAYS:
         return replace(found, warnings=(drift,))
     advice = Message("Inspect the ballast and the section's equipment before that date.")
-    found = replace(found, verdict="unknown", reason="drift", label=None, summary=drift)
-    return replace(found, advice=advice, severity=SEVERITY_INSPECT)
+    return withdrawn(found, Doubt("drift", drift, advice), severity=SEVERITY_INSPECT)
 
 
 _UNEXPLAINED = Message(

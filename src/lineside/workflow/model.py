@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
@@ -18,6 +17,7 @@ from lineside.io.output import protect
 from lineside.learn.model_file import read_model_file, write_model_file
 from lineside.message import Message
 from lineside.registry import load_asset
+from lineside.workflow.verdicts import Doubt, withdrawn
 
 if TYPE_CHECKING:
     from lineside.workflow.evaluation import Evaluation
@@ -26,6 +26,11 @@ if TYPE_CHECKING:
 # An all-clear means nothing from a model that gives one to most faults.
 MOST_FAULTS_PASSED = 0.5
 ONLY_SIMULATED = Message("The model was trained only on simulated data.")
+_NEVER_MET_REAL = Doubt(
+    "simulated_model",
+    Message("No fault was seen, but by a model that has never met real equipment."),
+    Message("Do not take this as an all-clear. Train on real recordings."),
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -139,24 +144,15 @@ class Model:
             )
         if assessment.verdict != "no_fault":
             return assessment
-        doubt = partial(replace, assessment, verdict="unknown", label=None)
         if self.simulated and not simulated:
-            return doubt(
-                reason="simulated_model",
-                summary=Message(
-                    "No fault was seen, but by a model that has never met real equipment."
-                ),
-                advice=Message("Do not take this as an all-clear. Train on real recordings."),
-            )
+            return withdrawn(assessment, _NEVER_MET_REAL)
         if (passed := self.faults_passed or 0) > MOST_FAULTS_PASSED:
-            return doubt(
-                reason="blind_model",
-                summary=Message(
-                    "No fault was seen, but the model passes {share:.0%} of faulty cases too.",
-                    share=passed,
-                ),
-                advice=Message("Do not take this as an all-clear. Train on more faulty units."),
+            summary = Message(
+                "No fault was seen, but the model passes {share:.0%} of faulty cases too.",
+                share=passed,
             )
+            advice = Message("Do not take this as an all-clear. Train on more faulty units.")
+            return withdrawn(assessment, Doubt("blind_model", summary, advice))
         return assessment
 
 

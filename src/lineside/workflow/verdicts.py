@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,26 @@ ABNORMAL = "abnormal"
 # A missed fault costs more than a second look, so an all-clear needs more than even odds.
 _SURE_OF_FAULT = 0.5
 _SURE_OF_HEALTH = 0.7
+
+
+class Doubt(NamedTuple):
+    """Why a verdict is ``unknown``."""
+
+    reason: str
+    summary: Message
+    advice: Message
+
+
+_UNFAMILIAR = Doubt(
+    "unfamiliar",
+    Message("This is unlike anything that the model was trained on."),
+    Message("Check that the right thing was recorded. If so, have it inspected."),
+)
+
+
+def withdrawn(found: Assessment, doubt: Doubt, **changes: Any) -> Assessment:
+    """`found` as ``unknown``. Its candidates, evidence and severity stay, but for `changes`."""
+    return replace(found, verdict="unknown", label=None, **doubt._asdict(), **changes)
 
 
 def judge(
@@ -88,15 +109,7 @@ def judge_departure(
 
 def unfamiliar(found: Assessment) -> Assessment:
     """Withdraw a verdict: so far from training, it says nothing of the condition, good or bad."""
-    return replace(
-        found,
-        verdict="unknown",
-        reason="unfamiliar",
-        label=None,
-        severity=SEVERITY_INSPECT,
-        summary=Message("This is unlike anything that the model was trained on."),
-        advice=Message("Check that the right thing was recorded. If so, have it inspected."),
-    )
+    return withdrawn(found, _UNFAMILIAR, severity=SEVERITY_INSPECT)
 
 
 def _severity(health: float) -> float:

@@ -14,6 +14,13 @@ from lineside.power_equipment.advice import advice_for
 from lineside.power_equipment.paper.inputs import BAND_SHARE, BANDS, GRID, LOW_HZ, SIDE, Visit
 from lineside.power_equipment.paper.loop import Reading, Trace
 from lineside.recording import Array
+from lineside.workflow.verdicts import Doubt, withdrawn
+
+ONE_MISSING = Doubt(
+    "uncertain",
+    Message("No fault was found, but some show only in the input that is missing."),
+    Message("Give both a photo and a sound of it."),
+)
 
 
 def advised(found: Assessment) -> Assessment:
@@ -33,27 +40,9 @@ def warned(found: Assessment, sign: str, defect: str, times: int) -> Assessment:
         defect=defect,
         times=times,
     )
-    return replace(
-        found,
-        verdict="unknown",
-        reason="early_warning",
-        label=None,
-        summary=summary,
-        advice=Message("Bring its next inspection forward, and look for {defect}.", defect=defect),
-        severity=max(found.severity or 0.0, 0.8 * SEVERITY_INSPECT),
-    )
-
-
-def withheld(found: Assessment) -> Assessment:
-    """`found` without its all-clear, since one of the two inputs is missing."""
-    return replace(
-        found,
-        verdict="unknown",
-        reason="uncertain",
-        label=None,
-        summary=Message("No fault was found, but some show only in the input that is missing."),
-        advice=Message("Give both a photo and a sound of it."),
-    )
+    advice = Message("Bring its next inspection forward, and look for {defect}.", defect=defect)
+    severity = max(found.severity or 0.0, 0.8 * SEVERITY_INSPECT)
+    return withdrawn(found, Doubt("early_warning", summary, advice), severity=severity)
 
 
 def evidence(

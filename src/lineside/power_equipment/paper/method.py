@@ -21,6 +21,7 @@ from lineside.power_equipment.paper.settings import PaperSettings
 from lineside.power_equipment.updating import Updatable
 from lineside.recording import Array
 from lineside.workflow.classifier import strangers
+from lineside.workflow.verdicts import withdrawn
 
 if TYPE_CHECKING:
     from torch import nn
@@ -205,7 +206,7 @@ class Paper(TwoStages, Updatable):
         if found.verdict == "no_fault" and not reading.present.all():
             # From few pairs, it learns which units were healthy by either input alone.
             paired = [example.prepared.present.all() for example in self.kept]
-            found = explain.withheld(found) if np.mean(paired) > 0.5 else found
+            found = withdrawn(found, explain.ONE_MISSING) if np.mean(paired) > 0.5 else found
         return reading, diagnosis, found
 
     def revised(self, confirmed: Sequence[Example], rehearsed: Sequence[Example]) -> Self:
