@@ -55,6 +55,20 @@ def test_regression_on_two_inputs_finds_the_least_squares_line():
     assert not history.accuracy
 
 
+def test_steps_are_those_of_torchs_own_adamw():
+    ours, theirs = (Network(lambda: nn.Linear(4, 2), device="cpu") for _ in range(2))
+    schedule = Schedule(epochs=9, batch_size=97, learning_rate=0.1, weight_decay=0.3, clip=0.3)
+    ours.fit(X, CLASSES, schedule)
+    optimiser = torch.optim.AdamW(theirs.module.parameters(), 0.1, weight_decay=0.3)
+    for _ in range(9):
+        optimiser.zero_grad()
+        scores = theirs.module(torch.tensor(X).float())
+        nn.functional.cross_entropy(scores, torch.tensor(CLASSES).long()).backward()
+        nn.utils.clip_grad_norm_(theirs.module.parameters(), 0.3)
+        optimiser.step()
+    assert ours.predict(X) == pytest.approx(theirs.predict(X), abs=1e-5)
+
+
 def test_stops_early_and_keeps_the_best_epoch():
     network = Network(small, device="cpu")
     schedule = Schedule(epochs=50, learning_rate=0.03, patience=3)

@@ -3,7 +3,7 @@
 Importing the names below does not import torch. Building a `Network` does.
 """
 
-from lineside.nets.network import Network
+from lineside.nets.network import Network, Placed
 from lineside.nets.schedule import History, Schedule
 
-__all__ = ["History", "Network", "Schedule"]
+__all__ = ["History", "Network", "Placed", "Schedule"]

@@ -95,8 +95,11 @@ def within_limit() -> Iterator[None]:
     import torch
 
     usual = torch.get_num_threads()
-    torch.set_num_threads(min(CORES.get() or usual, usual))
+    # Setting the number, even to what it is, makes torch forget the kernels that it has prepared.
+    if fewer := (CORES.get() or usual) < usual:
+        torch.set_num_threads(CORES.get() or usual)
     try:
         yield
     finally:
-        torch.set_num_threads(usual)
+        if fewer:
+            torch.set_num_threads(usual)

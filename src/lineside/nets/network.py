@@ -30,6 +30,24 @@ class NetworkState(dict[str, Any]):
         self.network = network
 
 
+class Placed:
+    """For a method that holds networks: they follow its `device`, also once they are loaded."""
+
+    _device: str | None = None
+
+    @property
+    def device(self) -> str | None:
+        """Where they run; None leaves the choice to them."""
+        return self._device
+
+    @device.setter
+    def device(self, name: str | None) -> None:
+        for held in vars(self).values():
+            if isinstance(held, Network):
+                held.use(name)
+        self._device = name
+
+
 class Network:
     """A network to train, run and save.
 
@@ -58,9 +76,20 @@ class Network:
     ) -> None:
         require_torch()
         self.seed = seed
-        self.device = choose_device(device)
-        with seeded(seed, self.device):
-            self.module: Any = build().to(self.device)
+        self.use(device)
+        with seeded(seed, choose_device("cpu")):
+            self.module: Any = build()
+
+    def use(self, device: str | None) -> None:
+        """Run on `device` from now on. The weights go there when they are next needed."""
+        self.device, self._placed = choose_device(device), False
+
+    def placed(self) -> Any:
+        """The module, on its device."""
+        if not self._placed:
+            self.module.to(self.device)
+            self._placed = True
+        return self.module
 
     def fit(
         self,
@@ -97,7 +126,7 @@ class Network:
         data = inputs, targets
         with within_limit(), naming_full_memory():
             return Training(
-                self.module, self.device, self.seed, schedule, data, validation, loss, title
+                self.placed(), self.device, self.seed, schedule, data, validation, loss, title
             ).run()
 
     def predict(self, inputs: Inputs, *, batch_size: int = 256, coarse: bool = False) -> Any:
@@ -154,6 +183,8 @@ class Network:
         if self.module.training:
             self.module.eval()
         precision = mixed_precision(self.device, True) if coarse else nullcontext()
-        with torch.inference_mode(), precision, within_limit(), naming_full_memory():
-            outputs = self.module(*(torch.from_numpy(array).to(self.device) for array in batch))
+        with within_limit(), naming_full_memory():
+            module = self.placed()
+            with torch.inference_mode(), precision:
+                outputs = module(*(torch.from_numpy(array).to(self.device) for array in batch))
         return tuple(output.float().cpu().numpy() for output in several(outputs))

@@ -135,7 +135,7 @@ def _graph(network: Network) -> bytes:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         # Traced on the CPU, the graph is the same whatever the network was trained on.
-        module = network.module.eval()
+        module = network.placed().eval()
         module = module if network.device.type == "cpu" else deepcopy(module).cpu()
         shapes = batches.dynamic_shapes(module, example)
         program = torch.onnx.export(module, example, dynamic_shapes=shapes, verbose=False)

@@ -35,6 +35,10 @@ class ExportedNetwork(Network):
         self.graph = graph
         self.digest = hashlib.sha256(graph.data).digest()
 
+    def use(self, device: str | None) -> None:
+        if device not in (None, "auto", "cpu"):
+            raise UsageError(f"--device {device}: an exported model runs on the CPU alone.")
+
     def state(self) -> dict[str, Any]:
         return {"onnx": self.graph}
 

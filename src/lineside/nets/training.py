@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from lineside.learn import checkpoints
+from lineside.nets.adamw import AdamW
 from lineside.nets.batches import Inputs, count, in_order, several, take
 from lineside.nets.devices import mixed_precision, seeded
 from lineside.nets.schedule import History, Schedule
@@ -43,10 +44,8 @@ class Training:
     history: History = field(default_factory=History, init=False)
 
     def __post_init__(self) -> None:
-        self.learnt = [p for p in self.module.parameters() if p.requires_grad]
-        self.optimiser = torch.optim.AdamW(
-            self.learnt, weight_decay=self.schedule.weight_decay, fused=True
-        )
+        learnt: list[Tensor] = [p for p in self.module.parameters() if p.requires_grad]
+        self.optimiser: Any = AdamW(learnt, self.schedule.weight_decay)
         self.precision = mixed_precision(self.device, self.schedule.cpu_bfloat16)
         # Also with bfloat16 on a GPU, where cuDNN's recurrent layers are still cast to float16.
         scaled = self.device.type == "cuda" or self.precision.fast_dtype == torch.float16
@@ -102,15 +101,11 @@ class Training:
         if not self.module.training:
             self.module.train()
         rows = self.batches[batch]
-        self.optimiser.param_groups[0]["lr"] = self._rate()
-        self.optimiser.zero_grad()
+        self.optimiser.forget_gradients()
         with seeded(self.seed * 1_000_003 + self.step, self.device):
             loss, right = self._score(self.data, rows)
         self.scaler.scale(loss).backward()
-        if self.schedule.clip:
-            self.scaler.unscale_(self.optimiser)
-            nn.utils.clip_grad_norm_(self.learnt, self.schedule.clip)
-        self.scaler.step(self.optimiser)
+        self.scaler.step(self.optimiser, self._rate(), self.schedule.clip)
         self.scaler.update()
         self.step += 1
         self.sums += loss.item() * len(rows) / total, right / total, time.perf_counter() - start
@@ -180,8 +175,8 @@ class Training:
         """A digest of the network as it starts, its data and its settings."""
         loss = getattr(self.loss, "__qualname__", self.loss)
         digest = hashlib.sha256(repr((self.module, self.seed, self.schedule, loss)).encode())
-        for weight in to_arrays(self.module).values():
-            digest.update(weight.tobytes())
+        for weight in self.module.state_dict().values():
+            digest.update(weight.cpu().contiguous().numpy().data)
         digest.update(bytes(p.requires_grad for p in self.module.parameters()))
         for part in (*self.data, *(self.validation or ())):
             for rows in in_order(part, self.schedule.batch_size):
@@ -190,7 +185,6 @@ class Training:
         return digest.hexdigest()[:32]
 
     def _state(self) -> dict[str, Any]:
-        moments = self.optimiser.state_dict()["state"]
         return {
             "step": self.step,
             "sums": self.sums,
@@ -198,10 +192,7 @@ class Training:
             "weights": to_arrays(self.module),
             "best": self.best,
             "scaler": self.scaler.state_dict(),
-            "optimiser": {
-                index: {name: value.cpu().numpy() for name, value in one.items()}
-                for index, one in moments.items()
-            },
+            "optimiser": self.optimiser.state(),
         }
 
     def _restore(self, state: Mapping[str, Any]) -> None:
@@ -210,8 +201,4 @@ class Training:
         from_arrays(self.module, state["weights"])
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])
-        moments = {
-            int(index): {name: torch.tensor(value) for name, value in one.items()}
-            for index, one in state["optimiser"].items()
-        }
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        self.optimiser.restore(state["optimiser"])

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+import torch
 
 import lineside
 from lineside import UsageError, power_equipment
@@ -56,6 +57,17 @@ def test_it_learns_and_a_model_file_keeps_all_of_it(model, survey, tmp_path):
     assert by_source(findings) == by_source(power_equipment.diagnose(data, model=model, jobs=1))
     assert {"heat_map", "spectrum", "sound_share"} <= {e.name for e in findings[0].evidence}
     assert b"sim0-" not in (tmp_path / "paper.model").read_bytes()
+
+
+def test_a_loaded_model_runs_on_the_device_that_is_asked_for(model, survey, tmp_path, monkeypatch):
+    data = survey("two", change=lambda rows: rows.head(2))
+    model.save(tmp_path / "paper.model")
+    with pytest.raises(UsageError, match="no such device"):
+        power_equipment.evaluate(data, model=tmp_path / "paper.model", device="cuda:99")
+    # A GPU that loses whatever is put on it.
+    monkeypatch.setattr("lineside.nets.network.choose_device", lambda n: torch.device(n or "meta"))
+    scored = power_equipment.evaluate(data, model=tmp_path / "paper.model", device="cpu", jobs=1)
+    assert scored.results[0].accuracy == 1
 
 
 def test_groups_come_from_the_units_past_and_never_from_the_batch(model, survey):

@@ -12,7 +12,7 @@ from lineside.asset import Case, Example
 from lineside.errors import InputError, UsageError
 from lineside.evidence import Evidence
 from lineside.message import Message
-from lineside.nets import History, Schedule
+from lineside.nets import History, Placed, Schedule
 from lineside.nets.devices import require_torch
 from lineside.power_equipment.cases import pair_of
 from lineside.power_equipment.distortion import distorted, seeded_by
@@ -35,7 +35,7 @@ def day_of(case: Case) -> float | None:
     return case.time.replace(tzinfo=case.time.tzinfo or UTC).timestamp() / _DAY_S
 
 
-class PairNetwork(Labelled):
+class PairNetwork(Placed, Labelled):
     """A network that learns from `Visit` objects.
 
     Attributes

@@ -16,7 +16,7 @@ from lineside.learn.calibration import softmax
 from lineside.learn.sounds import SoundClassifier
 from lineside.learn.splits import random_test_set
 from lineside.message import Message
-from lineside.nets import History, Network, Schedule
+from lineside.nets import History, Network, Placed, Schedule
 from lineside.nets.batches import in_order, several
 from lineside.nets.devices import require_torch
 from lineside.options import Options
@@ -35,7 +35,7 @@ _LEAST_RATE_SHARE = 0.95
 _BATCH = 16
 
 
-class Paper(Described, ClipClassifier):
+class Paper(Placed, Described, ClipClassifier):
     """Classifies the `image` of each click with the network called `architecture`.
 
     A network gives any sound some class, so the default method is kept beside it as a `guard`.
