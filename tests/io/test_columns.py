@@ -115,3 +115,22 @@ def test_numbers_read_back(tmp_path_factory, thousandths, mark):
     values = [0.5, *(value / 1000 for value in thousandths)]
     text = "unit;x\n" + "".join(f"a;{value}\n".replace(".", mark) for value in values)
     assert columns(tmp_path_factory.mktemp("t"), text).numbers("x").tolist() == values
+
+
+_DECIMALS = st.sampled_from(["0.50", "-2.25", "1.234", "7", "1e-3", "", " 3.5", "4.5 "])
+_NAMES = st.sampled_from(["a", "b", "", " a", "b\t", "'=c", "轴", "1.50"])
+_ROWS = st.tuples(_NAMES, _DECIMALS, _DECIMALS).map(",".join)
+_ODD_ROWS = st.sampled_from(["", ",,", "a", "a,0.5", "a,0.5,1,", "unit,x,y", ",(V),(A)", "# seen"])
+
+
+@given(st.lists(_ROWS | _ROWS | _ODD_ROWS, max_size=6), st.sampled_from(["", "Title\n\n"]))
+def test_columns_of_decimals_mean_what_their_rows_do(tmp_path_factory, rows, title):
+    folder = tmp_path_factory.mktemp("t")
+    found = columns(folder, title + "\n".join(["unit,x,y", *rows, "z,0.25,1.5"]))
+    table = read_table(folder / "t.csv", expect=["unit"])
+    assert found.lines.tolist() == [row.line for row in table.rows]
+    for name in "xy":
+        np.testing.assert_array_equal(found.numbers(name), np.array(table.numbers(name), float))
+    for name in table.columns:
+        texts, codes = found.categories(name)
+        assert [texts[code] for code in codes] == table.texts(name)

@@ -1,8 +1,9 @@
 """Large tables, read a column at a time. They mean what `read_table` would make of them."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -21,8 +22,8 @@ from lineside.recording import Array
 
 _LINE = "#"  # No normalised name looks like this.
 _FIRST_CELLS = 8
-# The ASCII characters with which a cell may need stripping, or a row be a remark or units.
-_SIGNS = frozenset(" \t\v\f'([")
+# What only the reader of rows takes out of a cell.
+_MARKED = "^(?:=\"|'[=+@-])|[\n\u200b\ufeff]"
 _EITHER_MARK = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 # All before the minutes, the minutes, the seconds, and all after them.
 _CLOCK = (
@@ -62,6 +63,7 @@ class Columns(Cells):
     """The columns below a header, without the empty rows. Each has shape ``(n_rows,)``."""
 
     _frame: pl.DataFrame
+    _header: Header = field(repr=False)
 
     def __len__(self) -> int:
         return self._frame.height
@@ -80,6 +82,8 @@ class Columns(Cells):
 
     def holds_numbers(self, column: str) -> bool:
         """Whether most of the filled cells of `column` are numbers."""
+        if self._is_read(column):
+            return True
         cells = self._cells(column).drop_nulls()
         some = cells.gather_every(len(cells) // 100 + 1)
         some = some.filter(~some.str.contains(NOT_FINITE))
@@ -92,12 +96,17 @@ class Columns(Cells):
 
         Other text is an `InputError` that names the line, or with `text_is_gap` is NaN too.
         """
+        if self._is_read(column):
+            return self._frame[column].to_numpy(writable=True)
         cells = self._cells(column)
         parsed = cells.cast(pl.Float64, strict=False)
         if parsed.null_count() > cells.null_count():
             parsed = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        elif any(decimal_marks([text or ""]) for text in cells.head(_FIRST_CELLS).to_list()):
-            return parsed.to_numpy(writable=True)  # One sure decimal point settles the column.
+        elif (
+            _are_decimals(cells.head(_FIRST_CELLS))
+            or cells.cast(pl.Int64, strict=False).count() == parsed.count()
+        ):
+            return parsed.to_numpy(writable=True)
         values = parsed.to_numpy(writable=True)
         if (doubtful := cells.str.contains(_EITHER_MARK)).any():
             self._scale_thousands(column, values, doubtful.arg_true().to_numpy())
@@ -138,7 +147,7 @@ class Columns(Cells):
 
     def _scale_thousands(self, column: str, values: Array, doubtful: Array) -> None:
         """Correct `values` in the `doubtful` rows, where the mark of ``1.234`` parts thousands."""
-        cells = self._frame[column]
+        cells = self._cells(column)
         either = cells.gather(doubtful)
         # Cells that are spelt alike are read alike, so one of each kind decides for the rest.
         kinds = 2 * either.str.contains(",").to_numpy() + either.str.ends_with("0").to_numpy()
@@ -149,17 +158,28 @@ class Columns(Cells):
                 values[rows] = np.round(1000 * values[rows])
 
     def _cells(self, column: str) -> pl.Series:
+        return (self._texts if self._is_read(column) else self._frame)[column]
+
+    def _is_read(self, column: str) -> bool:
+        """Whether `column` was read as numbers at once."""
         self.require(column)
-        return self._frame[column]
+        return self._frame[column].dtype == pl.Float64
+
+    @cached_property
+    def _texts(self) -> pl.DataFrame:
+        return _as_text(self.source, self._header)
+
+    def _marks_of(self, column: str) -> set[str]:
+        return {"."} if self._is_read(column) else super()._marks_of(column)
 
     def _number_spellings(self, column: str) -> list[str]:
-        cells = self._frame[column]
+        cells = self._cells(column)
         sure = cells.filter(~cells.str.contains(_EITHER_MARK))
         marked = (sure.filter(sure.str.contains(rf"^[^:]*[{mark}]\d")) for mark in ".,")
         return [text for some in marked for text in some.head(100)]
 
     def _time_spellings(self, column: str) -> Iterable[str]:
-        return self._frame[column].str.replace(r"\d\d?:.*", "").drop_nulls().unique()
+        return self._cells(column).str.replace(r"\d\d?:.*", "").drop_nulls().unique()
 
 
 def _split_clock(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -196,24 +216,67 @@ def read_columns(path: str | PathLike[str], *, expect: Collection[str]) -> Colum
     path = Path(path)
     with reading(path):
         header = find_header(layouts_of(path), expect)
-        if isinstance(header.whole, str):
-            body, bare = _from_text(header.whole, header)
-        else:
-            body, bare = header.whole.with_row_index(_LINE, offset=1).slice(header.line), False
-        frame = _tidy(path.name, header, body, bare)
-        return Columns(path.name, header.columns, header.separator, frame)
+        frame = _plain(header)
+        frame = _as_text(path.name, header) if frame is None else frame
+        return Columns(path.name, header.columns, header.separator, frame, header)
 
 
-def _from_text(text: str, header: Header) -> tuple[pl.DataFrame, bool]:
-    """The line numbers, then the cells under the header, then those that stand beyond it.
+def _plain(header: Header) -> pl.DataFrame | None:
+    """The table with its decimals read as numbers, unless anything in it needs tidying."""
+    text = header.whole
+    names = [name or f"{_LINE}{index}" for index, name in enumerate(header.names)]
+    if not isinstance(text, str):
+        return None
+    check_cells(text.count("\n"), len(names) + 2)
+    if not _splits_simply(header) or len(set(names)) < len(names):
+        return None
+    top = zip(*(cells for _, cells in header.top if len(cells) == len(names)), strict=True)
+    decimal = [name for name, cells in zip(names, top, strict=False) if _are_decimals(cells)]
+    try:
+        frame = pl.read_csv(
+            text.encode(),
+            has_header=False,
+            skip_lines=header.line,
+            separator=header.separator,
+            quote_char=None,
+            schema={name: pl.Float64 if name in decimal else pl.String for name in names},
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    # A row with a number in it is not empty, nor a remark, units or the header again.
+    if all(frame[name].has_nulls() for name in decimal):
+        return None
+    if not text.isascii() or any(sign in text for sign in " \t\v\f'" if sign != header.separator):
+        texts = (frame[name] for name in names if name not in decimal)
+        if any(cells.str.contains(rf"^\s|\s$|{_MARKED}").any() for cells in texts):
+            return None
+    return frame.with_row_index(_LINE, offset=header.line + 1)
 
-    Also whether the cells are known to be bare: in ASCII, with no quotes and none of `_SIGNS`.
-    """
+
+def _are_decimals(cells: Iterable[str | None]) -> bool:
+    """One sure decimal point settles a column. ``1.234`` is none: it may be over a thousand."""
+    return any("." in cell and decimal_marks([cell]) == {"."} for cell in filter(None, cells))
+
+
+def _splits_simply(header: Header) -> bool:
+    """Whether each separator below the header of a text ends a cell."""
+    text = str(header.whole)
+    quoted = text.count("\n", 0, max(text.rfind('"'), 0)) >= header.line
+    return header.separator in ",;\t|" and not quoted
+
+
+def _as_text(source: str, header: Header) -> pl.DataFrame:
+    if isinstance(header.whole, str):
+        return _tidy(source, header, _from_text(header.whole, header))
+    return _tidy(source, header, header.whole.with_row_index(_LINE, offset=1).slice(header.line))
+
+
+def _from_text(text: str, header: Header) -> pl.DataFrame:
+    """The line numbers, then the cells under the header, then those that stand beyond it."""
     separator, width = header.separator, len(header.names)
-    check_cells(text.count("\n"), width + 2)
-    body = "".join(text.split("\n", header.line)[header.line :])
     names = [f"c{index}" for index in range(width + 2)]
-    if '"' not in body and separator in ",;\t|":
+    if _splits_simply(header):
+        body = "".join(text.split("\n", header.line)[header.line :])
         frame = pl.read_csv(
             (separator.join(names) + "\n" + body).encode(),
             separator=separator,
@@ -221,32 +284,28 @@ def _from_text(text: str, header: Header) -> tuple[pl.DataFrame, bool]:
             infer_schema=False,
             truncate_ragged_lines=True,
         )
-        bare = body.isascii() and not any(sign in body for sign in _SIGNS - {separator})
-        return frame.with_row_index(_LINE, offset=header.line + 1), bare
+        return frame.with_row_index(_LINE, offset=header.line + 1)
     schema = {_LINE: pl.UInt32} | dict.fromkeys(names, pl.String)
     blocks, padding = [pl.DataFrame(schema=schema)], [""] * len(names)
-    while block := list(islice(header.below, 20_000)):
+    below = header.below
+    while block := list(islice(below, 20_000)):
         rows = ((line, *cells, *padding)[: len(schema)] for line, cells in block)
         blocks.append(pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col"))
-    return pl.concat(blocks, rechunk=True), False
+    return pl.concat(blocks, rechunk=True)
 
 
-def _tidy(source: str, header: Header, body: pl.DataFrame, bare: bool) -> pl.DataFrame:
+def _tidy(source: str, header: Header, body: pl.DataFrame) -> pl.DataFrame:
     """Name the columns. The few rows that are not plain go through the reader of rows."""
     names, cells = header.names, pl.exclude(_LINE)
-    signs = []
-    if not bare:
-        stripped = cells.str.strip_chars()
-        body = body.with_columns(pl.when(stripped != "").then(stripped))
-        signs += [
-            pl.any_horizontal(cells.str.contains("^(?:=\"|'[=+@-])|[\n\u200b\ufeff]")),
-            pl.coalesce(cells).str.contains(r"^(?:[(\[]|# )"),
-        ]
+    stripped = cells.str.strip_chars()
+    body = body.with_columns(pl.when(stripped != "").then(stripped))
     body = body.filter(pl.any_horizontal(cells.is_not_null()))
     places = {name: [pl.nth(i + 1) for i, n in enumerate(names) if n == name] for name in names}
     places.pop("", None)
     lead, (first, *_) = next(iter(places.items()))
-    signs += [
+    signs = [
+        pl.any_horizontal(cells.str.contains(_MARKED)),
+        pl.coalesce(cells).str.contains(r"^(?:[(\[]|# )"),
         first.str.to_lowercase().is_in([lead, header.columns[lead].lower()]),
         *(pl.coalesce(same) != other for same in places.values() for other in same[1:]),
     ]

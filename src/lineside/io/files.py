@@ -4,6 +4,7 @@ import os.path
 import re
 import threading
 import warnings
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -197,7 +198,8 @@ def _encodings(raw: bytes) -> list[str]:
     """The encodings to offer: given all, the library misjudges a lone ``µs`` or ``轴承``."""
     if raw.startswith((b"\xff\xfe", b"\xfe\xff")) or raw[:4096].count(0) > len(raw[:4096]) / 8:
         return ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-    pairs = [] if raw.isascii() else re.findall(rb"[\x80-\xff]{2}", raw[: 2**24])
+    raw = raw.removeprefix(BOM_UTF8)
+    pairs = [] if raw.isascii() else re.findall(rb"[\x80-\xff][\x80-\xff]", raw[: 2**24])
     if sum(bool(_COMMON_HANZI.match(pair)) for pair in pairs) > len(pairs) / 2:
         return ["utf_8", "gb18030"]
     return ["ascii", "utf_8", "cp1252", *(["gb18030", "cp1251"] if pairs else [])]

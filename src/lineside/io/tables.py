@@ -114,14 +114,21 @@ class Table(Cells):
 class Header(NamedTuple):
     """A header's separator (empty in a workbook), line number and cells.
 
-    `below` gives the rows under it, and `whole` is the text or sheet that it stands in.
+    `top` holds the first rows under it, and `rest` gives the others once. `whole` is the text or
+    sheet that it stands in.
     """
 
     separator: str
     line: int
     cells: Sequence[str]
-    below: Lines
+    top: Sequence[tuple[int, Sequence[str]]]
+    rest: Lines
     whole: "str | pl.DataFrame"
+
+    @property
+    def below(self) -> Lines:
+        """The rows under it."""
+        return chain(self.top, self.rest)
 
     @property
     def names(self) -> list[str]:
@@ -221,19 +228,23 @@ def find_header(layouts: Iterable[Layout], expect: Collection[str]) -> Header:
             top = list(islice(lines, _TITLE_ROWS))
         except csv.Error:  # Under the wrong separator, a quote may never close.
             continue
+        check_channels(max((len(cells) for _, cells in top), default=0))
+        words = filter(_LETTER.search, {cell for _, cells in top for cell in cells})
+        known = {word for word in words if normalise(word) in wanted}
         for index, (_, cells) in enumerate(top):
-            check_channels(len(cells))
+            if known.isdisjoint(cells):
+                continue
             names = set(map(normalise, filter(_LETTER.search, cells)))
             # A title such as "File: March" has the name too, but fewer columns.
             score = (len(wanted & names), min(len(names), 3))
-            if score[0] and score > best_score:
+            if score > best_score:
                 best, best_score = (separator, top[index:], lines, whole), score
         if best and not separator:
             break
     if best is None:
         raise missing(sorted(wanted))
     separator, ((line, cells), *top), rest, whole = best
-    return Header(separator, line, cells, chain(top, rest), whole)
+    return Header(separator, line, cells, top, rest, whole)
 
 
 def _find_table(source: str, layouts: Iterable[Layout], expect: Collection[str]) -> Table:
