@@ -1,5 +1,7 @@
 """The command line: a thin front that loads only the asset it is asked about."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -54,6 +56,9 @@ def build_app(asset_name: str | None = None) -> typer.Typer:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 all assessed, 1 some could not be, 2 wrong call, 3 failed."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    # Searching the libraries for garbage, as they load and at exit, is a third of a short run.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # a console's code page may lack a file's letters
             stream.reconfigure(errors="backslashreplace")

@@ -5,7 +5,10 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -32,15 +35,6 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
-def _print_json_list(values: Iterable[object]) -> None:
-    """The same for a long list, an item at a time. Unless a person reads it, each takes a line."""
-    encode = json.JSONEncoder(indent=2 if sys.stdout.isatty() else None, allow_nan=False).encode
-    print("[", end="")
-    for index, value in enumerate(values):
-        print("," if index else "", encode(value), sep="\n", end="")
-    print("\n]")
-
-
 def print_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Print aligned columns, leaving out the empty ones. Cells are never cut, or read as markup."""
     from rich.cells import cell_len
@@ -58,10 +52,12 @@ def show_findings(
     stream: Iterable[Finding], *, as_json: bool, csv: Path | None, report: Path | None
 ) -> None:
     """Print findings, write their files, and exit with 1 if some input was not assessed."""
-    findings = _collect(stream, keep_bulk=MOST_WITH_SOUND if report else 0)
-    if as_json:
-        _print_json_list(finding.to_dict() for finding in findings)
+    stream = _printed_as_json(stream) if as_json else stream
+    if report or csv:
+        findings = _collect(stream, keep_bulk=MOST_WITH_SOUND if report else 0)
     else:
+        findings = [replace(finding, evidence=()) for finding in stream]
+    if not as_json:
         _print_findings(findings)
     notes = list(_warnings(findings))
     unjudged = (f for f in findings if f.verdict == "cannot_assess" or f.reason == "no_model")
@@ -128,6 +124,20 @@ def print_written(*paths: Path | None) -> None:
     """Name the files that were written, apart from what a pipe would carry."""
     for path in filter(None, paths):
         print(f"Wrote {path}", file=sys.stderr)
+
+
+def _printed_as_json(stream: Iterable[Finding]) -> Iterator[Finding]:
+    """Pass findings on, and print them all after the last, so that a failed run prints none.
+
+    Unless a person reads it, each takes a line.
+    """
+    encode = json.JSONEncoder(indent=2 if sys.stdout.isatty() else None, allow_nan=False).encode
+    with SpooledTemporaryFile(2**20, "w+") as items:
+        for index, finding in enumerate(stream):
+            print("," if index else "", encode(finding.to_dict()), sep="\n", end="", file=items)
+            yield finding
+        items.seek(0)
+        sys.stdout.writelines(chain("[", items, "\n]\n"))
 
 
 def _collect(stream: Iterable[Finding], keep_bulk: int) -> list[Finding]:

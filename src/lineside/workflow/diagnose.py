@@ -89,10 +89,10 @@ def prepare(asset: Asset, method: Method, item: Case | Rejected) -> list[tuple[C
             try:
                 outcome = method.prepare(case)
             except InputError as error:
-                outcome = error
+                outcome = _detached(error)
             prepared.append((replace(case, data=None), outcome))
     except InputError as error:
-        prepared.append((replace(item, data=None), error))
+        prepared.append((replace(item, data=None), _detached(error)))
     except UsageError:
         raise
     except Exception as error:
@@ -141,6 +141,11 @@ def _from_anywhere(item: Case | Rejected) -> Case | Rejected:
     return replace(item, data=data, options=item.options.model_copy(update=paths))
 
 
+def _detached(error: InputError) -> InputError:
+    """The error without its traceback, whose frames would keep the recording in memory."""
+    return InputError(error.reason, error.message, error.source)
+
+
 def _our_fault(case: Case, error: Exception) -> InputError:
     """A fault of ours must not cost the user the rest of the batch."""
     logger.error("lineside failed on %s", case.source, exc_info=error)
@@ -165,7 +170,7 @@ def _refusal(error: InputError) -> Assessment:
 
 def _finding(asset: Asset, method: Method, case: Case, assessment: Assessment) -> Finding:
     return Finding(
-        **vars(replace(assessment, warnings=(*case.warnings, *assessment.warnings))),
+        **vars(assessment) | {"warnings": (*case.warnings, *assessment.warnings)},
         asset=asset.name,
         method=method.name,
         source=case.source,
