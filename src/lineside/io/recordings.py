@@ -347,7 +347,7 @@ def _blocks(chunks: Iterable[Array], length: int) -> Iterator[Array]:
         while n_held + chunk.shape[1] >= length:
             yield _joined([*held, chunk[:, : length - n_held]])
             chunk, held, n_held = chunk[:, length - n_held :], [], 0
-        held.append(chunk)
+        held += [chunk] if chunk.size else []
         n_held += chunk.shape[1]
     if n_held:
         yield _joined(held)
