@@ -6,7 +6,7 @@ import threading
 import warnings
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from os import PathLike
 from pathlib import Path
@@ -20,8 +20,6 @@ MAX_TEXT_BYTES = 2**29
 MAX_CELLS = 2**27
 MAX_DEPTH = 32
 
-# The warning filters belong to the whole process, so threads must take turns to change them.
-_ONE_READER = threading.RLock()
 _COMMON_HANZI = re.compile(rb"[\xb0-\xd7][\xa1-\xfe]")
 _root: ContextVar[Path | None] = ContextVar("root", default=None)
 
@@ -36,10 +34,32 @@ def confined_to(folder: Path) -> Iterator[None]:
         _root.reset(token)
 
 
+class _Quiet:
+    """Ignores warnings while any thread is inside: their filters belong to the whole process."""
+
+    def __init__(self) -> None:
+        self._turn, self._inside, self._ignoring = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._turn:
+            if not self._inside:
+                self._ignoring.enter_context(warnings.catch_warnings(action="ignore"))
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._turn:
+            self._inside -= 1
+            if not self._inside:
+                self._ignoring.close()
+
+
+_QUIET = _Quiet()
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn whatever goes wrong inside into an `InputError` that names the file, not its folder."""
-    with _ONE_READER, naming(path.name), warnings.catch_warnings(action="ignore"):
+    with _QUIET, naming(path.name):
         try:
             if not _within_reach(path):
                 raise not_found()
