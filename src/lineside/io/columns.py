@@ -1,6 +1,6 @@
 """Large tables, read a column at a time. They mean what `read_table` would make of them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import cached_property
@@ -205,8 +205,13 @@ def _split_clock(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     return frame["hours"], frame["seconds"]
 
 
-def read_columns(path: str | PathLike[str], *, expect: Collection[str]) -> Columns:
-    """Read a table of up to 512 MB. The parameters are those of `read_table`.
+def read_columns(
+    path: str | PathLike[str], *, expect: Collection[str], numeric: Callable[[str], bool] = bool
+) -> Columns:
+    """Read a table of up to 512 MB. `path` and `expect` are as for `read_table`.
+
+    `numeric` says of a normalised name whether its column may be wanted as numbers. It only saves
+    time: those of them that hold decimals are slow to get as text, and the others as numbers.
 
     Raises
     ------
@@ -216,12 +221,12 @@ def read_columns(path: str | PathLike[str], *, expect: Collection[str]) -> Colum
     path = Path(path)
     with reading(path):
         header = find_header(layouts_of(path), expect)
-        frame = _plain(header)
+        frame = _plain(header, numeric)
         frame = _as_text(path.name, header) if frame is None else frame
         return Columns(path.name, header.columns, header.separator, frame, header)
 
 
-def _plain(header: Header) -> pl.DataFrame | None:
+def _plain(header: Header, numeric: Callable[[str], bool]) -> pl.DataFrame | None:
     """The table with its decimals read as numbers, unless anything in it needs tidying."""
     text = header.whole
     names = [name or f"{_LINE}{index}" for index, name in enumerate(header.names)]
@@ -231,7 +236,11 @@ def _plain(header: Header) -> pl.DataFrame | None:
     if not _splits_simply(header) or len(set(names)) < len(names):
         return None
     top = zip(*(cells for _, cells in header.top if len(cells) == len(names)), strict=True)
-    decimal = [name for name, cells in zip(names, top, strict=False) if _are_decimals(cells)]
+    decimal = [
+        name
+        for name, cells in zip(names, top, strict=False)
+        if numeric(name) and _are_decimals(cells)
+    ]
     try:
         frame = pl.read_csv(
             text.encode(),
