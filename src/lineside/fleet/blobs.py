@@ -1,11 +1,12 @@
 """Bulk data in the database, kept once under its checksum."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import BinaryIO
 
 import sqlalchemy as sa
 
+from lineside.fleet.database import insert_rows, where_in
 from lineside.fleet.schema import blobs, findings
 
 _PIECE_BYTES = 2**22
@@ -37,6 +38,15 @@ def put_blob(connection: sa.Connection, checksum: str, content: Iterable[bytes])
         connection.execute(blobs.insert(), {"checksum": checksum, "piece": piece, "data": data})
     if seen.hexdigest() != checksum:
         connection.execute(blobs.delete().where(blobs.c.checksum == checksum))
+
+
+def put_evidence(connection: sa.Connection, by_checksum: Mapping[str, bytes]) -> None:
+    """Keep those of these plots and sounds that are not kept yet."""
+    kept = where_in(connection, sa.select(blobs.c.checksum), blobs.c.checksum, list(by_checksum))
+    new = by_checksum.keys() - {row.checksum for row in kept}
+    insert_rows(
+        connection, blobs, [{"checksum": c, "piece": 0, "data": by_checksum[c]} for c in new]
+    )
 
 
 def read_blob(connection: sa.Connection, checksum: str | None) -> Iterator[bytes]:

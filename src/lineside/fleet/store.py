@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from lineside.evidence import json_number
 from lineside.finding import SEVERITY_ACT, Finding
 from lineside.fleet.arrival import Arrival, in_utc, spelt
-from lineside.fleet.blobs import drop_evidence, pieces, put_blob
+from lineside.fleet.blobs import drop_evidence, pieces, put_blob, put_evidence
 from lineside.fleet.database import insert_rows, update_rows, where_in
 from lineside.fleet.ranking import rank
 from lineside.fleet.schema import findings, inputs, key_of, reviews, superseded, units
@@ -197,6 +197,7 @@ def _write(
 ) -> set[int | None]:
     """Write each finding, over its stored match if it has one. Returns the units that changed."""
     added, rewritten, relinked, log, stale, units_touched = [], {}, {}, [], [], set()
+    shown: dict[str, bytes] = {}
     for (row, _, bulk), old in pairs:
         said = {name: getattr(old, name, None) for name in ("verdict", "label", "severity")}
         if old and (old.recipe_key != recipe_key or said.items() - row.items()):
@@ -208,7 +209,7 @@ def _write(
                 relinked[old.id] = {"input_id": row["input_id"]}
             continue
         if bulk:
-            put_blob(connection, row["evidence"], [bulk])
+            shown[row["evidence"]] = bulk
         units_touched |= {row["unit_id"], old and old.unit_id}
         if old is None:
             added.append(row | {"time": row["time"] or now, "stored": now})
@@ -220,6 +221,7 @@ def _write(
         is_severe = (row["severity"] or 0) >= SEVERITY_ACT > (old.severity or 0)
         if goes_on and (is_severe or row["label"] != old.label):  # no all-clear was given for this
             connection.execute(reviews.delete().filter_by(finding_id=old.id, fault=False))
+    put_evidence(connection, shown)
     update_rows(connection, findings, relinked)
     update_rows(connection, findings, rewritten)
     insert_rows(connection, findings, added)
