@@ -1,7 +1,5 @@
 """The command line: a thin front that loads only the asset it is asked about."""
 
-import atexit
-import gc
 import io
 import logging
 import sys
@@ -13,6 +11,7 @@ from lineside import __version__
 from lineside.cli import flags, fleet, general, serve
 from lineside.errors import LinesideError, UsageError
 from lineside.registry import ASSETS
+from lineside.workflow.memory import collect_seldom
 
 
 def build_app(asset_name: str | None = None) -> typer.Typer:
@@ -56,9 +55,7 @@ def build_app(asset_name: str | None = None) -> typer.Typer:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 all assessed, 1 some could not be, 2 wrong call, 3 failed."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    # Searching the libraries for garbage, as they load and at exit, is a third of a short run.
-    gc.set_threshold(10_000)
-    atexit.register(gc.freeze)
+    collect_seldom()
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # a console's code page may lack a file's letters
             stream.reconfigure(errors="backslashreplace")

@@ -23,6 +23,7 @@ from lineside.io.files import confined_to
 from lineside.registry import ASSETS, load_asset
 from lineside.web.fields import fields_of
 from lineside.workflow.gather import suffixes_of
+from lineside.workflow.memory import collect_seldom
 from lineside.workflow.model import Model, load_model
 from lineside.workflow.workers import ROOM_TO_GROW
 
@@ -143,6 +144,7 @@ def _servers_model(path: Path, changed_ns: int) -> Model:
 
 
 def _warm_up(url: str | Path, models: Sequence[Path]) -> None:
+    collect_seldom()
     _history(url)
     for asset in map(load_asset, ASSETS):
         resolve_name(asset.cases)

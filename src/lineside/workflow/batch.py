@@ -12,7 +12,8 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 from lineside.errors import UsageError
-from lineside.workflow.workers import Submit, keep_freed_memory, workers_for
+from lineside.workflow.memory import keep_freed_memory
+from lineside.workflow.workers import Submit, workers_for
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -5,12 +5,12 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
-import numpy as np
+from lineside.workflow.memory import collect_seldom, keep_freed_memory
 
 Submit: TypeAlias = Callable[[Sequence[Any]], "Future[list[Any]]"]
 
@@ -49,16 +49,8 @@ def workers_for(function: Callable[[Any], Any], count: int, threads: int = 1) ->
                 pool.shutdown(kill_workers=True)
 
 
-@cache
-def keep_freed_memory() -> None:
-    """Once it has freed one large array, glibc reuses the memory of smaller ones.
-
-    Otherwise each goes back to the system, and a quarter of a diagnosis is spent on page faults.
-    """
-    np.empty(30_000_000, np.uint8)
-
-
 def _map(saved: Path, items: Sequence[Any]) -> list[Any]:
+    collect_seldom()
     keep_freed_memory()
     return list(map(_function_in(saved), items))
 
