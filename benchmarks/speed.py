@@ -48,7 +48,7 @@ def cells(subject: Subject) -> Iterator[tuple[Cell, bool]]:
             if verb in ("diagnose", "train", "features", "weibull") and (default or not tenfold):
                 for peer in subject.peers:
                     yield Cell(verb, size, "api", peer), usual or (default and not learning)
-                    if verb == "diagnose" and size == "small":
+                    if not learning and not tenfold:
                         yield Cell(verb, size, "cli", peer), True
 
 

@@ -47,7 +47,8 @@ def _diagnosis(subject: Subject, get: Any, results: Results) -> Iterator[list[ob
             scored = "tenfold" if ratios[-1] else "usual"
             scores = (get(verb, scored, "api", side, what="score") for side in ("", peer))
             cases, seconds = get(verb, "usual", "api", what="cases"), get(verb, "usual", "api")
-            yield [seconds and f"`{peer}`", cases, _time(seconds), *ratios, *scores]
+            whole = _ratio(get(verb, "usual", "cli", peer), get(verb, "usual", "cli"))
+            yield [seconds and f"`{peer}`", cases, _time(seconds), *ratios, whole, *scores]
 
 
 def _training(subject: Subject, get: Any, results: Results) -> Iterator[list[object]]:
@@ -88,7 +89,10 @@ def _every_verb(subject: Subject, get: Any, results: Results) -> Iterator[list[o
 
 
 TABLES = {
-    "speed-diagnosis": (_diagnosis, "Peer, Cases, Time, Small, Usual, Tenfold, Right, Peer right"),
+    "speed-diagnosis": (
+        _diagnosis,
+        "Peer, Cases, Time, Small, Usual, Tenfold, Command, Right, Peer right",
+    ),
     "speed-training": (_training, "Cases, Shortened to, Training, Peer, Ratio"),
     "speed-one-file": (_one_file, f"Cold command, Against `{REFERENCE}`, Cold peer, Server"),
     "speed-scaling": (_scaling, "Tenfold takes, Two cores give, Memory, Tenfold, Report, Page"),
