@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,7 @@ from lineside.recording import Array
 log_manager.set_level(logging.ERROR)
 
 _LEAD_IN = 28
+_BLOCK_VALUES = 2**21
 _KNOWN_SCALES = re.compile(
     "Linear|Polynomial|Table|RTD|Strain|Thermistor|Thermocouple|Add|Subtract|AdvancedAPI"
 )
@@ -39,23 +41,71 @@ def read(path: Path) -> Contents:
     """Open every numeric channel, named ``group/channel``."""
     _check_segments(path)
     # Given a name, npTDMS would trust a .tdms_index beside it, which may be stale.
-    with path.open("rb") as file, TdmsFile.open(file) as tdms:
+    file = _Reopenable(path)
+    with file.opened():
+        tdms = TdmsFile.open(file)
         found = [pair for group in tdms.groups() for pair in _signals(group, tdms.properties)]
-        if not found and any(_is_spectrum(one) for g in tdms.groups() for one in g.channels()):
-            raise spectrum()
-        simulated = bool(tdms.properties.get("simulated") == 1)
+    if not found and any(_is_spectrum(one) for g in tdms.groups() for one in g.channels()):
+        raise spectrum()
 
     def chunks(indices: Sequence[int]) -> Iterator[Array]:
-        with path.open("rb") as file, TdmsFile.open(file) as tdms:
-            chosen = [tdms[found[index][0][0]][found[index][0][1]] for index in indices]
-            for one in chosen:
-                _check_scales(one.properties, tdms[one.group_name].properties, tdms.properties)
-            # npTDMS reads whole chunks, so a span shorter than those would read them many times.
-            stored = len(next(chosen[0].data_chunks()))
-            for span in spans(len(chosen[0]), len(chosen), least=stored):
-                yield np.stack([one[span] for one in chosen])
+        chosen = [found[index][0] for index in indices]
+        for one in chosen:
+            _check_scales(one.properties, tdms[one.group_name].properties, tdms.properties)
+        with file.opened():
+            yield from _gathered(_stretches(tdms, chosen), len(chosen[0]))
 
+    simulated = bool(tdms.properties.get("simulated") == 1)
     return Contents("TDMS", [channel for _, channel in found], chunks, simulated=simulated)
+
+
+class _Reopenable:
+    """A file that is closed between uses, while npTDMS keeps the metadata that it has parsed."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        with self._path.open("rb") as file:
+            self.read, self.readinto = file.read, file.readinto
+            self.seek, self.tell = file.seek, file.tell
+            yield
+
+
+def _stretches(tdms: TdmsFile, chosen: Sequence[TdmsChannel]) -> Iterator[list[Array]]:
+    """The samples of each chosen channel, a stretch of equal length at a time."""
+    done = 0
+    # Channels that make up most of the file are read in one pass, while they keep in step.
+    if 2 * len(chosen) > sum(map(len, tdms.groups())):
+        names = [(one.group_name, one.name) for one in chosen]
+        for chunk in tdms.data_chunks():
+            rows = [chunk[group][name][:] for group, name in names]
+            if len(set(map(len, rows))) > 1:
+                break
+            if len(rows[0]):
+                done += len(rows[0])
+                yield rows
+    if left := len(chosen[0]) - done:
+        # npTDMS reads whole chunks, so a span shorter than those would read them many times.
+        stored = len(next(chosen[0].data_chunks()))
+        for span in spans(left, len(chosen), least=stored):
+            yield [one[done + span.start : done + span.stop] for one in chosen]
+
+
+def _gathered(stretches: Iterator[list[Array]], n_samples: int) -> Iterator[Array]:
+    """Copy stretches of any lengths into large blocks, each while it is still in the cache."""
+    rows, used = next(stretches), 0
+    for span in spans(n_samples, len(rows), least=_BLOCK_VALUES // len(rows)):
+        block, filled = np.empty((len(rows), span.stop - span.start), np.result_type(*rows)), 0
+        while filled < block.shape[1]:
+            if used == len(rows[0]):
+                rows, used = next(stretches), 0
+            n = min(len(rows[0]) - used, block.shape[1] - filled)
+            for index, row in enumerate(rows):
+                block[index, filled : filled + n] = row[used : used + n]
+            filled, used = filled + n, used + n
+        yield block
 
 
 def _check_segments(path: Path) -> None:
@@ -87,7 +137,7 @@ def _check_scales(*scopes: Mapping[str, object]) -> None:
 
 def _signals(
     group: TdmsGroup, file_properties: Mapping[str, object]
-) -> Iterator[tuple[tuple[str, str], Channel]]:
+) -> Iterator[tuple[TdmsChannel, Channel]]:
     channels = [one for one in group.channels() if len(one) and one.dtype.kind in "iufM"]
     axes = {one.name: axis for one in channels if (axis := _time_axis(one))}
     for one in channels:
@@ -97,7 +147,7 @@ def _signals(
         axis = next((axis for axis in axes.values() if len(axis.values) == len(one)), None)
         timing = time_timing(axis, stated) if axis else Timing(stated)
         unit = str(one.properties.get("unit_string", ""))
-        yield (group.name, one.name), Channel(f"{group.name}/{one.name}", len(one), timing, unit)
+        yield one, Channel(f"{group.name}/{one.name}", len(one), timing, unit)
 
 
 def _time_axis(channel: TdmsChannel) -> Column | None:
