@@ -3,7 +3,8 @@
 import numpy as np
 
 from lineside.recording import Array
-from lineside.relay_life.waveforms.edges import after_last, corner, fast_noise, first
+from lineside.relay_life.waveforms.corners import cusp
+from lineside.relay_life.waveforms.edges import after_last, fast_noise, first, past
 
 _BINS = 400
 _RELEASE_WINDOW_S = 1e-4
@@ -17,29 +18,25 @@ def seating(current: Array) -> int | None:
     width = len(current) // _BINS + 1
     if len(current) < 32:
         return None
-    means = current[: len(current) // width * width].reshape(-1, width) @ np.full(
-        width, 1 / width, np.float32
-    )
-    sign = 1 if means[-1] > means[0] else -1
-    means *= sign
-    noise = fast_noise(current) / width**0.5
-    sag = np.maximum.accumulate(means) - means
+    sums = current[: len(current) // width * width].reshape(-1, width).dot(np.ones(width, "f"))
+    rise = sums.item(-1) - sums.item(0)
+    if rise <= 0:
+        sums, rise = -sums, -rise
+    noise = fast_noise(current) * width**0.5
+    sag = np.maximum.accumulate(sums) - sums
     dip = int(sag.argmax())
-    if (
-        sag[dip] < max(8 * noise, 0.01 * (means[-1] - means[0]))
-        or means[-1] < means[dip] + sag[dip] / 2
-    ):
+    depth, lowest = sag.item(dip), sums.item(dip)
+    if depth < max(8 * noise, 0.01 * rise) or sums.item(-1) < lowest + depth / 2:
         return None
     # A parabola is fitted to each side of the dip, short of the bend where it starts.
-    start = max(min(after_last(sag[:dip] < 0.4 * sag[dip]), dip - 2) * width - 4, 0)
-    stop = (dip + max(first(sag[dip:] < 0.05 * sag[dip]), 3)) * width + 4
-    cusp = start + corner(current[start:stop].astype(np.float64), 1)[2] + 1
+    start = max(min(after_last(past(sag, 0.4 * depth, -1), 1, dip), dip - 2) * width - 4, 0)
+    stop = max(first(past(sag, 0.05 * depth, -1), 1, dip), dip + 3) * width + 4
+    seated = start + cusp(current[start:stop])
     # A rounded dip has no cusp, and its lowest part stands for it.
-    raised = means > means[dip] + 4 * noise
-    left, right = after_last(raised[:dip]), dip + first(raised[dip:])
-    return (
-        cusp if (left - 1) * width <= cusp <= (right + 1) * width else (left + right) * width // 2
-    )
+    raised = past(sums, lowest + 4 * noise, 1)
+    left, right = after_last(raised, 1, dip), first(raised, 1, dip)
+    is_sharp = (left - 1) * width <= seated <= (right + 1) * width
+    return seated if is_sharp else (left + right) * width // 2
 
 
 def starts_from_rest(current: Array | None) -> bool:
@@ -50,5 +47,5 @@ def starts_from_rest(current: Array | None) -> bool:
 def release_voltage(voltage: Array, off: int, released: int, sample_rate: float) -> float:
     """The coil's mean voltage over 0.2 ms about the sample `released`."""
     reach = min(int(_RELEASE_WINDOW_S * sample_rate), released - off)
-    near = voltage[released - reach : released + reach + 1]
-    return float(near.sum()) / len(near)
+    near = voltage[released - reach : released + reach + 1].tolist()
+    return float(sum(near) / len(near))

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from lineside.recording import Array
+from lineside.relay_life.waveforms.corners import departure
 from lineside.relay_life.waveforms.edges import (
     Level,
     after_last,
     bursts,
-    departure,
     first,
     level,
     onset,
+    past,
     switchings,
 )
 
@@ -21,24 +22,33 @@ _MOST_OPENINGS = 50
 _SHORTEST_ARC = 3  # samples; a sensor takes about as long over a clean step
 
 
-class Levels(NamedTuple):
-    """A contact signal while the contact is closed, and while it is open."""
+class Levels:
+    """A contact signal while the contact is closed, and while it is open.
 
-    closed: Level
-    open: Level
+    Its *openness* runs from 0, closed, to 1, open, which is a `swing` further.
+    """
 
-    @property
-    def swing(self) -> float:
-        """From closed to open, with its sign."""
-        return self.open.value - self.closed.value
+    __slots__ = ("closed", "open", "swing")
 
-    def openness(self, samples: Array) -> Array:
-        """The samples on a scale from 0, closed, to 1, open."""
-        return (samples - self.closed.value) * np.float32(1 / self.swing)
+    def __init__(self, closed: Level, opened: Level) -> None:
+        self.closed, self.open, self.swing = closed, opened, opened.value - closed.value
+
+    def openness(self, value: float) -> float:
+        """How open a value of the signal is."""
+        return (value - self.closed.value) / self.swing
+
+    def above(self, samples: Array, openness: float) -> bytes:
+        """Marks for the samples that are more open than this."""
+        return past(samples, self.closed.value + openness * self.swing, self.swing)
+
+    def below(self, samples: Array, openness: float) -> bytes:
+        """Marks for the samples that are less open than this."""
+        return past(samples, self.closed.value + openness * self.swing, -self.swing)
 
     def clear_of(self, state: Level, floor: float) -> float:
         """How far from `state`, in openness, noise does not reach."""
-        return min(max(6 * state.noise / abs(self.swing), floor), 0.6)
+        reach = 6 * state.noise / abs(self.swing)
+        return 0.6 if reach > 0.6 else reach if reach > floor else floor
 
 
 class Arc(NamedTuple):
@@ -50,7 +60,7 @@ class Arc(NamedTuple):
     clipped: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Contact:
     """The voltage and the current, each with its levels; None for one that shows no switching."""
 
@@ -70,74 +80,80 @@ class Contact:
         samples, levels = (self.voltage, self.volts) if self.volts else (self.current, self.amperes)
         assert samples is not None
         assert levels is not None
-        return levels.openness(samples[span]), levels
+        return samples[span], levels
 
     def make(self, span: slice, arc_level: float) -> tuple[int, int | None] | None:
         """The first touch, and the end of bouncing if that can be seen.
 
         `arc_level` is the openness at which an arc starts, since a bounce may rise no further.
         """
-        openness, levels = self._watched(span)
-        high = levels.clear_of(levels.closed, max(min(0.25, arc_level / 2), 0.02))
-        if self.volts is None:
+        samples, levels = self._watched(span)
+        if self.volts:
+            high = levels.clear_of(levels.closed, max(min(0.25, arc_level / 2), 0.02))
+            closed, opened = levels.below(samples, high / 2), levels.above(samples, high)
+        else:
+            closed, opened = levels.below(samples, 0.3), levels.above(samples, 0.7)
             # Inductance slows the current's rise, and then hides the bounces in it.
             clear = levels.clear_of(levels.open, 0.02)
-            flowing = 1 - openness
-            start = onset(flowing[: first(flowing > clear) + 1], 0, clear / 0.3)
-            if first(flowing[start:] > 0.7) > _SHORTEST_ARC:
+            foot = samples[: first(levels.below(samples, 1 - clear)) + 1]
+            start = onset(foot, levels.open.value, -levels.swing * clear / 0.3)
+            if first(closed, 1, start) - start > _SHORTEST_ARC:
                 return span.start + start, None
-        changes = switchings(openness, *((high / 2, high) if self.volts else (0.3, 0.7)), True)
-        if not len(changes):
+        if not (changes := switchings(closed, opened)):
             return None
         # The contact has settled after the first burst of changes that leaves it closed.
-        ends = (burst[-1] for burst in bursts(changes, self.still))
-        touch = changes.item(0)
-        settled = next((end for end in ends if changes.searchsorted(end) % 2 == 0), touch)
-        return span.start + touch, span.start + settled
+        count = 0
+        for burst in bursts(changes, self.still):
+            if (count := count + len(burst)) % 2:
+                return span.start + changes[0], span.start + burst[-1]
+        return span.start + changes[0], span.start + changes[0]
 
     def part(self, span: slice) -> tuple[list[slice], float]:
         """The stretches for which the contact is open, and its openness as the first starts."""
-        openness, levels = self._watched(span)
+        samples, levels = self._watched(span)
         high = levels.clear_of(levels.closed, 0.25)
-        changes = [0, *switchings(openness, high / 2, high, False).tolist(), len(openness)]
+        moves = switchings(levels.above(samples, high), levels.below(samples, high / 2))
+        changes = [0, *moves, len(samples)]
         openings = []
         for index in range(1, min(len(changes) - 1, 2 * _MOST_OPENINGS), 2):
             closed, crossed, end = changes[index - 1 : index + 2]
-            rising = openness[closed : crossed + 1]
-            if self.volts is None:
-                start = closed + onset(rising, 0, 1)
-            else:
-                # The voltage may creep up as the contact's force fades. It jumps when they part.
-                foot = max(after_last(rising < levels.clear_of(levels.closed, 0.02)) - 1, 0)
-                steps = rising[foot + 1 :] - rising[foot:-1]
-                start = closed + foot + (first(steps >= steps.max() / 2) + 1 if len(steps) else 0)
-            openings.append(slice(span.start + start, span.start + end))
+            rising = samples[closed : crossed + 1]
+            start = (
+                _leap(rising, levels)
+                if self.volts
+                else onset(rising, levels.closed.value, levels.swing)
+            )
+            openings.append(slice(span.start + closed + start, span.start + end))
         struck = openings[0].start - span.start if openings else 0
-        return openings, level(openness[struck : struck + 5]).value
+        return openings, levels.openness(level(samples[struck : struck + 5]).value)
 
     def arc(self, opening: slice) -> Arc | None:
         """The arc in one opening; None if the signals cannot show it."""
-        if self.current is None or self.amperes is None:
+        if self.current is None or (amperes := self.amperes) is None:
             return self._arc_by_voltage(opening)
-        flowing = 1 - self.amperes.openness(self.current[opening])
-        noise = self.amperes.open.noise / abs(self.amperes.swing)
-        clear = self.amperes.clear_of(self.amperes.open, 0.02)
-        seen = _burning(flowing > clear, self.still)
-        length = seen
-        if _SHORTEST_ARC <= seen < len(flowing) - 8:
-            # The current's last part is lost in noise, so a line is fitted to it, backwards.
-            start = max(after_last(flowing[:seen] > max(16 * noise, 0.03)) - 1, 0)
-            stop = min(seen + 3 * (seen - start) + 16, len(flowing))
-            length = max(stop - departure(flowing[start:stop][::-1], noise), seen)
-            length = self._jump(opening.start, seen, min(3 * length - 2 * seen + 3, stop)) or length
+        current = self.current[opening]
+        clear = amperes.clear_of(amperes.open, 0.02)
+        length = seen = _burning(amperes.below(current, 1 - clear), self.still)
+        if _SHORTEST_ARC <= seen < len(current) - 8:
+            length = self._jump(opening.start, seen, seen + 3) or self._faded(opening, seen)
         energy, clipped = 0.0, False
         if self.voltage is not None and self.volts is not None:
             clipped = _is_clipped(self.voltage, opening.start, length)
-            across = self.voltage[opening][:length] - (
-                0 if self.is_across else self.volts.closed.value
-            )
-            energy = abs(float(across @ flowing[:length]) * self.amperes.swing)
+            across = self.voltage[opening.start : opening.start + length]
+            if not self.is_across:
+                across = across - self.volts.closed.value
+            energy = abs(float(across.dot(current[:length] - amperes.open.value)))
         return Arc(opening.start + length, length, energy, clipped)
+
+    def _faded(self, opening: slice, seen: int) -> int:
+        """The current's last part is lost in noise, so a line is fitted to it, backwards."""
+        assert self.current is not None and self.amperes is not None  # noqa: PT018
+        current, noise = self.current[opening], self.amperes.open.noise
+        strong = max(16 * noise / abs(self.amperes.swing), 0.03)
+        start = max(after_last(self.amperes.below(current[:seen], 1 - strong)) - 1, 0)
+        stop = min(seen + 3 * (seen - start) + 16, len(current))
+        length = max(stop - departure(current[start:stop][::-1], noise), seen)
+        return self._jump(opening.start, seen, min(3 * length - 2 * seen + 3, stop)) or length
 
     def _jump(self, start: int, earliest: int, latest: int) -> int | None:
         """Where the voltage jumps as the arc goes out, in samples after `start`."""
@@ -146,12 +162,16 @@ class Contact:
         voltage = self.voltage[start : start + latest]
         steps = voltage[1:] - voltage[:-1]
         usual = max(level(steps[:earliest]).noise, 2**0.5 * self.volts.open.noise)
-        jumps = np.abs(steps[earliest - 1 :]) > max(5 * usual, 0.02 * abs(self.volts.swing))
-        return earliest + first(jumps) if jumps.any() else None
+        least = max(5 * usual, 0.02 * abs(self.volts.swing))
+        for place, step in enumerate(steps[earliest - 1 :].tolist(), earliest):
+            if abs(step) > least:
+                return place
+        return None
 
     def _arc_by_voltage(self, opening: slice) -> Arc | None:
-        openness, levels = self._watched(opening)
-        length = _burning(np.abs(openness - 1) > levels.clear_of(levels.open, 0.02), self.still)
+        samples, levels = self._watched(opening)
+        reach = levels.clear_of(levels.open, 0.02) * abs(levels.swing)
+        length = _burning(past(np.abs(samples - levels.open.value), reach, 1), self.still)
         return Arc(opening.start + length, length, 0.0) if length >= _SHORTEST_ARC else None
 
     def current_is_clipped(self, closed_until: int, touch: int) -> bool:
@@ -170,14 +190,37 @@ class Contact:
         assert self.voltage is not None and self.volts is not None  # noqa: PT018
         assert self.current is not None and self.amperes is not None  # noqa: PT018
         voltage, current = self.voltage[span], self.current[span]
+        closed, noise = self.volts.closed
         reach = self.volts.clear_of(self.volts.closed, 0.02) * abs(self.volts.swing)
-        if not (steady := np.abs(voltage - self.volts.closed.value) < reach).all():
+        if len(voltage) and not closed - reach < _least(voltage) <= _most(voltage) < closed + reach:
+            steady = np.abs(voltage - closed) < reach
             voltage, current = voltage[steady], current[steady]
         if not (n := len(voltage)):
             return None
-        drop = float(voltage.sum()) / n * np.sign(self.volts.swing)
-        flow = abs(float(current.sum()) / n - self.amperes.open.value)
-        return drop / flow if flow and drop > 3 * self.volts.closed.noise / n**0.5 else None
+        ones = np.ones(n, np.float32)
+        drop = float(voltage.dot(ones)) / (n if self.volts.swing > 0 else -n)
+        flow = abs(float(current.dot(ones)) / n - self.amperes.open.value)
+        return drop / flow if flow and drop > 3 * noise / n**0.5 else None
+
+
+def _least(samples: Array) -> float:
+    return samples.item(samples.argmin())
+
+
+def _most(samples: Array) -> float:
+    return samples.item(samples.argmax())
+
+
+def _leap(rising: Array, volts: Levels) -> int:
+    """Where the contacts part. Their voltage may creep up as the force fades, and then jumps."""
+    clear = volts.clear_of(volts.closed, 0.02)
+    if len(rising) > 1 and volts.openness(rising.item(-2)) < clear <= volts.openness(
+        rising.item(-1)
+    ):
+        return len(rising) - 1
+    foot = max(after_last(volts.below(rising, clear)) - 1, 0)
+    steps = np.diff(rising[foot:]) / volts.swing
+    return foot + (int(np.argmax(steps >= steps.max() / 2)) + 1 if len(steps) else 0)
 
 
 def _is_noisy(samples: Array, until: int) -> bool:
@@ -188,17 +231,18 @@ def _is_noisy(samples: Array, until: int) -> bool:
 
 def _is_clipped(voltage: Array, start: int, length: int) -> bool:
     """Whether an arc's voltage stands still at its peak, though it was noisy just before."""
-    arc = np.abs(voltage[start : start + length])
-    at_peak = arc == arc.max(initial=0)
-    if np.count_nonzero(at_peak[1:] & at_peak[:-1]) < max(8, length / 10):
+    if length <= 8:
         return False
-    return _is_noisy(voltage, start)
+    arc = np.abs(voltage[start : start + length])
+    at_peak = (arc == _most(arc)).tobytes()
+    repeats = at_peak.count(1) - at_peak.count(b"\0\1") - at_peak[0]
+    return repeats >= max(8, length / 10) and _is_noisy(voltage, start)
 
 
-def _burning(signs: Array, still: float) -> int:
+def _burning(signs: bytes, still: float) -> int:
     """How long an arc shows, allowing for gaps in the signs of it that are shorter than itself."""
-    if not signs[(unbroken := first(~signs)) :].any():
+    if signs.find(1, unbroken := first(signs, 0)) < 0:
         return unbroken
-    places = np.flatnonzero(signs)
+    places = np.flatnonzero(np.frombuffer(signs, bool))
     gaps = np.diff(places, prepend=-1) > np.minimum(np.maximum(places / 2, _SHORTEST_ARC), still)
-    return int(places[n - 1]) + 1 if (n := first(gaps)) else 0
+    return int(places[n - 1]) + 1 if (n := first(gaps.tobytes())) else 0

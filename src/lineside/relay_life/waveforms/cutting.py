@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from lineside.relay_life.waveforms.options import FeatureOptions
 _LONGEST_TRANSIENT_S, _LONGEST_TRANSIENT = 5.0, 2**22
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Window:
     """One operation, up to the start of the next.
 
@@ -35,6 +34,7 @@ class Window:
     """
 
     signals: dict[str, Array]
+    length: int
     sample_rate: float
     on: int | None
     off: int | None
@@ -44,9 +44,6 @@ class Window:
     missing: Array
     start: int
     skips: Sequence[tuple[int, int]]
-
-    def __len__(self) -> int:
-        return len(next(iter(self.signals.values())))
 
     def milliseconds(self, n_samples: int) -> float:
         """How long some samples last."""
@@ -59,85 +56,105 @@ class Window:
 
 
 def cut(
-    blocks: Iterable[dict[str, Array]], sample_rate: float, options: FeatureOptions
+    blocks: Iterable[dict[str, Array]], length: int, sample_rate: float, options: FeatureOptions
 ) -> Iterator[Window]:
-    """The operations in consecutive blocks, each of which has float32 samples for every role."""
+    """The operations in consecutive blocks, each of which has float32 samples for every role.
+
+    A block that is shorter than `length` is the last.
+    """
     held = _Held(sample_rate, options.settle_ms * sample_rate / 1000)
     drive = None
-    for block, following in pairwise(chain(blocks, [{}])):
-        held.extend(block)
+    for block in blocks:
+        goes_on = held.extend(block) >= length
         if drive is None or (not drive.is_coil and next(iter(block)).startswith("coil")):
-            found = find_drive(held.signals, sample_rate, options)
+            found = find_drive(held.signals(0, held.length), sample_rate, options)
             drive = found if drive is None or (found and found.is_coil) else drive
         latest = keep = 0
         if drive:
-            operations, latest = spans(held.signals[drive.role], drive, sample_rate)
-            if following and operations:
+            operations, latest = spans(held.signal(drive.role, 0, held.length), drive, sample_rate)
+            if goes_on and operations:
                 keep = operations.pop().begin
             yield from (held.window(span, drive) for span in operations)
-        if following:
-            held.skip_rest(latest)
-            held.forget(keep)
+        if not goes_on:
+            return
+        held.keep(keep, latest)
+    if drive:
+        unfinished, _ = spans(held.signal(drive.role, 0, held.length), drive, sample_rate)
+        yield from (held.window(span, drive) for span in unfinished)
 
 
 class _Held:
-    """The samples that are still needed, and where they lie in the recording."""
+    """The latest block after what is still needed of earlier ones, and where they lie."""
 
     def __init__(self, sample_rate: float, still: float) -> None:
         self.sample_rate, self.still = sample_rate, still
-        self.signals: dict[str, Array] = {}
+        self.earlier: dict[str, Array] = {}
+        self.block: dict[str, Array] = {}
         self.missing = np.empty(0, int)
-        self.start = self.length = 0
+        self.start = self.length = self.n_earlier = 0
         self.skips: list[tuple[int, int]] = []
 
-    def extend(self, block: dict[str, Array]) -> None:
-        """Add a block, with a line drawn across any missing samples."""
+    def extend(self, block: dict[str, Array]) -> int:
+        """Add a block, with a line drawn across any missing samples, and return its length."""
         for role, samples in block.items():
             if not (good := np.isfinite(samples)).all():
                 bad, known = np.flatnonzero(~good), np.flatnonzero(good)
                 samples = samples.copy()
                 samples[bad] = np.interp(bad, known, samples[known]) if len(known) else 0
                 self.missing = np.union1d(self.missing, self.length + bad)
-            if role in self.signals:
-                samples = np.concatenate([self.signals[role], samples])
-            self.signals[role] = samples
-        self.length = len(samples)
+            self.block[role] = samples
+        self.length += len(samples)
+        return len(samples)
+
+    def signal(self, role: str, begin: int, end: int) -> Array:
+        """A stretch of one signal, which is copied only if it starts before the block."""
+        if begin >= (n := self.n_earlier):
+            return self.block[role][begin - n : end - n]
+        return np.concatenate([self.earlier[role][begin:end], self.block[role][: max(end - n, 0)]])
+
+    def signals(self, begin: int, end: int) -> dict[str, Array]:
+        return {role: self.signal(role, begin, end) for role in self.block}
 
     def window(self, span: Span, drive: Drive) -> Window:
         begin, on, off, end = span
-        signals = {role: samples[begin:end] for role, samples in self.signals.items()}
-        if drive.is_coil and drive.sign < 0:
+        signals, missing, by_coil = self.signals(begin, end), self.missing, drive.is_coil
+        if by_coil and drive.sign < 0:
             signals[drive.role] = -signals[drive.role]
+        if len(missing):
+            missing = missing[slice(*missing.searchsorted([begin, end]))] - begin
         return Window(
             signals=signals,
+            length=end - begin,
             sample_rate=self.sample_rate,
             on=None if on is None else on - begin,
             off=None if off is None else off - begin,
-            by_coil=drive.is_coil,
-            still=self.still if drive.is_coil else drive.still,
+            by_coil=by_coil,
+            still=self.still if by_coil else drive.still,
             is_last=end == self.length,
-            missing=self.missing[slice(*self.missing.searchsorted([begin, end]))] - begin,
+            missing=missing,
             start=self.start + begin,
             skips=[(place - begin, length) for place, length in self.skips],
         )
 
-    def skip_rest(self, latest: int) -> None:
-        """A relay may rest for hours after its `latest` switching. Drop the middle of that."""
+    def keep(self, begin: int, latest: int) -> None:
+        """Drop the operations that are done, which end at `begin`.
+
+        A relay may rest for hours after its `latest` switching. The middle of that is dropped too.
+        """
         margin = min(round(_LONGEST_TRANSIENT_S * self.sample_rate), _LONGEST_TRANSIENT)
         start, stop = latest + margin, self.length - margin
+        kept = self.signals(begin, self.length)
         if stop > start:
             earlier = sum(length for place, length in self.skips if place >= start)
             self.skips = [skip for skip in self.skips if skip[0] < start]
             self.skips.append((start, stop - start + earlier))
-            self.signals = {r: np.delete(x, slice(start, stop)) for r, x in self.signals.items()}
+            kept = {r: np.delete(x, slice(start - begin, stop - begin)) for r, x in kept.items()}
             self._shorten(start, stop)
-
-    def forget(self, before: int) -> None:
-        """Drop the operations that are done."""
-        self.start += before + sum(length for place, length in self.skips if place <= before)
-        self.skips = [(place - before, length) for place, length in self.skips if place > before]
-        self.signals = {role: samples[before:] for role, samples in self.signals.items()}
-        self._shorten(0, before)
+        self.start += begin + sum(length for place, length in self.skips if place <= begin)
+        self.skips = [(place - begin, length) for place, length in self.skips if place > begin]
+        self._shorten(0, begin)
+        self.earlier, self.n_earlier = {r: x.copy() for r, x in kept.items()}, self.length
+        self.block = dict.fromkeys(kept, np.empty(0, np.float32))
 
     def _shorten(self, start: int, stop: int) -> None:
         later = self.missing[self.missing >= stop] - (stop - start)

@@ -5,7 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from lineside.recording import Array
-from lineside.relay_life.waveforms.edges import bursts, first, level, onset, plateaus, switchings
+from lineside.relay_life.waveforms.edges import (
+    bursts,
+    level,
+    onset,
+    past,
+    plateaus,
+    ranked,
+    switchings,
+)
 from lineside.relay_life.waveforms.options import FeatureOptions
 
 _COIL_STILL_S = 1e-3
@@ -53,7 +61,7 @@ def find_drive(signals: dict[str, Array], rate: float, options: FeatureOptions) 
             if driven.min() < -driven.max() / 2:
                 continue
             if found := plateaus(driven, rate / step, role):
-                rest, top = _bottom(driven), found[1].value
+                rest, top = _bottom(driven, 1), found[1].value
                 return Drive(role, sign, rest, top - rest, _COIL_STILL_S * rate)
         elif found := plateaus(samples, rate, role):
             near, far = found[0].value, found[1].value
@@ -93,35 +101,33 @@ def _closes_far(
 def _still(changes: Array, rate: float, options: FeatureOptions) -> float:
     """The samples for which a settled contact is still: fewer if it is worked too fast for that."""
     still = options.settle_ms * rate / 1000
-    longest = max(bursts(changes, still), key=lambda burst: burst[-1] - burst[0])
+    longest = max(bursts(changes.tolist(), still), key=lambda burst: burst[-1] - burst[0])
     if longest[-1] - longest[0] < max(_LONGEST_BOUNCING_S * rate, 20 * still):
         return still
     dwells = np.sort(np.diff(longest))
-    return float(dwells[first(dwells.cumsum() > dwells.sum() / 4)] / 2)
+    return float(dwells[np.argmax(dwells.cumsum() > dwells.sum() / 4)] / 2)
 
 
 def spans(samples: Array, drive: Drive, rate: float) -> tuple[list[Span], int]:
     """Each operation's span, and the place of the last switching."""
-    samples = samples if drive.sign > 0 else -samples
+    sign = drive.sign
     # The coil's voltage may die away slowly, and its current dips as the armature moves.
     shares = (0.55, 0.75) if drive.role == "coil_voltage" else (0.25, 0.6)
     low, high = (drive.rest + share * drive.swing for share in shares)
-    is_on = level(samples[: int(drive.still / 20) + 1]).value > high
+    is_on = sign * level(samples[: int(drive.still / 20) + 1]).value > high
+    up, down = past(samples, sign * high, sign), past(samples, sign * low, -sign)
     ons: list[int | None] = [None] * is_on
     offs: list[int | None] = []
     begins = [0] * is_on
     latest = 0
-    for burst in bursts(switchings(samples, low, high, is_on), drive.still):
+    for burst in bursts(switchings(down, up) if is_on else switchings(up, down), drive.still):
         if len(burst) % 2 == 0:  # a spike, or chatter that changes nothing
             continue
         is_on = not is_on
-        before = samples[latest : burst[0] + 1]
-        if not drive.is_coil:
-            place = max(burst[0] - int(drive.still / 2) - 1, latest)
-        elif is_on:
-            place = latest + onset(before, max(_bottom(before), 0), drive.swing)
+        if drive.is_coil:
+            place = latest + _switched(samples[latest : burst[0] + 1], drive, is_on=is_on)
         else:
-            place = latest + onset(-before, _bottom(-before), drive.swing)
+            place = max(burst[0] - int(drive.still / 2) - 1, latest)
         (ons if is_on else offs).append(place)
         if is_on:
             lead = (place - latest) // 4 if latest else place
@@ -132,7 +138,19 @@ def spans(samples: Array, drive: Drive, rate: float) -> tuple[list[Span], int]:
     return list(map(Span, begins, ons, offs, ends)), latest
 
 
-def _bottom(samples: Array) -> float:
-    """The level below which a twentieth of the samples lie."""
-    ordered = np.sort(samples[:: len(samples) // 256 + 1])
-    return ordered.item(len(ordered) // 20)
+def _switched(before: Array, drive: Drive, *, is_on: bool) -> int:
+    """Where the coil was switched, in the stretch up to the sample that shows it."""
+    if len(before) > 2:
+        earlier, last, shown = before[-3:].tolist()
+        if abs(last - earlier) < 0.01 * drive.swing and abs(shown - last) > 0.9 * drive.swing:
+            return len(before) - 1  # a clean step
+    direction = drive.sign if is_on else -drive.sign
+    rest = _bottom(before, direction)
+    # The back-EMF is no rest.
+    return onset(before, 0 if is_on and direction * rest < 0 else rest, direction * drive.swing)
+
+
+def _bottom(samples: Array, direction: float) -> float:
+    """The level that all but a twentieth of the samples are beyond, in a `direction`."""
+    ordered = ranked(samples, len(samples) // 256 + 1)
+    return ordered.item(len(ordered) // 20 if direction > 0 else -1 - len(ordered) // 20)

@@ -144,7 +144,7 @@ def feature_table(operation: Operation) -> Table:
 def marked(window: Window, operation: Operation) -> dict[str, Evidence]:
     """The signals with the instants marked: ``whole``, and close up the ``make`` and ``break``."""
     instants = operation.instants
-    n_samples = len(window)
+    n_samples = window.length
     peaks = {role: float(np.abs(x).max()) or 1.0 for role, x in window.signals.items()}
     views = {"whole": (Message("The whole operation"), slice(0, n_samples))}
     for name, title, shown in (

@@ -53,9 +53,9 @@ class Meter:
         before, energised, released = closed["before"], closed["energised"], closed.get("released")
         if before == released != energised:
             self._is_back_contact = before
-        off = len(window) if window.off is None else window.off
+        off = window.length if window.off is None else window.off
         pick_up = _Move(slice(window.on or 0, off), before, energised)
-        drop = _Move(slice(off, len(window)), energised, released)
+        drop = _Move(slice(off, window.length), energised, released)
         make, part = (drop, pick_up) if self._is_back_contact else (pick_up, drop)
         make.problem = self._obstacle(window, make, to_close=True)
         part.problem = self._obstacle(window, part, to_close=False)
@@ -98,7 +98,7 @@ class Meter:
         if move.is_closed == to_close:
             return absent if move.was_closed == to_close else None
         patience = 1.5 * self._took[to_close] if to_close in self._took else window.still
-        ends_there = window.is_last and move.span.stop == len(window)
+        ends_there = window.is_last and move.span.stop == window.length
         if ends_there and move.span.stop - move.span.start < patience:
             return absent
         return "failed_to_make" if to_close else "failed_to_break"

@@ -111,7 +111,7 @@ def operations(case: Case, measured: Measured) -> Iterator[tuple[Window, Operati
         )
         measured.warnings.append(str(message))
     meter = Meter(options, in_amperes=not lacks_factor)
-    for window in cut(map(in_si, chain([head], blocks)), head.sample_rate, options):
+    for window in cut(map(in_si, chain([head], blocks)), BLOCK_SAMPLES, head.sample_rate, options):
         yield window, meter.measure(window)
     if meter.watcher.presumes_high:
         message = Message(

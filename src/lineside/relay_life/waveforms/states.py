@@ -37,11 +37,14 @@ class Watcher:
     def levels(self, window: Window) -> dict[str, Levels]:
         """The levels of each contact signal that switches in this operation."""
         found: dict[str, Levels] = {}
-        for role in (role for role in (CURRENT, VOLTAGE) if role in window.signals):
-            if not (two := plateaus(window.signals[role], window.sample_rate, role)):
+        for role in CURRENT, VOLTAGE:
+            if (samples := window.signals.get(role)) is None:
+                continue
+            usual = abs(self._known[role].swing) if role in self._known else 0
+            if not (two := plateaus(samples, window.sample_rate, role, usual)):
                 continue
             near, far = two
-            if role in self._known and abs(Levels(*two).swing / self._known[role].swing) < 0.05:
+            if abs(far.value - near.value) < 0.05 * usual:
                 continue
             if role == VOLTAGE and self._closes_high is None:
                 self._closes_high = _closes_high(window, Levels(near, far), CURRENT in found)
@@ -67,8 +70,7 @@ class Watcher:
         # An arc that does not go out conducts too.
         limit = 1 - its.clear_of(its.open, 0.1) if role == CURRENT else 0.3
         states = {
-            when: (seen.value - its.closed.value) / its.swing < limit
-            for when, seen in _glances(window, role).items()
+            when: its.openness(seen.value) < limit for when, seen in _glances(window, role).items()
         }
         return states if levels or len(set(states.values())) == 1 else None
 
@@ -86,24 +88,18 @@ class Watcher:
 
 def _glances(window: Window, role: str) -> dict[str, Level]:
     """A signal before the contact can have moved, and at the end of each phase."""
-    ends = {
-        "before": window.on or 0,
-        "energised": len(window) if window.off is None else window.off,
-        "released": None if window.off is None else len(window),
-    }
+    samples = window.signals[role]
     width = max(int(_GLANCE_S * window.sample_rate), 3)
-    return {
-        when: level(window.signals[role][max(end - width, 0) : max(end, 3)])
-        for when, end in ends.items()
-        if end is not None
-    }
+    ends = {"before": window.on or 0, "energised": len(samples)}
+    if window.off is not None:
+        ends["energised"], ends["released"] = window.off, len(samples)
+    return {when: level(samples[max(end - width, 0) : max(end, 3)]) for when, end in ends.items()}
 
 
 def _closes_high(window: Window, if_low: Levels, has_current: bool) -> bool | None:
     """Whether the voltage is high while current flows, or else while the coil is energised."""
     is_high = {
-        when: (seen.value - if_low.closed.value) / if_low.swing > 0.5
-        for when, seen in _glances(window, VOLTAGE).items()
+        when: if_low.openness(seen.value) > 0.5 for when, seen in _glances(window, VOLTAGE).items()
     }
     if len(set(is_high.values())) == 1:
         return None
