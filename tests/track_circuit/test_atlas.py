@@ -4,9 +4,10 @@ from scipy.stats import multivariate_normal
 
 from lineside.track_circuit.atlas import Atlas, _quadratic_forms
 from lineside.track_circuit.calibration import by_design
+from lineside.track_circuit.cells import cells_for
 from lineside.track_circuit.circuit import solve
 from lineside.track_circuit.parts import nominal_parts
-from lineside.track_circuit.states import STATES, in_state, in_states
+from lineside.track_circuit.states import in_state
 
 
 @pytest.mark.parametrize("d", [1, 6, 13])
@@ -22,13 +23,15 @@ def test_gaussians_factored_together_are_scipys(d):
     assert ours == pytest.approx(theirs)
 
 
-def test_states_solved_together_read_as_they_do_alone(site):
-    parts, places = nominal_parts(site.design), np.array([0.1, 0.8])
-    states = [(label, state.size(places), places) for label, state in STATES.items()]
-    together = solve(in_states(parts, states))
-    for name in "M1", "M3", "M6", "small_track":
-        alone = np.concatenate([solve(in_state(parts, *state))[name] for state in states])
-        assert together[name] == pytest.approx(alone)
+def test_cells_solved_together_read_as_they_do_alone(site):
+    parts, cells = nominal_parts(site.design), cells_for(site.design.capacitors)
+    each = (solve(one.points.of(parts | {"ballast": one.ballasts})) for one in cells.sheets)
+    together = np.concatenate([own["M6"].ravel() for own in each])[cells.seven[0]]
+    for label, own in cells.of.items():
+        _, log_size, leak = cells.traits[:, own]
+        at_km = np.resize(cells.places[label], len(leak)) * parts["main_km"]
+        alone = in_state(parts | {"ballast": 1 / leak}, label, np.exp(log_size), at_km)
+        assert together[own] == pytest.approx(solve(alone)["M6"])
 
 
 def test_a_section_may_have_no_capacitors(site):

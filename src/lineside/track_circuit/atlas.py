@@ -5,7 +5,7 @@ over the channels, and a state's probability is the sum over its cells.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,9 +13,8 @@ import numpy as np
 
 from lineside.recording import Array
 from lineside.track_circuit.calibration import Calibration
-from lineside.track_circuit.cells import OF_BALLAST, Points, cells_for
-from lineside.track_circuit.channels import NAMES
-from lineside.track_circuit.parts import Parts
+from lineside.track_circuit.cells import OF_BALLAST, WEATHERS, cells_for
+from lineside.track_circuit.channels import NAMES, measure
 from lineside.track_circuit.states import (
     HEALTHY,
     PLACED,
@@ -23,7 +22,6 @@ from lineside.track_circuit.states import (
     STATES,
     TRAIN,
     WEATHER,
-    in_states,
 )
 
 _SEASONAL = 0.05
@@ -88,17 +86,17 @@ class Atlas:
         self.labels = [label for label in STATES if label in cells.of]
         self.n_cells = len(cells.ballast)
         self.shunts = [self.labels.index(label) for label in (TRAIN, POOR_SHUNT)]
-        parts, nudged = belief.parts(), belief.parts(1)
-        logs, slopes = [], []
+        parts, nudged = belief.parts(), belief.parts(2)
+        at_points, at_knots = [], []
         for points, ballasts, knots in cells.sheets:
-            own = belief.predict(_in(parts | {"ballast": ballasts[:, None]}, points))
-            # From here on the cells are on the last axis, and the channels on the first.
-            logs.append(own.transpose(2, 0, 1).reshape(len(NAMES), -1))
-            slopes.append(belief.slopes(_in(nudged, knots)))
-        self._seven = seven = np.hstack(logs).take(cells.seven, axis=1)
-        self._mean = seven[:, 1:].sum(axis=1) / 6
-        self._traits = np.vstack([cells.traits, self._mean]).T.copy()
-        self._slopes = np.concatenate(slopes)
+            at_points.append(measure(points.of(parts | {"ballast": ballasts}), belief.level))
+            at_knots.append(measure(knots.of(nudged), belief.level))
+        # From here on the cells are on the last axis, and the channels on the first.
+        values = np.hstack([own.reshape(-1, len(NAMES)).T for own in at_points], dtype=np.float32)
+        self._seven = seven = belief.shown(values.T).T.take(cells.seven, axis=1)
+        self._mean = seven[:, 1:].sum(axis=1).astype(float) / 6
+        self._traits = np.vstack([cells.traits, self._mean])
+        self._at_knots = [own.reshape(len(own), -1, len(NAMES)) for own in at_knots]
         self._gaussians: dict[int, _Gaussians] = {}
 
     def score(self, logs: Array, pooled: Array | int = 1, weights: Array | None = None) -> Scores:
@@ -120,7 +118,7 @@ class Atlas:
         """How the state `label` would explain a reading that has these `weights` of the cells."""
         cells = self._cells
         weights = weights[own := cells.of[label]]
-        sums = weights @ self._traits[own]
+        sums = self._traits[:, own] @ weights
         total, log_size, leak = sums[:3].tolist()
         places: list[tuple[float, float]] = []
         if label in PLACED:
@@ -145,7 +143,7 @@ class Atlas:
         assert self.belief.departure is not None
         (channels, gap, precision, ballast), cells = self.belief.departure, self._cells
         faults = [one for one in self.labels if one.startswith("F") and one not in OF_BALLAST]
-        weathers = np.unique(cells.ballast[cells.of[faults[0]]])[1:-1]
+        weathers = WEATHERS.middles[1:-1]
         weather = weathers[np.abs(1 / weathers - 1 / ballast).argmin()]
         own = np.flatnonzero(cells.ballast == weather)
         moves = (self._mean[:, own].T - self.healthy(weather))[:, channels]
@@ -163,31 +161,35 @@ class Atlas:
         """Batches of readings: their indices, each cell's relative probability, their misfit."""
         pools = np.array(_POOLS)[np.searchsorted(_POOLS, pooled, side="right") - 1]
         kinds = np.isfinite(logs) @ (1 << np.arange(len(NAMES))) * 100 + pools
-        for kind in np.unique(kinds).tolist():
+        for kind in sorted(set(kinds.tolist())):
             alike = np.flatnonzero(kinds == kind)
             channels = np.flatnonzero(np.isfinite(logs[alike[0]]))
             if not (gaussians := self._gaussians.get(kind)):
                 gaussians = self._make_gaussians(channels, kind % 100)
                 self._gaussians = dict([*self._gaussians.items(), (kind, gaussians)][-_MOST_KEPT:])
             quadratics, heights, pairs = gaussians
-            for rows in np.split(alike, range(_BATCH, len(alike), _BATCH)):
-                terms = np.column_stack([np.ones(len(rows)), logs[rows][:, channels]])
+            for start in range(0, len(alike), _BATCH):
+                rows = alike[start : start + _BATCH]
+                terms = np.ones((len(rows), len(channels) + 1))
+                terms[:, 1:] = logs[rows[:, None], channels]
                 exponents = (terms[:, pairs[0]] * terms[:, pairs[1]]) @ quadratics
                 # Only the polynomial needs double precision. The floor keeps every state possible.
                 weights = exponents.astype(np.float32)
                 misfit = -2 * weights.max(axis=1) - chance_limit(len(channels))
                 weights += heights
                 weights -= weights.max(axis=1, keepdims=True)
-                np.exp(np.maximum(weights, -80, out=weights), out=weights)
-                usual, seasonal = np.split(weights, 2, axis=1)
-                yield rows, usual + seasonal, misfit
+                np.exp(weights.clip(-80, 0, out=weights), out=weights)
+                yield rows, weights[:, : self.n_cells] + weights[:, self.n_cells :], misfit
 
     def _make_gaussians(self, channels: Array, pooled: int) -> _Gaussians:
         cells, d = self._cells, len(channels)
-        mean, seven, slopes = self._mean[channels], self._seven[channels], self._slopes[:, channels]
+        mean, seven = self._mean[channels], self._seven[channels]
+        slopes = np.concatenate([self.belief.slopes(own, channels) for own in self._at_knots])
         middle, low, high = seven[:, :1], seven[:, 1::2], seven[:, 2::2]
         # Twice a uniform cell's variance, so that neighbouring cells add up smoothly; and its bend.
-        extent = np.hstack([(high - low) / math.sqrt(6), (low + high) / 4 - middle / 2])
+        extent = np.hstack(
+            [(high - low) / math.sqrt(6), (low + high) / 4 - middle / 2], dtype=float
+        )
         spread = slopes.reshape(-1, slopes.shape[-1]) @ self.belief.lasting_doubts()
         doubts = (spread.reshape(2, *slopes.shape) @ slopes.mT).transpose(2, 3, 0, 1).copy()
         # Near zero, a meter's offset and the neighbours' signals count for more than its gain.
@@ -202,11 +204,6 @@ class Atlas:
         log_odds = cells.log_odds + np.log([[1 - _SEASONAL], [_SEASONAL]])
         heights = (log_odds - log_determinant / 2).astype(np.float32).ravel()
         return _Gaussians(quadratics.reshape(len(quadratics), -1), heights, np.tril_indices(d + 1))
-
-
-def _in(parts: Parts, states: Sequence[Points]) -> Parts:
-    km = parts["main_km"]
-    return in_states(parts, [(label, size, place * km) for label, size, place in states])
 
 
 def _quadratic_forms(covariance: list[Array], mean: Array) -> tuple[Array, Array]:

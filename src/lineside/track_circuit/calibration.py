@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lineside.dsp.statistics import median, quantile
 from lineside.recording import Array
 from lineside.track_circuit.channels import FAR_END, INDEX, NAMES, measure
 from lineside.track_circuit.circuit import receive_level
@@ -52,6 +53,7 @@ _SEASONS = np.array([0.025, 0.04, 0.03, 0.004, 0.006])
 _MOST = np.array([0.03, 0.08, 0.08, 0.015])
 _MOST_NOISE = 0.03
 _SETTLED = 0.003
+_ALL = slice(None)
 NUDGE = 1e-4
 _NUDGES = np.exp(NUDGE * _MOVES @ np.eye(N_PARTS, N_PARTS + 1, 1))
 
@@ -103,7 +105,7 @@ class Calibration:
 
     def logs(self, values: Array) -> Array:
         """The scale on which readings are compared: logarithmic down to 1% of the healthy value."""
-        return np.log((values / self.typical) ** 2 + 1e-4) / 2
+        return _softly_logged(values / self.typical)
 
     def values(self, logs: Array) -> Array:
         """The inverse of `logs`."""
@@ -127,19 +129,35 @@ class Calibration:
 
     def predict(self, parts: Parts) -> Array:
         """The `logs` of every channel of `parts`, as this section's meters would show them."""
-        return self.logs(measure(parts, self.level) * np.exp(self.mean[N_PARTS:]))
+        return self.shown(measure(parts, self.level))
 
-    def slopes(self, nudged: Parts) -> Array:
-        """How the `logs` change with each unknown, shape ``(..., n_channels, n_unknowns)``."""
-        logs = self.predict(nudged)
-        by_part = np.moveaxis(logs[1:] - logs[0], 0, -1) / NUDGE
-        by_gain = np.broadcast_to(np.eye(len(NAMES)), (*logs.shape[1:], len(NAMES)))
-        return np.concatenate([by_part, by_gain], axis=-1)
+    def slopes(self, nudged: Array, channels: Array) -> Array:
+        """How the `logs` change with each unknown, shape ``(n, len(channels), n_unknowns)``.
+
+        `nudged` is every channel of the nudged `parts`, shape ``(1 + N_PARTS, n, len(NAMES))``.
+        """
+        logs = self.shown(nudged[..., channels], channels)
+        slopes = np.zeros((*logs.shape[1:], len(self.mean)))
+        slopes[..., :N_PARTS] = (logs[1:] - logs[0]).transpose(1, 2, 0) * (1 / NUDGE)
+        slopes[:, np.arange(len(channels)), N_PARTS + channels] = 1
+        return slopes
+
+    def shown(self, values: Array, channels: Array | slice = _ALL) -> Array:
+        """Turn the circuit's `values` of some `channels` into the meters' `logs`, in place."""
+        values *= (np.exp(self.mean[N_PARTS:]) / self.typical)[channels].astype(values.dtype)
+        return _softly_logged(values)
 
     def lasting_doubts(self) -> Array:
         """The unknowns' covariance on most days, and on the few when the season has moved them."""
         usual = self.covariance + np.diag(self.wander**2 @ _WAYS)
         return np.array([usual, usual + 2 * self.covariance + np.diag(_SEASONS**2 @ _WAYS)])
+
+
+def _softly_logged(shares: Array) -> Array:
+    """See `Calibration.logs`. `shares` is overwritten."""
+    shares *= shares
+    shares += 1e-4
+    return np.multiply(np.log(shares, out=shares), 0.5, out=shares)
 
 
 def by_design(section: Section, gain: float = 0.0) -> Calibration:
@@ -165,15 +183,16 @@ def calibrate(prior: Calibration, reference: Array) -> Calibration:
         ballast = 1 / np.array([leak, leak + NUDGE])
         here, wetter = belief.predict(belief.parts() | {"ballast": ballast})[..., channels]
         rain, left = (wetter - here) / NUDGE, logs - here
-        centre = np.median(left, axis=0) if step < 2 else left.mean(axis=0)
-        change = np.sum((left - centre) * rain, axis=1) / (np.sum(rain**2, axis=1) + 0.05**2)
+        centre = median(left.T) if step < 2 else left.mean(axis=0)
+        change = np.vecdot(left - centre, rain) / (np.vecdot(rain, rain) + 0.05**2)
         left, leak = left - change[:, None] * rain, np.clip(leak + change, -0.2, 3)
         if step == 1:
-            distance = np.abs(left - np.median(left, axis=0)).max(axis=1)
-            keep = distance <= max(0.05, 4 * np.median(distance))
+            distance = np.abs(left - median(left.T)).max(axis=1)
+            keep = distance <= max(0.05, 4 * median(distance))
             logs, leak, left, rain = logs[keep], leak[keep], left[keep], rain[keep]
         if step != 1:
-            slopes = belief.slopes(belief.parts(1) | {"ballast": 1 / leak.mean()})[0, channels]
+            nudged = measure(belief.parts(1) | {"ballast": 1 / leak.mean()}, belief.level)
+            (slopes,) = belief.slopes(nudged, channels)
         if step == 3 and not _in_two_groups(left):
             belief = _with_scatter(belief, left, rain.mean(axis=0), slopes, channels)
         before = belief.mean
@@ -196,7 +215,7 @@ def _usable(prior: Calibration, reference: Array) -> tuple[Array, Array]:
             whole &= known[:, channel]
             kept.append(channel)
     logs = prior.logs(reference[whole])[:, (channels := np.sort(kept))]
-    below = (np.quantile(logs, 0.75, axis=0) - logs).max(axis=1)
+    below = (quantile(logs.T, 0.75) - logs).max(axis=1)
     return logs[below <= max(0.8, below.min())], channels
 
 
@@ -206,12 +225,11 @@ def _dry_end(leak: Array) -> tuple[float, float]:
     Readings in many unrelated weathers must reach the dry end of healthy ballast. Readings from
     one spell may lie anywhere.
     """
-    dry, wet = np.interp([0.1, 0.9], np.linspace(0, 1, len(leak)), np.sort(leak))
+    dry, wet = quantile(leak, 0.1), quantile(leak, 0.9)
     spaced = leak[:: len(leak) // 60 + 1] - leak.mean()
     alike = spaced[1:] @ spaced[:-1] / (spaced @ spaced + 1e-12)
-    cover = (
-        min((wet - dry) / 0.25, 1) * np.clip((0.85 - alike) / 0.4, 0, 1) * min(len(leak) / 20, 1)
-    )
+    unrelated = min(max((0.85 - alike) / 0.4, 0), 1)
+    cover = min((wet - dry) / 0.25, 1) * unrelated * min(len(leak) / 20, 1)
     return float(0.066 + 0.09 * (1 - cover) - dry), float(0.012 + 0.12 * (1 - cover))
 
 

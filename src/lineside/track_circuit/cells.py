@@ -5,12 +5,14 @@ share their edges, and states that need the same ballasts are solved together.
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from lineside.recording import Array
+from lineside.track_circuit.parts import Parts
 from lineside.track_circuit.states import (
     BROKEN_RAIL,
     CAPACITOR,
@@ -19,6 +21,7 @@ from lineside.track_circuit.states import (
     POOR_SHUNT,
     STATES,
     TRAIN,
+    in_state,
 )
 
 # Each state's odds before the reading, against 1 for most faults. The healthy state's odds set
@@ -44,9 +47,6 @@ _CUT_OF = {label: cut for labels, cut in _CUTS.items() for label in labels.split
 # For each of a cell's seven points, whether it takes the middle, low or high of each axis.
 _SEVEN = np.array([[0, 1, 2, 0, 0, 0, 0], [0, 0, 0, 1, 2, 0, 0], [0, 0, 0, 0, 0, 1, 2]])
 
-# A label, with sizes and positions as shares of the main track.
-Points = tuple[str, Array, Array]
-
 
 class _Axis(NamedTuple):
     """Its `points`; the indices of each cell's middle, low and high one as rows; and its odds."""
@@ -54,6 +54,15 @@ class _Axis(NamedTuple):
     points: Array
     cells: Array
     odds: Array
+
+    @property
+    def middles(self) -> Array:
+        return self.points[self.cells[0]]
+
+    def knots(self, step: int) -> Array:
+        """The middle of the middle cell in each block of `step` cells."""
+        n = len(self.odds)
+        return self.middles[np.minimum(np.arange(0, n, step) + step // 2, n - 1)]
 
 
 def _between(points: Array, odds: Array) -> _Axis:
@@ -83,52 +92,44 @@ def _sizes(label: str, n_cells: int, *widest: float) -> _Axis:
     return _between(state.size(places), np.concatenate(odds))
 
 
-_WEATHER = _sizes(HEALTHY, 4, 1, 1)
+WEATHERS = _sizes(HEALTHY, 4, 1, 1)
 _WET_OR_DRY = _between(np.array([1.9, 2.6, 4, 8, 40]), np.array([0.3, 0.7]))
 _NONE = _at(np.zeros(1))
 OF_BALLAST = [label for label, state in STATES.items() if state.part == "ballast"]
 _OF_PARTS = [label for label in STATES if label not in (*OF_BALLAST, *PLACED)]
-_SHEETS = (
-    (OF_BALLAST, _NONE),
-    (_OF_PARTS, _WEATHER),
-    (PLACED[:1], _WEATHER),
-    (PLACED[1:], _WET_OR_DRY),
-)
 
 
-class _Rows(NamedTuple):
-    """One state's cells of size and position, whatever the ballast. See `Cells`."""
+class Grid(NamedTuple):
+    """States one after another along one axis, and `places` along the next.
 
-    points: Points
-    seven: Array
-    odds: Array
-    knots: Points
-    knot: Array
+    Each part that they change has a label, and `sizes` that are `absent` in the others' rows.
+    The places are shares of the main track, from the receiving end.
+    """
+
+    sizes: dict[str, Array]
     places: Array
 
+    @property
+    def size(self) -> int:
+        """The number of points."""
+        return len(next(iter(self.sizes.values()))) * len(self.places)
 
-@lru_cache(maxsize=256)
-def _rows(label: str, n_places: int) -> _Rows:
-    sizes, places, steps = _sizes(label, *_CUT_OF[label]), _NONE, (2, 1)
-    if label == CAPACITOR:
-        places = _at((np.arange(n_places) + 0.5) / n_places)
-    elif label in PLACED:
-        n = max(2 * n_places, 12)
-        places, steps = _between(np.linspace(0, 1, 2 * n + 1), np.full(n, 1 / n)), (3, 2)
-    seven = sizes.cells[_SEVEN[0], :, None] * len(places.points) + places.cells[_SEVEN[1], None]
-    used, seven = np.unique(seven.ravel(), return_inverse=True)
-    size, place = np.divmod(used, len(places.points))
-    seven, size, place = seven.reshape(7, -1), sizes.points[size], places.points[place]
-    # Each block of a few cells takes its slopes from the one in its middle.
-    near_size, near_place = (
-        np.minimum(np.arange(len(axis.odds)) // step * step + step // 2, len(axis.odds) - 1)
-        for axis, step in zip((sizes, places), steps, strict=True)
-    )
-    near = seven[0, near_size[:, None] * len(near_place) + near_place]
-    knots, knot = np.unique(near.ravel(), return_inverse=True)
-    odds = _ODDS.get(label, 1.0) * np.outer(sizes.odds, places.odds).ravel()
-    at_knots, middles = (label, size[knots], place[knots]), places.points[places.cells[0]]
-    return _Rows((label, size, place), seven, odds, at_knots, knot, middles)
+    def of(self, parts: Parts) -> Parts:
+        """`parts` at every point, on the last two axes."""
+        at_km = self.places * parts["main_km"]
+        for label, sizes in self.sizes.items():
+            parts = in_state(parts, label, sizes, at_km)
+        return parts
+
+
+def _grid(sizes: dict[str, Array], places: Array) -> Grid:
+    columns: dict[str, tuple[str, Array]] = {}
+    start, shape = 0, (sum(map(len, sizes.values())), 1)
+    for label, own in sizes.items():
+        state = STATES[label]
+        _, column = columns.setdefault(state.part, (label, np.full(shape, state.absent)))
+        column[start : (start := start + len(own)), 0] = own
+    return Grid(dict(columns.values()), places)
 
 
 class Sheet(NamedTuple):
@@ -137,9 +138,9 @@ class Sheet(NamedTuple):
     The knots are where the slopes by the unknown parts are taken.
     """
 
-    points: list[Points]
+    points: Grid
     ballasts: Array
-    knots: list[Points]
+    knots: Grid
 
 
 class Cells(NamedTuple):
@@ -168,30 +169,63 @@ class Cells(NamedTuple):
     log_odds: Array
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=41)
 def cells_for(n_capacitors: int) -> Cells:
     """The cells of every state that a section with `n_capacitors` can be in."""
-    sheets, of, places, columns = [], {}, {}, []
-    n_points = n_knots = n_cells = 0
-    for labels, ballasts in _SHEETS:
-        if CAPACITOR in labels and not n_capacitors:
-            continue
-        states = [_rows(label, n_capacitors * (label in PLACED)) for label in labels]
-        width, start = sum(len(rows.points[1]) for rows in states), n_points
-        for label, rows in zip(labels, states, strict=True):
-            seven = start + width * ballasts.cells[_SEVEN[2], :, None] + rows.seven[:, None]
-            weather, row = np.divmod(np.arange(seven[0].size), len(rows.odds))
-            size = rows.points[1][rows.seven[0, row]]
-            ballast = size if ballasts is _NONE else ballasts.points[ballasts.cells[0, weather]]
-            traits = np.array([np.ones(len(row)), np.log(size), 1 / ballast])
-            log_odds = np.log(ballasts.odds[weather] * rows.odds[row])
-            knot = n_knots + rows.knot[row]
-            columns.append((seven.reshape(7, -1), knot, traits, ballast, log_odds))
-            of[label], places[label] = slice(n_cells, n_cells + len(row)), rows.places
-            n_cells, n_knots = n_cells + len(row), n_knots + len(rows.knots[1])
-            start += len(rows.points[1])
-        points, knots = [rows.points for rows in states], [rows.knots for rows in states]
-        sheets.append(Sheet(points, ballasts.points, knots))
-        n_points += width * len(ballasts.points)
+    n = max(2 * n_capacitors, 12)
+    cells = _of_the_ends()
+    if n_capacitors:
+        places = _at((np.arange(n_capacitors) + 0.5) / n_capacitors)
+        cells = _with_sheet(cells, PLACED[:1], WEATHERS, places)
+    # A break reads differently on each side of a capacitor, so each cell has edges of its own.
+    points = (np.arange(n) + np.array([[0.5], [0.001], [0.999]])) / n
+    places = _Axis(points.ravel(), np.arange(3 * n).reshape(3, n), np.full(n, 1 / n))
+    return _with_sheet(cells, PLACED[1:], _WET_OR_DRY, places, steps=(3, 2))
+
+
+@cache
+def _of_the_ends() -> Cells:
+    none = Cells(
+        [], {}, {}, np.empty((7, 0), int), np.empty(0, int), np.empty((3, 0)), *np.empty((2, 0))
+    )
+    return _with_sheet(_with_sheet(none, OF_BALLAST, _NONE, _NONE), _OF_PARTS, WEATHERS, _NONE)
+
+
+def _with_sheet(
+    cells: Cells,
+    labels: Sequence[str],
+    ballasts: _Axis,
+    places: _Axis,
+    steps: tuple[int, int] = (2, 1),
+) -> Cells:
+    """`cells` and those of more states. So many `steps` of size and of place share a knot."""
+    axes = {label: _sizes(label, *_CUT_OF[label]) for label in labels}
+    sheet = Sheet(
+        _grid({label: axis.points for label, axis in axes.items()}, places.points),
+        ballasts.points[:, None, None],
+        _grid(
+            {label: axis.knots(steps[0]) for label, axis in axes.items()}, places.knots(steps[1])
+        ),
+    )
+    first_point = sum(len(one.ballasts) * one.points.size for one in cells.sheets)
+    first_knot = sum(one.knots.size for one in cells.sheets)
+    of, columns, n_cells = dict(cells.of), [cells[3:]], len(cells.knot)
+    for label, sizes in axes.items():
+        shape = len(ballasts.odds), len(sizes.odds), len(places.odds)
+        weather, row, place = np.indices(shape).reshape(3, -1)
+        seven = (
+            (first_point + sheet.points.size * ballasts.cells[_SEVEN[2], :, None, None])
+            + len(places.points) * sizes.cells[_SEVEN[0], None, :, None]
+            + places.cells[_SEVEN[1], None, None]
+        )
+        knot = first_knot + row // steps[0] * len(sheet.knots.places) + place // steps[1]
+        size = sizes.middles[row]
+        ballast = size if ballasts is _NONE else ballasts.middles[weather]
+        traits = np.array([np.ones(len(row)), np.log(size), 1 / ballast])
+        odds = _ODDS.get(label, 1.0) * ballasts.odds[weather] * sizes.odds[row] * places.odds[place]
+        columns.append((seven.reshape(7, -1), knot, traits, ballast, np.log(odds)))
+        of[label] = slice(n_cells, n_cells := n_cells + len(row))
+        first_point, first_knot = first_point + len(sizes.points) * len(places.points), knot[-1] + 1
     joined = (np.concatenate(column, axis=-1) for column in zip(*columns, strict=True))
-    return Cells(sheets, of, places, *joined)
+    middles = cells.places | dict.fromkeys(labels, places.middles)
+    return Cells([*cells.sheets, sheet], of, middles, *joined)

@@ -50,10 +50,10 @@ class _Port(NamedTuple):
 def _line(impedance: Any, admittance: Any, km: Any) -> tuple[Any, Any, Any]:
     """A, B and C of a uniform line, from its constants per kilometre."""
     gamma = np.sqrt(impedance * admittance)
-    grow = np.exp(gamma * km)
-    decay = 1 / grow
-    sinh = (grow - decay) / (2 * gamma)
-    return (grow + decay) / 2, impedance * sinh, admittance * sinh
+    grow = 0.5 * np.exp(gamma * km)
+    decay = 0.25 / grow
+    sinh = (grow - decay) / gamma
+    return grow + decay, impedance * sinh, admittance * sinh
 
 
 class _End:
@@ -139,7 +139,7 @@ def solve(parts: Parts) -> dict[str, Array]:
         "small_track": m3.v / tx.zone_drop,
         "shunt_current": shunt_current,
     }
-    return {name: np.abs(value) * scale for name, value in values.items()}
+    return {name: abs(value) * scale for name, value in values.items()}
 
 
 def _main_track(parts: Parts, port: _Port, rail_z: Any, leak: Any) -> tuple[_Port, Any]:
@@ -149,39 +149,39 @@ def _main_track(parts: Parts, port: _Port, rail_z: Any, leak: Any) -> tuple[_Por
     not grow with the number of ways in which the ends, a shunt or a break are varied.
     """
     each, main_km = parts["capacitor_each"], parts["main_km"]
+    if not each.shape[-1]:
+        each = np.zeros(1)
     n = each.shape[-1]
-    spacing = main_km / n if n else 2 * main_km
-    half = _line(rail_z, leak, spacing / 2)
-    whole = half[0] ** 2 + half[1] * half[2], 2 * half[0] * half[1], 2 * half[0] * half[2]
-    ideal = np.expand_dims(2j * math.pi * parts["hz"] * parts["capacitor_c"], -1) * each
-    admittances = ideal / (1 + ideal * np.expand_dims(parts["capacitor_r"], -1))
-
-    shape = np.broadcast_shapes(np.shape(half[0]), admittances.shape[:-1])
-    starts = [_Port(*np.eye(2, dtype=complex).reshape(2, 2, *[1] * len(shape)))]
+    spacing = main_km / n
+    a, b, _ = _line(rail_z, leak, spacing / 2)
+    ideal = np.asarray(2j * math.pi * parts["hz"] * parts["capacitor_c"])[..., None] * each
+    admittances = ideal / (1 + ideal * np.asarray(parts["capacitor_r"])[..., None])
+    # The voltage at each capacitor follows from those at the two before it. The first and the last
+    # of `volts` lie half a spacing beyond the track's ends.
+    steps = np.asarray(4 * a * a - 2)[..., None] + np.asarray(2 * a * b)[..., None] * admittances
+    volts = np.empty((n + 2, 2, *steps.shape[:-1]), complex)
+    volts[:2, 0], volts[0, 1], volts[1, 1] = a, -b, b
     for number in range(n):
-        starts.append(starts[-1].line(whole if number else half).shunt(admittances[..., number]))
+        volts[number + 2] = steps[..., number] * volts[number + 1] - volts[number]
+
+    def midway(before: Array, after: Array) -> Iterator[_Port]:
+        return map(_Port, (after + before) * (0.5 / a), (after - before) * (0.5 / b))
+
     current: Any = 0.0
     if "event_km" in parts:
         at = np.clip(parts["event_km"], 0, main_km)
-        span = np.minimum(at / spacing + 0.5, n).astype(int)
-        before = _line(rail_z, leak, at - np.maximum(span - 0.5, 0) * spacing)
-        volt, ampere = (start.line(before) for start in _chosen(starts, span, shape))
+        span, size = (at / spacing + 0.5) // 1, volts[0, 0].size
+        index = span.astype(int) * size + np.arange(size).reshape(volts.shape[2:])
+        table = volts.swapaxes(0, 1).reshape(2, -1)
+        onward = _line(rail_z, leak, at - span * spacing)
+        nearest = midway(table.take(index, axis=1), table.take(index + size, axis=1))
+        volt, ampere = (start.line(onward) for start in nearest)
         met = port.mixed(volt, ampere)
         current = met.v * (1 / parts.get("shunt_ohm", math.inf))
         # The port from which a clear, whole track would carry on alike beyond the event.
         past = _Port(met.v + met.i * parts.get("break_ohm", 0.0), met.i + current)
         port = past.mixed(_Port(ampere.i, -volt.i), _Port(-ampere.v, volt.v))
-    return port.mixed(*map(_Port, *starts[-1].line(half))), current
-
-
-def _chosen(starts: list[_Port], span: Array, shape: tuple[int, ...]) -> Iterator[_Port]:
-    """What the volt and the ampere have become at the start of each operating point's `span`."""
-    table = np.empty((2, 2, len(starts), *shape), complex)
-    for number, start in enumerate(starts):
-        table[0, :, number], table[1, :, number] = start
-    size = math.prod(shape)
-    index = span * size + np.arange(size).reshape(shape)
-    return map(_Port, *table.reshape(2, 2, -1).take(index, axis=-1))
+    return port.mixed(*midway(volts[-2], volts[-1])), current
 
 
 def receive_level(section: Section) -> int:

@@ -1,8 +1,9 @@
 """From a table of readings, in any of its layouts, to a log for each section."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,7 @@ class Log:
     occupied
         1 or 0 where the export says whether a train was there, and otherwise NaN.
     texts
-        For each other column, its distinct texts and each of the table's rows' index into them.
+        For each other column, what reads its distinct texts and each table row's index into them.
     """
 
     unit: str | None
@@ -47,7 +48,7 @@ class Log:
     rows: Array
     occupied: Array
     times: Times | None = None
-    texts: Mapping[str, tuple[list[str], Array]] = field(default_factory=dict)
+    texts: Mapping[str, Callable[[], tuple[list[str], Array]]] = field(default_factory=dict)
     warnings: tuple[Message, ...] = ()
 
     def __getitem__(self, chosen: Array | slice) -> "Log":
@@ -66,17 +67,17 @@ class Log:
 
     def cells(self, readings: Array) -> dict[str, str]:
         """The other columns' filled cells that are commonest among some `readings`."""
-        rows = self.rows[readings] - 1
-        found = {
-            name: texts[np.bincount(codes[rows]).argmax()]
-            for name, (texts, codes) in self.texts.items()
-        }
+        rows, found = self.rows[readings] - 1, {}
+        for name, read in self.texts.items():
+            texts, codes = read()
+            found[name] = texts[np.bincount(codes[rows]).argmax()]
         return {name: text for name, text in found.items() if text}
 
     def each_cells(self) -> list[dict[str, str]]:
         """Each reading's filled cells in the other columns."""
         found: list[dict[str, str]] = [{} for _ in range(len(self.rows))]
-        for name, (texts, codes) in self.texts.items():
+        for name, read in self.texts.items():
+            texts, codes = read()
             for cells, code in zip(found, codes[self.rows - 1].tolist(), strict=True):
                 if texts[code]:
                     cells[name] = texts[code]
@@ -140,6 +141,7 @@ class _Layout:
 
     def __init__(self, table: Columns, description: Description) -> None:
         self.table, self.naming, self.known = table, description.naming, description.names
+        self.categories = cache(table.categories)
         wanted = ("unit", "time", "date", "channel", "value", "value_unit", "occupied")
         self.roles = {role: self.naming.role(role, table.columns) for role in wanted}
         self.columns = {
@@ -169,21 +171,21 @@ class _Layout:
                 if taken.setdefault(channel, name) != name:
                     raise self._twice(taken[channel], name, channel)
                 values[:, INDEX[channel]] = scale * self.table.numbers(name)
-            log = _cleaned(replace(base, unit=section, values=values))
+            log = _cleaned(replace(base, values=values))
             for unit, rows in [(section, None)] if section else self._sections():
-                yield log if rows is None else replace(log[rows], unit=unit)
+                yield replace(log if rows is None else log[rows], unit=unit)
 
     def by_row(self) -> Iterator[Log]:
         """A row for each value, with a column that names its channel."""
         base = self._empty_log()
-        names, codes = self.table.categories(str(self.roles["channel"]))
+        names, codes = self.categories(str(self.roles["channel"]))
         columns = [self.naming.column(name, self.known) for name in names]
         if not any(columns):
             raise _no_channels(self.table.source)
         channel = np.array([INDEX[c.channel] if c else -1 for c in columns])[codes]
         scale = np.array([c.scale if c else 1.0 for c in columns])[codes]
         if self.roles["value_unit"]:
-            units, codes = self.table.categories(self.roles["value_unit"])
+            units, codes = self.categories(self.roles["value_unit"])
             stated = np.array([UNITS.get(unit.lower(), np.nan) for unit in units])[codes]
             scale = np.where(np.isnan(stated), scale, stated)
         numbers = scale * self.table.numbers(str(self.roles["value"]), text_is_gap=True)
@@ -197,15 +199,17 @@ class _Layout:
             yield _cleaned(replace(base[rows[first]], unit=unit, values=values))
 
     def _texts(self, column: str) -> list[str]:
-        return list(filter(None, self.table.categories(column)[0])) or [""]
+        return list(filter(None, self.categories(column)[0])) or [""]
 
     def _sections(self) -> list[tuple[str | None, Array | None]]:
         if not self.roles["unit"]:
             return [(None, None)]
-        names, codes = self.table.categories(self.roles["unit"])
+        names, codes = self.categories(self.roles["unit"])
         spelt = dict(self.known)
         names = [spelt.setdefault(squash(name), name) for name in names]
         number = {name: index for index, name in enumerate(dict.fromkeys(names))}
+        if len(number) == 1:
+            return [(names[0] or None, None)]
         codes = np.array([number[name] for name in names])[codes]
         groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         return [(name or None, rows) for name, rows in zip(number, groups, strict=True)]
@@ -214,10 +218,12 @@ class _Layout:
         table, n = self.table, len(self.table)
         occupied = np.full(n, np.nan)
         if self.roles["occupied"]:
-            texts, codes = table.categories(self.roles["occupied"])
+            texts, codes = self.categories(self.roles["occupied"])
             occupied = np.array([_OCCUPIED.get(text.lower(), np.nan) for text in texts])[codes]
         used = {*self.roles.values(), *self.columns}
-        others = {name: table.categories(name) for name in table.columns if name not in used}
+        others = {
+            name: partial(self.categories, name) for name in table.columns if name not in used
+        }
         return Log(None, np.empty((n, 0)), np.arange(1, n + 1), occupied, self._times(), others)
 
     def _times(self) -> Times | None:

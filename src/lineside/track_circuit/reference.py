@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from lineside.dsp.statistics import median
 from lineside.errors import InputError
 from lineside.message import Message
 from lineside.recording import Array
@@ -73,8 +74,9 @@ def vetted(section: Section, log: Log, accept: bool) -> tuple[Reference, list[Me
     log = log[log.measured]
     if not len(log.rows):
         raise no_reference(log.unit)
-    chosen = np.random.default_rng(0).permutation(len(log.rows))[:_MOST_ROWS]
-    reference = log.values[np.sort(chosen)]
+    if len(reference := log.values) > _MOST_ROWS:
+        chosen = np.random.default_rng(0).permutation(len(reference))[:_MOST_ROWS]
+        reference = reference[np.sort(chosen)]
     atlas, warnings = atlas_for(section, Reference(reference)), []
     odds = atlas.odds_in_reference()
     likeliest = max(odds, key=odds.__getitem__)
@@ -111,7 +113,7 @@ def _rarer(belief: Calibration, z: float, times: float = 1) -> bool:
 def _wrong_level(atlas: Atlas, reference: Array) -> str | None:
     """The transmitter's state, if its voltage is well outside its level's range."""
     levels = reference[np.isfinite(reference[:, 0]), 0] / atlas.belief.typical[0]
-    gap = np.median(levels) - 1 if len(levels) else 0
+    gap = median(levels) - 1 if len(levels) else 0
     return "F2" if gap > _LEVEL else "F3" if gap < -_LEVEL else None
 
 

@@ -1,7 +1,5 @@
 """The 20 states, a train's shunt and two dangers: what each changes in the circuit."""
 
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -36,6 +34,11 @@ class State(NamedTuple):
     measure: Literal["factor", "ohm", "ohm_km", "loss"]
     usual: tuple[float, float]
     possible: tuple[float, float]
+
+    @property
+    def absent(self) -> float:
+        """The size at which a fault of a part, or an event, changes nothing."""
+        return np.inf if self.part == "shunt_ohm" else float(self.measure == "factor")
 
     def size(self, place: Any) -> Any:
         """The size at `place`, which runs from 0 to 1 over the usual ones."""
@@ -93,7 +96,6 @@ STATES = {
 }
 LABELS = tuple(label for label in STATES if label.startswith("F"))
 PLACED = (CAPACITOR, TRAIN, POOR_SHUNT, BROKEN_RAIL)
-_NO_EVENT: Parts = {"shunt_ohm": np.inf, "break_ohm": 0.0, "event_km": 0.0}
 
 
 def in_state(parts: Parts, label: str, size: Any, at_km: Any = 0.0) -> Parts:
@@ -107,35 +109,15 @@ def in_state(parts: Parts, label: str, size: Any, at_km: Any = 0.0) -> Parts:
         For the states in `PLACED`, the distance from the receiving end. A capacitor's fault is
         given to the nearest capacitor.
     """
-    return parts | _changes(parts, label, size, at_km)
-
-
-def in_states(parts: Parts, states: Sequence[tuple[str, Array, Array]]) -> Parts:
-    """`parts` in several states, one after another along a last axis.
-
-    Each is a label with sizes and places as for `in_state`, both of one shape ``(n,)``.
-    """
-    edges = np.cumsum([0, *(len(size) for _, size, _ in states)]).tolist()
-    healthy, changed = _NO_EVENT | parts, {}
-    for state, (start, stop) in zip(states, pairwise(edges), strict=True):
-        for name, value in _changes(parts, *state).items():
-            more = [slice(None)] * (state[0] == CAPACITOR)
-            if name not in changed:
-                changed[name] = healthy[name] * np.ones((edges[-1], *[1] * len(more)))
-            changed[name][..., start:stop, *more] = value
-    return parts | changed
-
-
-def _changes(parts: Parts, label: str, size: Any, at_km: Any) -> Parts:
     state = STATES[label]
     if label == CAPACITOR:
         each = parts[state.part]
         n = each.shape[-1]
         nearest = np.minimum(np.asarray(at_km / parts["main_km"] * n).astype(int), n - 1)
         lost = (np.arange(n) == nearest[..., None]) * np.asarray(size)[..., None]
-        return {state.part: each * (1 - lost)}
+        return parts | {state.part: each * (1 - lost)}
     changed = {state.part: parts[state.part] * size if state.measure == "factor" else size}
-    return changed | {"event_km": at_km} if label in PLACED else changed
+    return parts | changed | ({"event_km": at_km} if label in PLACED else {})
 
 
 def weather(place: Array | float) -> Any:

@@ -57,7 +57,7 @@ def weigh(atlas: Atlas, values: Array, episode: Episode | None) -> Iterator[Weig
 
 def _weigh(atlas: Atlas, values: Array, episode: Episode | None) -> Iterator[Weighed]:
     belief, rows = atlas.belief, np.arange(len(values))
-    weights = np.empty((len(values), atlas.n_cells))
+    weights = np.empty((len(values), atlas.n_cells), np.float32)
     scores = atlas.score(belief.logs(values), episode.pooled if episode else 1, weights)
     log_p, explained, receiver_v = scores.log_p, scores.misfit <= 0, belief.receiver_v(values)
     if episode:
