@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from lineside.recording import Array
 
 _SHAPES, _MOST_EXPONENT = (0.05, 500.0), 200
 # How far from the likeliest life the ends of its interval are sought, in logarithms.
-_REACHES = np.array([0.25, 1, 4, 30])
+_REACHES = (0.25, 1, 4, 30)
 
 
 class Weibull(NamedTuple):
@@ -23,13 +24,15 @@ class Weibull(NamedTuple):
     def fit(cls, ages: Array, failed: Array, shape: float | None = None) -> "Weibull":
         """The likeliest distribution, of a given `shape` or of any. A unit must have failed."""
         logs = np.log(ages / ages.max())
-        mean = logs[failed].mean()
+        mean, squares = float(logs[failed].mean()), logs**2
 
-        def slope(shape: float) -> float:
+        def slope(shape: float) -> tuple[float, float]:
             powers = np.exp(shape * logs)
-            return powers @ logs / powers.sum() - 1 / shape - mean
+            powers /= powers.sum()
+            centre = float(powers @ logs)
+            return centre - 1 / shape - mean, float(powers @ squares) - centre**2 + shape**-2
 
-        shape = shape or _best_shape(slope)
+        shape = shape or _root(slope, *_SHAPES, 2)
         return cls(shape, ages.max() * (np.exp(shape * logs).sum() / failed.sum()) ** (1 / shape))
 
     @property
@@ -51,9 +54,6 @@ def life_interval(
     ages: Array, failed: Array, share: float, level: float, shape: float | None = None
 ) -> tuple[float, float]:
     """The likelihood-ratio interval of `Weibull.life`, which is infinite above if none failed."""
-    from scipy.optimize import brentq
-    from scipy.special import chdtri
-
     hazard, oldest = -math.log1p(-share), ages.max()
     logs = np.log(ages / oldest)
     n_failed, total = int(failed.sum()), float(logs[failed].sum())
@@ -61,37 +61,55 @@ def life_interval(
         exposure = np.exp(shape * logs).sum() * hazard / -math.log((1 - level) / 2)
         return oldest * exposure ** (1 / shape), math.inf
 
-    def profile(log_life: float) -> float:
-        """Minus the log-likelihood at the best shape for this life, in which it is convex."""
-        beyond, failures = logs - log_life, total - n_failed * log_life
+    fit = Weibull.fit(ages, failed, shape)
 
-        def slope(shape: float) -> float:
-            return hazard * (np.exp(shape * beyond) @ beyond) - failures - n_failed / shape
+    def profile(log_life: float) -> tuple[float, float]:
+        """Minus the log-likelihood at the best shape for this life, and its slope."""
+        beyond, failures = logs - log_life, total - n_failed * log_life
+        terms = hazard * np.array([beyond, beyond**2])
+
+        def slope(shape: float) -> tuple[float, float]:
+            first, second = terms.dot(np.exp(shape * beyond)).tolist()
+            return first - failures - n_failed / shape, second + n_failed / shape**2
 
         most = _MOST_EXPONENT / max(-log_life, _MOST_EXPONENT / _SHAPES[1])
-        best = shape or _best_shape(slope, most)
-        exposure = hazard * np.exp(min(best, most) * beyond).sum()
-        return exposure - best * failures - n_failed * math.log(best)
+        best = shape or _root(slope, _SHAPES[0], most, min(fit.shape, most))
+        exposure = hazard * float(np.exp(min(best, most) * beyond).sum())
+        return exposure - best * failures - n_failed * math.log(best), best * (n_failed - exposure)
 
-    likeliest = math.log(Weibull.fit(ages, failed, shape).life(share) / oldest)
-    limit = profile(likeliest) + chdtri(1, 1 - level) / 2
+    likeliest = math.log(fit.life(share) / oldest)
+    least, limit = profile(likeliest)[0], NormalDist().inv_cdf((1 + level) / 2)
 
     def end(side: int) -> float:
-        far = next((x for x in likeliest + side * _REACHES if profile(x) > limit), None)
+        def excess(reach: float) -> tuple[float, float]:
+            """The root of the deviance, which is nearly a line, less its limit."""
+            value, slope = profile(likeliest + side * reach)
+            root = math.sqrt(max(2 * (value - least), 1e-12))
+            return root - limit, side * slope / root
+
+        far = next((reach for reach in _REACHES if excess(reach)[0] > 0), None)
         if far is None:
             return side * math.inf
-        return brentq(lambda x: profile(x) - limit, likeliest, far, xtol=1e-8)
+        return likeliest + side * _root(excess, 0, far, min(1 / fit.shape, far / 2))
 
     return oldest * math.exp(end(-1)), oldest * math.exp(end(1))
 
 
-def _best_shape(slope: Callable[[float], float], most: float = _SHAPES[1]) -> float:
-    """Where a rising `slope` is 0, or else the nearer end of the shapes that are allowed."""
-    from scipy.optimize import brentq
+def _root(
+    rising: Callable[[float], tuple[float, float]], low: float, high: float, guess: float
+) -> float:
+    """Where a function that also gives its slope is 0, or else the nearer of `low` and `high`.
 
-    low = _SHAPES[0]
-    for high in min(8, most), most:
-        if slope(high) > 0:
-            return low if slope(low) > 0 else brentq(slope, low, high, xtol=1e-9)
-        low = high
-    return most
+    Newton's method, with a halving wherever that strays or crawls. SciPy's solvers take far
+    longer to import than a fit takes.
+    """
+    earlier = last = math.inf
+    while True:
+        value, slope = rising(guess)
+        low, high = (guess, high) if value < 0 else (low, guess)
+        step = value / slope if slope > 0 else math.inf
+        if not (low <= guess - step <= high and abs(step) < abs(earlier) / 2):
+            step = guess - (low + high) / 2
+        guess, earlier, last = guess - step, last, step
+        if not abs(step) > 1e-8 * guess + 1e-12:
+            return guess
