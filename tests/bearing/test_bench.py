@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import lineside
 from lineside import Recording
-from lineside.bearing.bench.steadiness import Levels
+from lineside.bearing.bench.steadiness import swings_db, swings_more
 
 RATE = 24000
 # A 6205 at 1,770 rpm.
@@ -53,9 +53,12 @@ def test_a_second_race_is_named_though_it_is_below_the_alarm(impacts):
     assert diagnose(second + 0.3 * first).label == "combined"
 
 
-@pytest.mark.parametrize(("label", "rate_hz"), [("outer", OUTER), ("inner", INNER)])
-def test_faint_blows_in_the_loudest_band_are_not_cleared(impacts, label, rate_hz):
-    samples = impacts(rate_hz, seconds=8, snr_db=-18)
+@pytest.mark.parametrize(
+    ("label", "rate_hz", "snr_db"),
+    [("outer", OUTER, -18), ("inner", INNER, -18), ("cage", CAGE, -20)],
+)
+def test_faint_blows_in_the_loudest_band_are_not_cleared(impacts, label, rate_hz, snr_db):
+    samples = impacts(rate_hz, seconds=8, snr_db=snr_db)
     loud = scipy.signal.lfilter(*scipy.signal.butter(2, [2500, 5000], "band", fs=RATE), samples)
     finding = diagnose(loud)
     assert (finding.reason, finding.candidates[0].label) == ("weak_fault_lines", label)
@@ -175,9 +178,19 @@ def test_a_voice_is_unknown_though_its_pitch_is_a_fault_line(impacts):
 def test_the_swing_is_the_step_in_level():
     time = np.arange(8 * RATE) / RATE
     noise = np.random.default_rng(0).standard_normal(len(time))
-    levels = Levels(np.fft.rfft(noise * np.where(time % 2 < 1, 1, 0.1)), step_hz=1 / 8)
-    assert levels.swing_db(0.4) == pytest.approx(20, abs=1.5)
-    assert levels.swing_db(2) < 1.5
+    spectrum = np.fft.rfft(noise * np.where(time % 2 < 1, 1, 0.1))
+    assert swings_db(spectrum, 1 / 8, span_s=0.4) == pytest.approx([20] * 5, abs=2)
+    assert swings_db(spectrum, 1 / 8, span_s=2).max() < 1.5
+
+
+@pytest.mark.parametrize(
+    ("low_hz", "high_hz", "most"), [(125, 1000, True), (500, 4000, True), (1000, 4000, False)]
+)
+def test_most_octaves_must_swing(low_hz, high_hz, most):
+    hz, time = np.fft.rfftfreq(len(NOISE), 1 / RATE), np.arange(len(NOISE)) / RATE
+    swinging = np.fft.rfft(NOISE * np.where(time % 1 < 0.5, 1, 0.1))
+    spectrum = np.where((low_hz <= hz) & (hz < high_hz), swinging, np.fft.rfft(NOISE))
+    assert swings_more(spectrum, hz[1], span_s=0.1, limit_db=10) == most
 
 
 @pytest.mark.parametrize(("seconds", "rate"), [(1, 12000), (2, RATE)])

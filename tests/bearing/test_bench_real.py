@@ -43,7 +43,7 @@ def test_the_right_part_is_named(results):
 
 
 def test_few_faulty_bearings_are_cleared(results):
-    assert [f.verdict for truth, f, _ in results if truth in PARTS].count("no_fault") <= 5
+    assert [f.verdict for truth, f, _ in results if truth in PARTS].count("no_fault") <= 4
 
 
 def test_healthy_bearings_are_no_fault(results):

@@ -39,7 +39,7 @@ def screen(samples: Array) -> tuple[Message, ...]:
     margin = _AT_THE_RAIL * (high - low)
     bottom, top = low + margin, high - margin
     at_rail = 0
-    for frame in np.flatnonzero((lows <= bottom) | (highs >= top)):
+    for frame in ((lows <= bottom) | (highs >= top)).nonzero()[0].tolist():
         some = samples[edges[frame] : edges[frame + 1]]
         at_rail += int(np.count_nonzero(some >= top) + np.count_nonzero(some <= bottom))
     clipped = max(at_rail - 2, 0) / samples.size
@@ -66,5 +66,6 @@ def screen(samples: Array) -> tuple[Message, ...]:
 
 def _has_few_levels(samples: Array) -> bool:
     """Whether only the converter's last bits move."""
-    levels = np.sort(samples[:: max(1, samples.size // 4000) | 1])
-    return bool(np.count_nonzero(levels[1:] != levels[:-1]) + 1 < _FEWEST_LEVELS)
+    some = samples[:: samples.size // 4000 | 1]
+    # The first few mostly settle it.
+    return all(len(set(part.tolist())) < _FEWEST_LEVELS for part in (some[:32], some))

@@ -139,20 +139,24 @@ class CombMap:
 def _depths(spectra: EnvelopeSpectra) -> Array:
     """Line depths midway between bins: the best of a sharp line and of broad, smeared ones."""
     n_bands, n_bins = spectra.power.shape
-    # Bins first, so that looking one up copies a row.
-    totals = np.zeros((n_bins + 1, n_bands), np.float32)
-    np.cumsum(spectra.power.T, axis=0, out=totals[1:])
-    floor = np.ascontiguousarray(spectra.floor.T)
+    # Bins first, so that looking one up copies a row. As complex numbers two bands add at once.
+    totals = np.zeros((n_bins + 1, n_bands + n_bands % 2), np.float32)
+    totals[1:, :n_bands] = spectra.power.T
+    pairs = totals.view(np.complex64)
+    pairs.cumsum(axis=0, out=pairs)
+    floor = np.zeros_like(totals[1:])
+    floor[:, :n_bands] = spectra.floor.T
     excess = np.zeros_like(floor)
     for first, edges, noise in _windows(1 << n_bins.bit_length()):
         count = max(n_bins - first, 0)
         sums = totals.take(edges[:, :count], axis=0, mode="clip")
-        # Only what each third of a broad window holds counts, so sharp lines cannot pass as a hump.
-        line = (sums[1:] - sums[:-1]).min(axis=0)
+        line = sums[1] - sums[0]
+        if len(sums) > 2:  # Only what each third holds counts, so sharp lines cannot be a hump.
+            np.minimum(line, np.minimum(sums[2] - sums[1], sums[3] - sums[2]), out=line)
         line -= noise[:count] * floor[first:]
         line *= len(edges) - 1
         np.maximum(excess[first:], line, out=excess[first:])
-    return np.sqrt(excess.T, order="C")
+    return np.ascontiguousarray(np.sqrt(excess, out=excess).T[:n_bands])
 
 
 @cache

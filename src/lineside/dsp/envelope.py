@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy import fft
 
+from lineside.dsp import fft
 from lineside.dsp.statistics import median
 from lineside.dsp.whitening import tapered
 from lineside.recording import Array
@@ -45,11 +45,6 @@ class EnvelopeSpectra:
     step_hz: float
     power: Array
     floor: Array
-
-    @property
-    def frequencies_hz(self) -> Array:
-        """The modulation frequency of each bin."""
-        return np.arange(self.power.shape[-1]) * self.step_hz
 
 
 def envelope_spectra(
@@ -92,13 +87,13 @@ def envelope_spectra(
     bands = np.zeros((len(chosen), n_frames), np.complex64)
     bands[:, :hop], bands[:, hop : 2 * hop] = halves[chosen], halves[chosen + 1]
     tapered(bands[:, : 2 * hop], 0.5)
-    lines, means = _lines(fft.ifft(bands, overwrite_x=True), slowest, n_bins)
+    lines, means = _lines(fft.ifft(bands, out=bands), slowest)
 
     # A blow reaches all bands at once, so a wider band's envelope is the sum of its parts'.
     runs, members = _runs(len(chosen))
     counts = members.sum(axis=1, keepdims=True)
     weights = members / np.maximum(members @ means, 0.3 * counts * means.max())
-    power = np.abs((weights @ lines.view(np.float32)).view(np.complex64))
+    power = np.abs((weights @ lines[:, :n_bins].view(np.float32)).view(np.complex64))
     power *= power
     return EnvelopeSpectra(
         bands_hz=(chosen[runs - [0, 1]] + [0, 2]) * hop * step_hz,
@@ -118,21 +113,22 @@ def _chosen(halves: Array, loudness: Array, slowest: float) -> Array:
     wanted = max(_FEWEST_CHOSEN, _BINS_CHOSEN // hop)
     if n_bands <= wanted:
         return np.arange(n_bands)
-    analytic = fft.ifft(halves[:, : fft.prev_fast_len(hop, real=True)])
-    lines, means = _lines(analytic, slowest, analytic.shape[1] // 2)
-    power = np.abs(lines[:-1] + lines[1:])[:, max(int(slowest / 2), 2) :]
+    lines, means = _lines(fft.ifft(halves[:, : fft.prev_fast_len(hop, real=True)]), slowest)
     means = means[:-1] + means[1:]
+    power = np.abs(lines[:-1] + lines[1:])
     power /= np.maximum(means, 0.3 * means.max())
     power *= power
-    power = power[:, :-1] + power[:, 1:]
-    power -= 5 * power.mean(axis=1, keepdims=True)
+    first = max(int(slowest / 2), 2)
+    power = power[:, first:-1] + power[:, first + 1 :]
+    power -= 5 * _means(power)
     # Each line counts for one band only, so that a loud machine's cannot claim them all.
-    scores = (power * (power >= power.max(axis=0))).max(axis=1)
+    power = power[:, power.max(axis=0) > 0]
+    scores = (power * (power >= power.max(axis=0))).max(axis=1, initial=0)
     scores[loudness.argsort()[-_LOUDEST:]] = np.inf
-    return np.sort(np.argsort(scores)[-wanted:])
+    return np.sort(scores.argsort()[-wanted:])
 
 
-def _lines(analytic: Array, slowest: float, n_bins: int) -> tuple[Array, Array]:
+def _lines(analytic: Array, slowest: float) -> tuple[Array, Array]:
     """The spectra of some bands' squared envelopes, and their means. `slowest` is in bins."""
     envelopes = np.abs(analytic)
     envelopes *= envelopes
@@ -140,14 +136,19 @@ def _lines(analytic: Array, slowest: float, n_bins: int) -> tuple[Array, Array]:
     frame = min(math.ceil(n_frames / slowest), n_frames // 3)
     peaks = np.maximum.reduceat(envelopes, np.arange(0, n_frames - frame + 1, frame), axis=1)
     caps = 3 * median(peaks)
-    knocked = peaks.max(axis=1) > caps
-    if knocked.any():
+    knocked = (peaks.max(axis=1) > caps).nonzero()[0]
+    if knocked.size:
         envelopes[knocked] = envelopes[knocked].clip(0, caps[knocked, None])
-    means = envelopes @ np.full((n_frames, 1), 1 / n_frames, np.float32)
+    means = _means(envelopes)
     envelopes -= means
-    lines = fft.rfft(tapered(envelopes, _TAPER))[:, :n_bins]
     # Their scale is that of the lines, less the power that the taper takes.
-    return lines, means * (n_frames * math.sqrt(1 - 5 / 8 * _TAPER))
+    means *= math.sqrt(1 - 5 / 8 * _TAPER)
+    return fft.rfft(tapered(envelopes, _TAPER), norm="forward"), means
+
+
+def _means(rows: Array) -> Array:
+    """The mean of each row, as a column. A matrix product is quicker than `mean`."""
+    return rows @ np.full((rows.shape[1], 1), 1 / rows.shape[1], np.float32)
 
 
 def _floor(power: Array, spacing: int, band_bins: Array) -> Array:

@@ -4,23 +4,27 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
 
+from lineside.dsp import fft
 from lineside.dsp.statistics import median, quantile
 from lineside.recording import Array
 
 # Below this share of the usual level a spectrum holds rounding errors and codec artefacts.
 _EMPTY = 1e-6
 _LOUDER_HZ = 2000
-_PHASES = 4
-_MERGE = fft.fft(np.eye(_PHASES, dtype=np.complex64))
 
 
-def normalised(samples: Array) -> Array:
-    """A float32 copy with no offset and a peak of 1, whatever the gain was."""
-    centred = samples - samples.mean()
-    centred /= max(centred.max(), -centred.min())
-    return centred.astype(np.float32, copy=False)
+def centred(samples: Array) -> Array:
+    """A copy with next to no offset, as judged from about a thousand samples."""
+    some = samples[:: len(samples) // 1000 | 1]
+    return samples - some.sum() / len(some)
+
+
+def _normalised(samples: Array) -> Array:
+    """A `centred` float32 copy with a peak of 1, whatever the gain was."""
+    copy = centred(samples)
+    copy /= max(copy.max(), -copy.min())
+    return copy.astype(np.float32, copy=False)
 
 
 def tukey(length: int, share: float) -> Array:
@@ -31,39 +35,46 @@ def tukey(length: int, share: float) -> Array:
 def tapered(values: Array, share: float) -> Array:
     """Multiply `values` in place by a `tukey` window along the last axis, and return them."""
     length = values.shape[-1]
-    rise = _rise(int(share * length / 2))
+    rise, fall = _flanks(int(share * length / 2), values.dtype)
     values[..., : len(rise)] *= rise
-    values[..., length - len(rise) :] *= rise[::-1]
+    values[..., length - len(fall) :] *= fall
     return values
 
 
 @lru_cache(maxsize=16)
-def _rise(length: int) -> Array:
-    return np.sin(np.arange(0.5, length, dtype=np.float32) * (math.pi / 2 / max(length, 1))) ** 2
+def _flanks(length: int, dtype: np.dtype) -> tuple[Array, Array]:
+    rise = np.sin(np.arange(0.5, length, dtype=np.float32) * (math.pi / 2 / max(length, 1))) ** 2
+    return rise.astype(dtype), rise[::-1].astype(dtype)
 
 
 def long_spectrum(samples: Array) -> Array:
-    """The `rfft`, less its last bin, of float32 samples whose number is a multiple of 8.
+    """The `rfft`, less its last bin and at no set gain, of a multiple of 8 float32 samples.
 
-    SciPy vectorises only across rows, so this merges the transforms of interleaved rows.
+    The FFT is vectorised only across rows, so a matrix product first splits the signal into
+    rows that each hold every so many bins.
     """
-    rows = fft.rfft(samples.reshape(-1, _PHASES).T)
-    rows[1:] *= _delays(len(samples))
-    half = rows.shape[1] - 1
-    spectrum = np.empty((_PHASES // 2, 2, half), np.complex64)
-    np.matmul(_MERGE[: _PHASES // 2], rows[:, :half], out=spectrum[:, 0])
-    # What lies above the Nyquist frequency mirrors the gaps between those.
-    mirrored = _MERGE[_PHASES // 2 :] @ rows[:, 1:]
-    spectrum[:, 1] = np.conjugate(mirrored, out=mirrored)[::-1, ::-1]
-    return spectrum.ravel()
+    split, shifts = _splitter(len(samples))
+    n_pieces = len(split)
+    rows = (samples.reshape(n_pieces, -1).T @ split).view(np.complex64)
+    rows *= shifts
+    fft.fft(rows, axis=0, norm="ortho", out=rows)
+    # What lies above the Nyquist frequency mirrors the rows that a real signal can do without.
+    lower, upper = rows[: (len(rows) + 1) // 2], rows[len(rows) // 2 :].conj()
+    spectrum = np.concatenate([lower, upper[::-1, (n_pieces - 1) // 2 : 0 : -1]], axis=1)
+    return spectrum.ravel()[: len(samples) // 2]
 
 
 @lru_cache(maxsize=1)
-def _delays(n_samples: int) -> Array:
-    """What delaying by 1, 2 and 3 samples does to the lowest eighth of a spectrum."""
-    bins = np.arange(n_samples // (2 * _PHASES) + 1, dtype=np.float32)
-    angles = np.arange(1, _PHASES, dtype=np.float32)[:, None] * (-2 * math.pi / n_samples) * bins
-    return np.cos(angles) + 1j * np.sin(angles)
+def _splitter(n_samples: int) -> tuple[Array, Array]:
+    """The `rfft` across a signal's pieces as a matrix, and what shifts row k down by k bins."""
+    # Fifteen pieces give eight rows, which fill the FFT's vectors best.
+    n_pieces = 15 if n_samples % 15 == 0 else math.gcd(n_samples, 16)
+    split = np.fft.rfft(np.eye(n_pieces)).astype(np.complex64)
+    times = np.arange(n_samples // n_pieces, dtype=np.float32) * (-2 * math.pi / n_samples)
+    angles = np.outer(times, np.arange(split.shape[1], dtype=np.float32))
+    shifts = np.empty(angles.shape, np.complex64)
+    shifts.real, shifts.imag = np.cos(angles), np.sin(angles)
+    return split.view(np.float32), shifts
 
 
 class Whitener:
@@ -83,17 +94,17 @@ class Whitener:
     """
 
     def __init__(self, samples: Array, sample_rate: float, cell_hz: float) -> None:
-        n_samples = 2 * _PHASES * fft.prev_fast_len(len(samples) // (2 * _PHASES), real=True)
+        n_samples = 8 * fft.prev_fast_len(len(samples) // 8, real=True)
         self.step_hz = sample_rate / n_samples
         # Without the taper a loud tone would leak into every band.
-        spectrum = long_spectrum(tapered(normalised(samples[:n_samples]), 0.01))
+        spectrum = long_spectrum(tapered(_normalised(samples[:n_samples]), 0.01))
         n_cells = max(len(spectrum) // max(math.ceil(cell_hz / self.step_hz), 32), 8)
         cell = len(spectrum) // n_cells
         self.spectrum = spectrum[: n_cells * cell]
         self._starts_hz = np.arange(n_cells) * (cell * self.step_hz)
         self._power = np.abs(self.spectrum).reshape(n_cells, cell)
         self._power *= self._power
-        self._power += 1e-20
+        self._power += 1e-24
         self._teeth = median(_neighbours(self._power.max(axis=1), 3))
         self._means = self._power @ np.full(cell, 1 / cell, np.float32)
         self.noise = median(self._power[:, :: 1 + cell // 128]) / math.log(2)

@@ -1,10 +1,13 @@
 """A judgement in words, probabilities and evidence."""
 
+import math
+
 import numpy as np
 
 from lineside.bearing.advice import NO_ACTION, PART_NAMES, fault_advice, weak_lines
 from lineside.bearing.bench.judge import ALARM, Judgement
 from lineside.dsp.combs import HARMONICS
+from lineside.dsp.whitening import centred
 from lineside.evidence import Curves, Evidence, Mark, Measurement, Series, Sound, Tone
 from lineside.finding import Assessment, Candidate
 from lineside.message import Message
@@ -28,7 +31,7 @@ def explain(judgement: Judgement, samples: Array, sample_rate: float) -> Assessm
         evidence=(
             *_measurements(judgement),
             _spectrum(judgement),
-            Sound("sound", Message("Sound"), excerpt - excerpt.mean(), sample_rate),
+            Sound("sound", Message("Sound"), centred(excerpt), sample_rate),
         ),
     )
 
@@ -121,7 +124,7 @@ def _candidates(judgement: Judgement) -> tuple[Candidate, ...]:
 
 def _measurements(judgement: Judgement) -> list[Evidence]:
     search, comb = judgement.search, judgement.comb
-    low, high = search.combs.spectra.bands_hz[_band(judgement)]
+    low, high = search.combs.spectra.bands_hz[_band(judgement)].tolist()
     found = _shaft_hz(judgement)
     rate_hz, strength = (comb.rate_hz, comb.strength) if comb else (None, 0.0)
     return [
@@ -129,8 +132,8 @@ def _measurements(judgement: Judgement) -> list[Evidence]:
         Measurement("rpm_found", Message("Speed found"), found and 60 * found, "rpm"),
         Measurement("impact_rate_hz", Message("Impact rate"), rate_hz, "Hz"),
         Measurement("strength_pct", Message("Impact strength"), 100 * strength, "%"),
-        Measurement("band_low_hz", Message("Band, from"), float(low), "Hz"),
-        Measurement("band_high_hz", Message("Band, to"), float(high), "Hz"),
+        Measurement("band_low_hz", Message("Band, from"), low, "Hz"),
+        Measurement("band_high_hz", Message("Band, to"), high, "Hz"),
     ]
 
 
@@ -157,18 +160,15 @@ def _spectrum(judgement: Judgement) -> Curves:
     if judgement.verdict == "unknown" and judgement.comb and not fitting:
         rate = judgement.comb.rate_hz
         marks["other"] = Mark(Message("unmatched, {rate:.1f} Hz", rate=rate), row(rate), tone)
-    shown = spectra.frequencies_hz < max(
-        top, 1.1 * (judgement.comb.rate_hz if judgement.comb else 0)
-    )
-    low, high = spectra.bands_hz[band]
+    highest_hz = max(top, 1.1 * (judgement.comb.rate_hz if judgement.comb else 0))
+    depths = 100 * np.sqrt(spectra.power[band, : math.ceil(highest_hz / spectra.step_hz)])
+    low, high = spectra.bands_hz[band].tolist()
     return Curves(
         "envelope_spectrum",
-        Message(
-            "Envelope spectrum of {low:.0f} to {high:.0f} Hz", low=float(low), high=float(high)
-        ),
+        Message("Envelope spectrum of {low:.0f} to {high:.0f} Hz", low=low, high=high),
         x_label=Message("Impacts a second (Hz)"),
         y_label=Message("Depth (%)"),
-        series=(Series(spectra.frequencies_hz[shown], 100 * np.sqrt(spectra.power[band, shown])),),
+        series=(Series(np.arange(len(depths), dtype=float) * spectra.step_hz, depths),),
         marks=tuple(marks.values()),
     )
 

@@ -1,11 +1,11 @@
 """The verdict on one stretch of signal."""
 
+import math
 from dataclasses import dataclass, replace
-
-import numpy as np
+from functools import partial
 
 from lineside.bearing.bench.search import Search, Suspect
-from lineside.bearing.bench.steadiness import Levels
+from lineside.bearing.bench.steadiness import swings_more
 from lineside.bearing.geometry import Geometry
 from lineside.dsp.combs import HARMONICS, Comb, CombMap
 from lineside.dsp.envelope import envelope_spectra
@@ -73,7 +73,7 @@ class Judgement:
     def severity(self) -> float:
         """0 with no lines, `SEVERITY_INSPECT` at the alarm, and rising ever more slowly to 1."""
         inspect, act = (s / (1 - s) for s in (SEVERITY_INSPECT, SEVERITY_ACT))
-        odds = inspect * self.level ** (np.log(act / inspect) / np.log(_ACT / ALARM))
+        odds = inspect * self.level ** (math.log(act / inspect) / math.log(_ACT / ALARM))
         return float(odds / (1 + odds))
 
 
@@ -103,7 +103,7 @@ def judge(
         )
         return Search(CombMap(spectra, 0.2 * shaft_hz, handicap), geometry, shaft_hz, tolerance)
 
-    without_tones = search(np.inf, 0)
+    without_tones = search(math.inf, 0)
     judgement = _by_fault_lines(without_tones, alarm)
     if whitener.comb_share(_MACHINE_ORDERS * shaft_hz) > alarm / 3:
         # Blows that never slip are a series of tones, and were removed with the machine's own.
@@ -115,7 +115,7 @@ def judge(
 
     if whitener.noise_share < _ONLY_TONES and not judgement.blamed:
         return replace(judgement, verdict="unknown", reason="only_tones")
-    if _is_unsteady(judgement, Levels(whitener.spectrum, whitener.step_hz), cage_hz):
+    if _is_unsteady(judgement, whitener, cage_hz):
         return replace(judgement, verdict="unknown", reason="unsteady", blamed=())
     if judgement.verdict == "no_fault" and without_tones.combs.faintest(cage_hz) > _HIDDEN * alarm:
         return replace(judgement, verdict="unknown", reason="masked")
@@ -147,7 +147,7 @@ def _by_fault_lines(search: Search, alarm: float) -> Judgement:
             return about("unknown", "unmatched_impacts", suspect)
     if near and near.strength >= _DOUBT * alarm:
         return about("unknown", "weak_fault_lines", near)
-    for comb in search.combs.combs(0, np.inf, most=5, least=_STRAY * alarm):
+    for comb in search.combs.combs(0, math.inf, most=5, least=_STRAY * alarm):
         if not search.is_machine(comb):
             level = comb.strength / alarm
             return Judgement(
@@ -164,7 +164,7 @@ def _by_fault_lines(search: Search, alarm: float) -> Judgement:
 def _by_machine_lines(search: Search, alarm: float) -> Judgement | None:
     """A doubt if the machine itself knocks, or has a line just where a fault's may be."""
     spans = [search.span(order) for order in search.geometry.orders.values()]
-    for comb in search.combs.combs(0, np.inf, most=5, least=alarm):
+    for comb in search.combs.combs(0, math.inf, most=5, least=alarm):
         hides = any(low <= comb.rate_hz <= high for low, high in spans)
         if comb.strength >= (1 if hides else _MACHINE) * alarm:
             suspects, level = tuple(search.suspects()), comb.strength / (_MACHINE * alarm)
@@ -172,15 +172,16 @@ def _by_machine_lines(search: Search, alarm: float) -> Judgement | None:
     return None
 
 
-def _is_unsteady(judgement: Judgement, levels: Levels, cage_hz: float) -> bool:
+def _is_unsteady(judgement: Judgement, whitener: Whitener, cage_hz: float) -> bool:
     """Whether the level swings as that of a voice does, whose pitch can pass for a fault line."""
-    if levels.swing_db(_SWING_S) <= _UNSTEADY_DB:
+    swings = partial(swings_more, whitener.spectrum, whitener.step_hz)
+    if not swings(_SWING_S, _UNSTEADY_DB):
         return False
     if judgement.verdict == "no_fault":
         return True
     # A fault's level swings too, but evens out over a turn of the cage, unless the cage knocks.
     knocking = any(suspect.part == "cage" for suspect in judgement.blamed)
-    return not knocking and levels.swing_db(max(1.2 / cage_hz, _SWING_S / 2)) > _UNEVEN_DB
+    return not knocking and swings(max(1.2 / cage_hz, _SWING_S / 2), _UNEVEN_DB)
 
 
 def _concern(judgement: Judgement) -> tuple[int, float]:

@@ -116,8 +116,6 @@ class Search:
     def faint(self, suspects: list[Suspect]) -> Suspect | None:
         """One whose comb is shallow only because it lies in the loudest part of the spectrum."""
         for suspect in suspects:
-            if suspect.at_cage_rate:
-                continue
             comb, share = self.combs.loudest(suspect.comb.rate_hz)
             rivals = [other.strength for other in suspects if other is not suspect]
             if self.shaft and suspect.part != "inner":
