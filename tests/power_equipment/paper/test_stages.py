@@ -40,12 +40,12 @@ def test_the_coupled_attention_is_the_papers_equations():
     qkv = [
         [states[i] @ w.T + offset for w in module.projections[i].weight.chunk(3)] for i in (0, 1)
     ]
-    rows, received = module(list(states), torch.ones(3, 2))
+    rows, received = module(states, torch.ones(3, 2))
     for own, other in (0, 1), (1, 0):
         expected = attend(module.vertical[own], *qkv[own])
         expected += attend(module.horizontal[own], qkv[own][0], *qkv[other][1:])
         torch.testing.assert_close(rows[own], expected)
-    torch.testing.assert_close(received.mean(dim=-1), torch.ones(3, 2))
+    torch.testing.assert_close(received.mean(dim=-1), torch.ones(2, 3))
 
 
 @pytest.mark.parametrize(
@@ -91,4 +91,4 @@ def test_training_mirrors_every_other_photo_and_keeps_its_colours(monkeypatch):
     monkeypatch.setattr(torch, "randn", torch.zeros)
     photo = torch.randint(256, (1, 96, 96, 3), dtype=torch.uint8)
     mirrored, plain = Photos()(photo.repeat(2, 1, 1, 1))
-    assert torch.equal(mirrored, plain.flip(2))
+    torch.testing.assert_close(mirrored, plain.flip(2))

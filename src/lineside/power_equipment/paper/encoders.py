@@ -33,15 +33,17 @@ class Photos(nn.Module):
     def forward(self, photos: Tensor) -> Tensor:
         if self.training:
             top, left = torch.randint(_CROP + 1, (2,)).tolist()
-            photos = photos[:, top : top + SIDE - _CROP, left : left + SIDE - _CROP]
+            photos = photos[:, top : top + SIDE - _CROP, left : left + SIDE - _CROP].clone()
+            # Reversing whole rows is quickest. It reverses the colours too, which the tint undoes.
+            photos[::2] = photos[::2].flip(2, 3)
         pixels = functional.layer_norm(photos.float(), photos.shape[1:])
         if self.training:
             n, device = len(pixels), pixels.device
             tint = torch.eye(3, device=device) + 0.2 * torch.randn(n, 3, 3, device=device)
-            # Reversing whole rows is quickest. It reverses the colours too, which the tint undoes.
-            rows = pixels.flatten(2)
-            rows[::2], tint[::2] = rows[::2].flip(2), tint[::2].flip(1)
-            pixels = (rows.view(n, -1, 3) @ tint).view_as(pixels)
+            tint[::2] = tint[::2].flip(1)
+            # Four pixels at a time, as a product with only three columns is slow.
+            fourfold = torch.kron(torch.eye(4, device=device), tint)
+            pixels = (pixels.view(n, -1, 12) @ fourfold).view_as(pixels)
         return pixels.permute(0, 3, 1, 2)
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from lineside.dsp.mel import mel_edges
-from lineside.evidence import Curves, Evidence, Image, Measurement, Series
+from lineside.evidence import Curves, Deferred, Evidence, Image, Measurement, Series
 from lineside.finding import SEVERITY_INSPECT, Assessment
 from lineside.io.photos import resized
 from lineside.message import Message
@@ -21,6 +22,7 @@ ONE_MISSING = Doubt(
     Message("No fault was found, but some show only in the input that is missing."),
     Message("Give both a photo and a sound of it."),
 )
+_ENLARGING = resized(np.eye(GRID, dtype=np.float32), SIDE, GRID)
 
 
 def advised(found: Assessment) -> Assessment:
@@ -60,13 +62,17 @@ def evidence(
         ),
     ]
     if visit.photo is not None:
-        heat = resized(places[0, first].reshape(GRID, GRID), SIDE, SIDE).clip(0)
-        lit = visit.photo * (0.4 + 0.6 * heat / heat.max())[..., None]
+        heat = np.maximum(_ENLARGING @ places[0, first].reshape(GRID, GRID) @ _ENLARGING.T, 0)
+        lit = visit.photo * (0.4 + 0.6 / heat.max() * heat).repeat(3).reshape(SIDE, SIDE, 3)
         title = Message("The photo as the network saw it, brighter where it counted")
         shown.append(Image("heat_map", title, lit.astype(np.uint8)))
     if visit.frames is not None:
-        hz = mel_edges(BANDS, LOW_HZ, BAND_SHARE * rate_hz)[1:-1]
-        series = (Series(hz, reading.spectrum * 10 / np.log(10)),)
+        series = Deferred(partial(_spectrum, reading.spectrum, rate_hz))
         axes = Message("Frequency (Hz)"), Message("Share of the power (dB)")
         shown.append(Curves("spectrum", Message("The sound's mel spectrum"), *axes, series))
     return shown
+
+
+def _spectrum(logarithms: Array, rate_hz: float) -> list[Series]:
+    hz = mel_edges(BANDS, LOW_HZ, BAND_SHARE * rate_hz)[1:-1]
+    return [Series(hz, logarithms * 10 / np.log(10))]

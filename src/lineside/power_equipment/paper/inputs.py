@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
-from scipy import fft
 
+from lineside.dsp import fft
 from lineside.dsp.frames import resample
 from lineside.dsp.mel import mel_filters
 from lineside.io.photos import resized
@@ -55,16 +56,25 @@ def mel_frames(samples: Array, sample_rate: float) -> Array:
 
     Values are natural logarithms of a band's share of the mean power, so gain does not matter.
     """
-    size = fft.next_fast_len(round(_FRAME_S * sample_rate), real=True)
+    window, filters = _analysis(sample_rate)
+    size = len(window)
     each = -(-len(samples) // (size * STEPS))
     starts = np.linspace(0, len(samples) - size, STEPS * each).astype(int).reshape(STEPS, each)
-    frames = sliding_window_view((samples - samples.mean()).astype(np.float32), size)
-    window = np.hanning(size).astype(np.float32)
-    filters = mel_filters(sample_rate, size, BANDS, LOW_HZ, BAND_SHARE * sample_rate)
-    # The stretches of a short sound are transformed together, and those of a long one in turn.
-    spectra = (fft.rfft(frames[own] * window) for own in np.array_split(starts, min(each, STEPS)))
-    bands = np.concatenate([(np.abs(some) ** 2).mean(axis=1) for some in spectra]) @ filters.T
+    frames = sliding_window_view((samples - samples.mean()).astype(np.float32, copy=False), size)
+    power = np.zeros((STEPS, len(filters)), np.float32)
+    for own in starts.T:  # one frame of each stretch
+        spectra = fft.rfft(frames[own] * window, norm="forward")
+        power += spectra.real**2 + spectra.imag**2
+    bands = power @ filters
     return np.log(bands / (bands.sum() / STEPS or 1) + _LEAST_SHARE)
+
+
+@lru_cache(maxsize=4)
+def _analysis(sample_rate: float) -> tuple[Array, Array]:
+    """A frame's window, and the mel filters as columns."""
+    size = fft.next_fast_len(round(_FRAME_S * sample_rate), real=True)
+    filters = mel_filters(sample_rate, size, BANDS, LOW_HZ, BAND_SHARE * sample_rate)
+    return np.hanning(size).astype(np.float32), filters.T.copy()
 
 
 def reduced(pair: Pair, rate_hz: float) -> tuple[Array | None, Array | None]:
@@ -78,8 +88,10 @@ def reduced(pair: Pair, rate_hz: float) -> tuple[Array | None, Array | None]:
 def local_contrast(photo: Array) -> Array:
     """Each pixel against its surroundings, as bytes about 128: the same under any sky or light."""
     around = np.asarray(Image.fromarray(photo).reduce(_AROUND).resize((SIDE, SIDE), _SMOOTHLY))
-    light = (around @ np.full((3, 3), 1 / 3, np.float32)) + _DARK
-    return (128 + 127 * (photo.astype(np.float32) - around) / light).clip(0, 255).astype(np.uint8)
+    around = around.reshape(-1, 3).astype(np.float32)
+    light = around @ np.full((3, 3), 1 / 3, np.float32) + _DARK
+    contrast = 128 + 127 * (photo.reshape(-1, 3) - around) / light
+    return contrast.clip(0, 255).astype(np.uint8).reshape(photo.shape)
 
 
 def stacked(visits: Sequence[Visit], contrast: bool = True) -> tuple[Array, Array, Array]:

@@ -105,11 +105,7 @@ class TwoStages(PairNetwork):
         _, frames, present = inputs = stacked(visits, self.contrast)
         scores, maps, weights, places, looks, *_ = self.first.predict(inputs, batch_size=64)
         arrays = zip(scores, maps, weights, present, looks, frames.mean(axis=1), strict=True)
-        readings = [
-            replace(Reading(*own), unit=v.unit, day=v.day)
-            for own, v in zip(arrays, visits, strict=True)
-        ]
-        return readings, places
+        return [Reading(*own, v.unit, v.day) for own, v in zip(arrays, visits, strict=True)], places
 
     def _read(self, cases: Sequence[Visit | Reading]) -> list[Reading]:
         visits = [case for case in cases if isinstance(case, Visit)]
@@ -134,7 +130,7 @@ class TwoStages(PairNetwork):
         )
         group, diagnosis = self._diagnosis(reading, loop)
         novelties = [
-            self.novelties[name].score(getattr(reading, name)[None])
+            float(self.novelties[name].scores(getattr(reading, name)[None])[0])
             for name, present in zip(_FAMILIAR, reading.present, strict=True)
             if present and name in self.novelties
         ]
@@ -234,7 +230,7 @@ class Paper(TwoStages, Updatable):
         return new
 
     def to_arrays(self, prepared: Visit | Reading) -> dict[str, Any]:
-        return asdict(self._read([prepared])[0])
+        return dict(vars(self._read([prepared])[0]))
 
     def from_arrays(self, arrays: Mapping[str, Any]) -> Reading:
         return Reading(**arrays)

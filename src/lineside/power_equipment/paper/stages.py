@@ -1,5 +1,7 @@
 """The coupled attention (Eqs. 3 to 17) and the two Swish CNNs (Eqs. 18 to 25), in torch."""
 
+from collections.abc import Iterable, Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -29,29 +31,68 @@ class CoupledAttention(nn.Module):
             )
             for wanted in (settings.self_attention, settings.cross_attention)
         )
+        # Where each layer finds its query, key and value among the photo's three and the sound's.
+        sources = [0, 1, 2, 3, 4, 5] * settings.self_attention
+        sources += [0, 4, 5, 3, 1, 2] * settings.cross_attention
+        self.sources = nn.Buffer(torch.tensor(sources, dtype=torch.long), persistent=False)
 
-    def forward(self, sequences: list[Tensor], present: Tensor) -> tuple[list[Tensor], Tensor]:
-        """Each row of Eq. 20, summed; and the self-attention that each step gets, of mean 1."""
-        offset: Tensor | float = 0.0
+    def forward(self, sequences: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+        """Each row of Eq. 20, summed; and the self-attention that each step gets, of mean 1.
+
+        The photo's and the sound's lie along the first axis of `sequences` and of both results.
+        """
+        *shape, width = sequences.shape
+        layers = [*self.vertical, *self.horizontal]
+        received = sequences.new_ones(shape)
+        if not layers:
+            return torch.zeros_like(sequences), received
+        projections = _stack(self.projections, "weight").view(2, 3, width, width)
+        triples = sequences.view(2, 1, -1, width) @ projections.mT  # Eqs. 4 and 5
         if self.theta is not None:  # Eq. 3. A temporal feature is a state's change in one step.
-            states = torch.stack(sequences, dim=-1)
-            offset = (states - functional.pad(states[:, :-1], (0, 0, 0, 0, 1, 0))) @ self.theta
-        triples = [  # Eqs. 4 and 5
-            [part + offset for part in project(sequence).chunk(3, dim=-1)]
-            for project, sequence in zip(self.projections, sequences, strict=True)
-        ]
-        rows, received = [], []
-        for side, (query, key, value) in enumerate(triples):
-            row, weights = torch.zeros_like(query), torch.ones_like(query[..., 0])
-            if self.vertical:  # Eqs. 6 to 11
-                row, scores = self.vertical[side](query, key, value)
-                weights = scores.sum(dim=1)
-            if self.horizontal:  # Eqs. 12 to 17
-                across, _ = self.horizontal[side](query, *triples[1 - side][1:], need_weights=False)
-                row = row + across * present[:, 1 - side, None, None]
-            rows.append(row)
-            received.append(weights)
-        return rows, torch.stack(received, dim=1)
+            mixed = (self.theta @ sequences.view(2, -1)).view(-1, STEPS, width)
+            triples = triples + (mixed - functional.pad(mixed, (0, 0, 1, -1))).view(-1, width)
+        each, scores = _attended(layers, triples.flatten(0, 1).index_select(0, self.sources))
+        each, scores = (
+            each.view(-1, *shape, width),
+            scores.view(-1, *shape[:2], _HEADS * STEPS, STEPS),
+        )
+        rows = each[0] if self.vertical else 0  # Eqs. 6 to 11
+        if self.horizontal:  # Eqs. 12 to 17
+            rows = rows + each[-1] * present.T.flip(0)[..., None, None]
+        return rows, scores[0].sum(dim=2) / _HEADS if self.vertical else received
+
+
+def _attended(layers: list[nn.Module], triples: Tensor) -> tuple[Tensor, Tensor]:
+    """The outputs and scores of attention `layers`, given each one's query, key and value."""
+    count, _, width = triples.shape
+    weights = _stack(layers, "in_proj_weight").view(count, width, width)
+    projected = torch.baddbmm(
+        _stack(layers, "in_proj_bias").view(count, 1, width), triples, weights.mT
+    )
+    heads = projected.view(len(layers), 3, -1, STEPS, _HEADS, width // _HEADS)
+    query, key, value = heads.permute(1, 0, 2, 4, 3, 5).flatten(1, 3)
+    scores = (query @ key.mT * (width // _HEADS) ** -0.5).softmax(dim=-1)
+    joined = (scores @ value).unflatten(0, (-1, _HEADS)).transpose(1, 2)
+    return _applied(
+        [one.out_proj for one in layers], joined.reshape(len(layers), -1, width)
+    ), scores
+
+
+def _applied(layers: Sequence[nn.Module], steps: Tensor) -> Tensor:
+    """Linear or 1-D convolutional `layers`, each on its own `steps`, in one matrix product.
+
+    `steps` have the shape ``(n_layers, ..., n_channels)``, with time before the channels.
+    """
+    weights = _stack(layers, "weight")
+    if weights.ndim == 4 and weights.shape[3] == 3:
+        around = [functional.pad(steps, (0, 0, shift, -shift)) for shift in (1, -1)]
+        steps, weights = torch.cat([around[0], steps, around[1]], dim=-1), weights.mT
+    rows, biases = steps.flatten(1, -2), _stack(layers, "bias")[:, None]
+    return torch.baddbmm(biases, rows, weights.flatten(2).mT).view(*steps.shape[:-1], -1)
+
+
+def _stack(layers: Iterable[nn.Module], name: str) -> Tensor:
+    return torch.stack([getattr(layer, name) for layer in layers])
 
 
 def _swish_convolution(before: int, after: int) -> nn.Sequential:
@@ -88,23 +129,20 @@ class FirstStage(nn.Module):
 
     def forward(self, photos: Tensor, frames: Tensor, present: Tensor) -> tuple[Tensor, ...]:
         *states, patches = self.encoders(photos, frames, present)
-        sequences = [norm(state) for norm, state in zip(self.norms, states, strict=True)]
+        sequences = torch.stack([norm(one) for norm, one in zip(self.norms, states, strict=True)])
         rows, received = self.attention(sequences, present)
-        maps, votes = [], []
-        for side in range(2):  # Eq. 19
-            attended = functional.silu(sequences[side]) + rows[side]
-            own = self.networks[side](attended.transpose(1, 2))
-            maps.append(functional.max_pool1d(own, _POOL))
-            votes.append(self.heads[side](own))
-        mask, each = present[..., None], torch.stack(votes, dim=1)
+        convolutions = [convolution for convolution, _ in self.networks]
+        own = functional.silu(_applied(convolutions, functional.silu(sequences) + rows))  # Eq. 19
+        maps = own.unflatten(2, (-1, _POOL)).amax(dim=3).permute(1, 0, 3, 2)
+        mask, each = present[..., None], _applied(self.heads, own).permute(1, 0, 3, 2)
         places = each.softmax(dim=-1)
         return (
             each.logsumexp(dim=-1) * mask,
-            torch.stack(maps, dim=1) * mask[..., None],
-            (places * received[:, :, None]).sum(dim=-1),
+            maps * mask[..., None],
+            (places * received.transpose(0, 1)[:, :, None]).sum(dim=-1),
             places,
             states[0].amax(dim=1),
-            patches.transpose(1, 2).unflatten(2, (GRID, GRID)).amax(dim=3),
+            patches.unflatten(1, (GRID, GRID)).amax(dim=2).mT,
         )
 
 
