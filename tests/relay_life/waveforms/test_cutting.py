@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -54,3 +56,10 @@ def test_a_relay_that_rests_for_minutes_is_not_held_in_memory(rig, tmp_path, mon
     assert table["arc_start_s"].to_list() == pytest.approx([120.068, 300.168], abs=2e-4)
     for row in table.to_dicts():
         relay.check(row)
+
+
+def test_waveforms_are_measured_without_numba_or_scipy():
+    script = "import sys, lineside.relay_life.waveforms.life_test; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "lineside.relay_life.waveforms.meter" in loaded
+    assert not {"numba", "scipy"} & set(loaded)

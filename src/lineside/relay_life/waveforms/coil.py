@@ -29,8 +29,8 @@ def seating(current: Array) -> int | None:
     if depth < max(8 * noise, 0.01 * rise) or sums.item(-1) < lowest + depth / 2:
         return None
     # A parabola is fitted to each side of the dip, short of the bend where it starts.
-    start = max(min(after_last(past(sag, 0.4 * depth, -1), 1, dip), dip - 2) * width - 4, 0)
-    stop = max(first(past(sag, 0.05 * depth, -1), 1, dip), dip + 3) * width + 4
+    start = max(min(after_last(past(sag, 0.3 * depth, -1), 1, dip), dip - 2) * width - 4, 0)
+    stop = max(first(past(sag, 0.01 * depth, -1), 1, dip), dip + 3) * width + 4
     seated = start + cusp(current[start:stop])
     # A rounded dip has no cusp, and its lowest part stands for it.
     raised = past(sums, lowest + 4 * noise, 1)

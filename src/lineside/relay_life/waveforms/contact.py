@@ -135,7 +135,7 @@ class Contact:
         clear = amperes.clear_of(amperes.open, 0.02)
         length = seen = _burning(amperes.below(current, 1 - clear), self.still)
         if _SHORTEST_ARC <= seen < len(current) - 8:
-            length = self._jump(opening.start, seen, seen + 3) or self._faded(opening, seen)
+            length = self._goes_out(opening.start, current, amperes, seen)
         energy, clipped = 0.0, False
         if self.voltage is not None and self.volts is not None:
             clipped = _is_clipped(self.voltage, opening.start, length)
@@ -145,15 +145,17 @@ class Contact:
             energy = abs(float(across.dot(current[:length] - amperes.open.value)))
         return Arc(opening.start + length, length, energy, clipped)
 
-    def _faded(self, opening: slice, seen: int) -> int:
-        """The current's last part is lost in noise, so a line is fitted to it, backwards."""
-        assert self.current is not None and self.amperes is not None  # noqa: PT018
-        current, noise = self.current[opening], self.amperes.open.noise
-        strong = max(16 * noise / abs(self.amperes.swing), 0.03)
-        start = max(after_last(self.amperes.below(current[:seen], 1 - strong)) - 1, 0)
+    def _goes_out(self, struck: int, current: Array, amperes: Levels, seen: int) -> int:
+        """The length of an arc whose `current` is lost in noise after `seen` samples."""
+        strong = max(16 * amperes.open.noise / abs(amperes.swing), 0.03)
+        start = max(after_last(amperes.below(current[:seen], 1 - strong)) - 1, 0)
         stop = min(seen + 3 * (seen - start) + 16, len(current))
-        length = max(stop - departure(current[start:stop][::-1], noise), seen)
-        return self._jump(opening.start, seen, min(3 * length - 2 * seen + 3, stop)) or length
+        jump = self._jump(struck, seen, stop)
+        if jump and jump <= seen + 2 * (seen - start):
+            return jump
+        # A line is fitted to the current's last part, backwards. A later jump is only ringing.
+        length = max(stop - departure(current[start:stop][::-1], amperes.open.noise), seen)
+        return jump if jump and jump < 3 * length - 2 * seen + 3 else length
 
     def _jump(self, start: int, earliest: int, latest: int) -> int | None:
         """Where the voltage jumps as the arc goes out, in samples after `start`."""
@@ -190,7 +192,7 @@ class Contact:
         assert self.voltage is not None and self.volts is not None  # noqa: PT018
         assert self.current is not None and self.amperes is not None  # noqa: PT018
         voltage, current = self.voltage[span], self.current[span]
-        closed, noise = self.volts.closed
+        closed, noise = self.volts.closed.value, self.volts.closed.noise
         reach = self.volts.clear_of(self.volts.closed, 0.02) * abs(self.volts.swing)
         if len(voltage) and not closed - reach < _least(voltage) <= _most(voltage) < closed + reach:
             steady = np.abs(voltage - closed) < reach
@@ -234,9 +236,9 @@ def _is_clipped(voltage: Array, start: int, length: int) -> bool:
     if length <= 8:
         return False
     arc = np.abs(voltage[start : start + length])
-    at_peak = (arc == _most(arc)).tobytes()
-    repeats = at_peak.count(1) - at_peak.count(b"\0\1") - at_peak[0]
-    return repeats >= max(8, length / 10) and _is_noisy(voltage, start)
+    at_peak = arc == _most(arc)
+    repeats = np.count_nonzero(at_peak[1:] & at_peak[:-1])
+    return bool(repeats >= max(8, length / 10)) and _is_noisy(voltage, start)
 
 
 def _burning(signs: bytes, still: float) -> int:

@@ -141,8 +141,9 @@ def spans(samples: Array, drive: Drive, rate: float) -> tuple[list[Span], int]:
 def _switched(before: Array, drive: Drive, *, is_on: bool) -> int:
     """Where the coil was switched, in the stretch up to the sample that shows it."""
     if len(before) > 2:
-        earlier, last, shown = before[-3:].tolist()
-        if abs(last - earlier) < 0.01 * drive.swing and abs(shown - last) > 0.9 * drive.swing:
+        earlier, last = before.item(-3), before.item(-2)
+        usual = drive.sign * (drive.rest if is_on else drive.rest + drive.swing)
+        if abs(last - earlier) < 0.01 * drive.swing and abs(last - usual) < 0.05 * drive.swing:
             return len(before) - 1  # a clean step
     direction = drive.sign if is_on else -drive.sign
     rest = _bottom(before, direction)

@@ -1,7 +1,7 @@
 """Levels, switchings and onsets of switched signals. Places are indices of samples."""
 
 from bisect import bisect
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from lineside.recording import Array
 from lineside.relay_life.waveforms.corners import departure
@@ -17,7 +17,8 @@ _STEADINESS = {
 }
 
 
-class Level(NamedTuple):
+@dataclass(slots=True)
+class Level:
     """The median of some samples, and their robust standard deviation."""
 
     value: float
@@ -34,11 +35,12 @@ def ranked(samples: Array, step: int) -> Array:
 def level(samples: Array) -> Level:
     """The level of a stretch that is mostly steady, from a few hundred of its samples."""
     some = ranked(samples, len(samples) // 256 + 1)
-    return _level_between(some, 0, len(some)) if len(some) else Level(0.0, 0.0)
+    return _level_between(some, 0, len(some))
 
 
 def _level_between(ordered: Array, start: int, stop: int) -> Level:
-    n = stop - start
+    if not (n := stop - start):
+        return Level(0.0, 0.0)
     spread = ordered.item(start + 3 * n // 4) - ordered.item(start + n // 4)
     return Level(ordered.item(start + n // 2), spread / _IQR_PER_SIGMA)
 
@@ -46,7 +48,9 @@ def _level_between(ordered: Array, start: int, stop: int) -> Level:
 def fast_noise(samples: Array) -> float:
     """The noise from one sample to the next, which switching and drift hardly touch."""
     step = len(samples) // 256 + 1
-    return level(samples[1::step] - samples[:-1:step]).noise / 2**0.5
+    steps = samples[1::step] - samples[:-1:step]
+    steps.sort()
+    return _level_between(steps, 0, len(steps)).noise / 2**0.5
 
 
 def survey(samples: Array, sample_rate: float) -> Array:
@@ -54,15 +58,12 @@ def survey(samples: Array, sample_rate: float) -> Array:
     return ranked(samples, int(min(len(samples) / 500, sample_rate / 1000)) or 1)
 
 
-def plateaus(
-    samples: Array, sample_rate: float, role: str, usual_gap: float = 0
-) -> tuple[Level, Level] | None:
+def plateaus(samples: Array, sample_rate: float, role: str) -> tuple[Level, Level] | None:
     """The levels between which a signal switches, if it does: that nearer to zero first.
 
-    Spikes do not count as a level. Noise, hum and drift have none. Levels that are within a tenth
-    of the `usual_gap` apart are known to be no noise.
+    Spikes do not count as a level. Noise, hum and drift have none.
     """
-    ordered = survey(samples, sample_rate)
+    ordered, noise = survey(samples, sample_rate), fast_noise(samples)
     n = len(ordered)
     of_near, of_far = _STEADINESS[role]
     for share in (0.2, 0.05, 0.005, 0):
@@ -72,10 +73,8 @@ def plateaus(
             continue
         low, high = _level_between(ordered, 0, split), _level_between(ordered, split, n)
         near, far = (low, high) if high.value > -low.value else (high, low)
-        gap = high.value - low.value
-        if gap > max(of_near * near.noise, of_far * far.noise, 0.2 * abs(far.value)) and (
-            abs(gap - usual_gap) < 0.1 * gap or gap > 8 * fast_noise(samples)
-        ):
+        least = max(8 * noise, of_near * near.noise, of_far * far.noise, 0.2 * abs(far.value))
+        if high.value - low.value > least:
             return near, far
     return None
 

@@ -54,25 +54,28 @@ class LifeTest:
                 "site": case.site,
                 "time": case.time and case.time.isoformat(),
             }
-            before = {"source": case.source} | {n: v for n, v in about.items() if n in given}
+            before: dict[str, Any] = {"source": case.source} | {
+                n: v for n, v in about.items() if n in given
+            }
+            blank = before | dict.fromkeys(("cycle", "status", *names, "notes"))
+            blank["simulated"] = int(measured.simulated)
+            blank |= {name: value for name, value in case.columns.items() if name not in blank}
             for index, outcome in enumerate(measured.outcomes):
-                status, notes = measured.kinds[outcome]
-                numbers = measured.numbers[index * len(NUMBERS) : (index + 1) * len(NUMBERS)]
-                row = before | {"cycle": cycles[case.unit], "status": status}
-                row |= zip(names, map(_rounded, numbers, NUMBERS), strict=False)
-                row |= {"notes": notes, "simulated": int(measured.simulated)}
-                yield case, index, row | {n: v for n, v in case.columns.items() if n not in row}
+                row = blank.copy()
+                row["cycle"] = cycles[case.unit]
+                row["status"], row["notes"] = measured.kinds[outcome]
+                start = index * len(NUMBERS)
+                for name, number in zip(
+                    names, measured.numbers[start : start + len(names)], strict=True
+                ):
+                    if math.isfinite(number):
+                        row[name] = float(f"{number:.6g}") if name in FEATURES else round(number, 9)
+                yield case, index, row
                 cycles[case.unit] += options.cycle_step
 
     def counts(self) -> Counter[str]:
         """How many operations have each status."""
         return Counter(one.kinds[kind][0] for _, one in self.inputs for kind in one.outcomes)
-
-
-def _rounded(number: float, name: str) -> float | None:
-    if not math.isfinite(number):
-        return None
-    return float(f"{number:.6g}") if name in FEATURES else round(number, 9)
 
 
 def measure_all(

@@ -49,6 +49,8 @@ class Operation:
 
     def notes(self) -> str:
         """Why the missing features are missing."""
+        if str not in map(type, self.features.values()):
+            return ""
         reasons = map(self.features.get, FEATURES)
         return _notes(tuple(reason if isinstance(reason, str) else "" for reason in reasons))
 

@@ -5,6 +5,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from math import nan
 
 import numpy as np
 
@@ -59,9 +60,9 @@ def measure(case: Case, error: InputError | None = None) -> Measured:
             raise error
         for window, operation in operations(case, measured):
             values = map(operation.features.__getitem__, FEATURES)
-            numbers = [np.nan if isinstance(value, str) else value for value in values]
+            numbers = [nan if isinstance(value, str) else value for value in values]
             places = map(operation.instants.get, INSTANTS)
-            numbers += [np.nan if place is None else window.seconds(place) for place in places]
+            numbers += [nan if place is None else window.seconds(place) for place in places]
             measured.add(operation.status, operation.notes(), numbers)
         if not measured.outcomes:
             message = Message(
@@ -72,11 +73,11 @@ def measure(case: Case, error: InputError | None = None) -> Measured:
             )
             raise InputError("no_operation", message)
     except InputError as problem:
-        measured.add("cannot_assess", str(problem.message), [np.nan] * len(NUMBERS))
+        measured.add("cannot_assess", str(problem.message), [nan] * len(NUMBERS))
     except Exception:  # a fault of ours must not cost the user the rest of the batch
         logger.exception("lineside failed on %s", case.source)
         message = Message("lineside failed on this input. Please report it, with the file.")
-        measured.add("cannot_assess", str(message), [np.nan] * len(NUMBERS))
+        measured.add("cannot_assess", str(message), [nan] * len(NUMBERS))
     return measured
 
 

@@ -40,11 +40,13 @@ class Watcher:
         for role in CURRENT, VOLTAGE:
             if (samples := window.signals.get(role)) is None:
                 continue
-            usual = abs(self._known[role].swing) if role in self._known else 0
-            if not (two := plateaus(samples, window.sample_rate, role, usual)):
+            if not (two := plateaus(samples, window.sample_rate, role)):
                 continue
             near, far = two
-            if abs(far.value - near.value) < 0.05 * usual:
+            if (
+                role in self._known
+                and abs((far.value - near.value) / self._known[role].swing) < 0.05
+            ):
                 continue
             if role == VOLTAGE and self._closes_high is None:
                 self._closes_high = _closes_high(window, Levels(near, far), CURRENT in found)
@@ -80,8 +82,8 @@ class Watcher:
             return is_low != bool(self._closes_high)
         amperes = abs(seen[CURRENT].value)
         if VOLTAGE in seen and not self._closes_high:
-            volts, noise = seen[VOLTAGE]
-            if abs(volts) > max(_CLOSED_OHM * amperes, 8 * noise):
+            volts = seen[VOLTAGE]
+            if abs(volts.value) > max(_CLOSED_OHM * amperes, 8 * volts.noise):
                 return False
         return amperes > 8 * seen[CURRENT].noise
 

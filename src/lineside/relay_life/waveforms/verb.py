@@ -51,6 +51,7 @@ def features(
     import polars as pl
 
     from lineside.relay_life.waveforms.life_test import measure_all
+    from lineside.relay_life.waveforms.options import FEATURES
     from lineside.relay_life.waveforms.source import NUMBERS
 
     test = measure_all(
@@ -65,5 +66,5 @@ def features(
     for case, measured in test.inputs:
         for warning in measured.warnings:
             logging.getLogger(__name__).warning("%s: %s", case.source, warning)
-    table = pl.DataFrame(list(test), infer_schema_length=None)
-    return table.with_columns(pl.col(name).cast(float) for name in NUMBERS if name in table)
+    numbers = dict.fromkeys(NUMBERS if instants else FEATURES, pl.Float64)
+    return pl.DataFrame(list(test), schema_overrides=numbers, infer_schema_length=None)
