@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from life_tables import fleet
-from scipy import stats
+from scipy import optimize, stats
 
 from lineside import UsageError, relay_life
 from lineside.relay_life.weibull_fit import Weibull, life_interval
@@ -58,3 +58,20 @@ def test_ages_are_not_taken_for_lives_unasked(save):
     with pytest.raises(UsageError, match="--all-failed"):
         relay_life.weibull(table)
     assert relay_life.weibull(table, all_failed=True).to_dict()["n_failed"] == 3
+
+
+@pytest.mark.parametrize(("seed", "share"), [(1, 0.01), (2, 0.5)])
+def test_the_interval_ends_where_the_likelihood_has_fallen_by_its_limit(seed, share):
+    ages, failed = stopped_test(seed, 12)
+
+    def best(life):
+        def loss(shape):
+            lives = {"c": shape, "scale": life / (-np.log1p(-share)) ** (1 / shape)}
+            density = stats.weibull_min.logpdf(ages[failed], **lives)
+            return -density.sum() - stats.weibull_min.logsf(ages[~failed], **lives).sum()
+
+        return optimize.minimize_scalar(loss, bounds=(0.2, 20)).fun
+
+    least = best(Weibull.fit(ages, failed).life(share))
+    falls = [2 * (best(end) - least) for end in life_interval(ages, failed, share, 0.9)]
+    assert falls == pytest.approx([stats.chi2.ppf(0.9, 1)] * 2, rel=1e-5)
