@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from lineside import Recording, power_equipment
+from lineside.power_equipment.indicators import Indicators, analyse
 
 
 def hum(line_hz=50, levels=None, rate=16000, seconds=2, noise=0.01):
@@ -55,6 +56,7 @@ def test_the_indicators_have_their_closed_forms():
     [
         ({2: 1, 3: 0.5, 4: 0.4, 5: 0.3}, "odd_harmonics", "dc_bias"),
         (dict.fromkeys(range(2, 30, 2), 1), "high_harmonics", "loose_core"),
+        ({2: 1, 4: 0.2, 6: 0.1}, "winding_hum", "overload"),
     ],
 )
 def test_harmonics_raise_a_doubt_but_no_alarm(levels, reason, label):
@@ -69,6 +71,30 @@ def test_bursts_in_step_with_the_mains_are_discharge(line_hz, rate):
     (pattern,) = (e for e in found.evidence if e.name == "discharge_pattern")
     mean = dict(zip(pattern.series[1].x, pattern.series[1].y, strict=True))
     assert min(mean[90], mean[270]) > 3 * max(mean[0], mean[180])
+
+
+def test_simulated_overload_is_no_all_clear(tmp_path):
+    power_equipment.simulate(tmp_path, units=10, sites=10, recordings=1, seconds=1, inputs="sound")
+    healthy, overloaded = (
+        [one.verdict for one in power_equipment.diagnose(tmp_path / label, jobs=1)]
+        for label in ("healthy", "overload")
+    )
+    assert healthy.count("no_fault") >= 9
+    assert overloaded.count("unknown") >= 9
+
+
+@pytest.mark.parametrize("buzz", [0, 0.01, 0.1])
+def test_the_screen_hides_no_discharge(buzz):
+    rng = np.random.default_rng(0)
+    steady = hum(seconds=1) + buzz * hum(levels=dict.fromkeys(range(14, 150, 2), 0.2), seconds=1)
+    levels = np.geomspace(0.003, 1, 24)[:, None]
+    clips = steady + levels * bursts(seconds=1) + 0.02 * rng.standard_normal((24, 16000))
+    screened, searched = (
+        np.array(Indicators.of_all(analyse(clips.astype("f4"), 16000, thorough=one)).discharge)
+        for one in (False, True)
+    )
+    assert 0 < np.count_nonzero(searched >= 1) < 24
+    assert screened[searched > 0.5] == pytest.approx(searched[searched > 0.5], rel=1e-3)
 
 
 def test_a_rate_too_low_to_hear_discharge_gives_no_all_clear():

@@ -20,7 +20,6 @@ from lineside.options import Options, Weights
 from lineside.power_equipment.cases import Pair, pair_of
 from lineside.power_equipment.distortion import spoilt
 from lineside.power_equipment.hearing import hear, joined
-from lineside.power_equipment.indicators import Indicators
 from lineside.power_equipment.physics import BURSTS, NOT_EXAMINED, TOO_LOW, by_physics, withheld
 from lineside.power_equipment.updating import Updatable
 from lineside.power_equipment.views import Backbone, View
@@ -140,8 +139,7 @@ class Observer(Updatable):
             doubts += [NOT_EXAMINED] * ("photo" in self.takes)
         if pair.sound is not None and "sound" in self.inputs:
             clips, rate = self._clips(pair), self.settings.rate_hz
-            indicators = Indicators.of(clips.ravel(), rate)
-            rows = hear(clips, rate, indicators)
+            rows, indicators = hear(clips, rate)
             # Physics listens to the sound as it was recorded, ultrasound included.
             as_recorded = indicators if pair.sample_rate == rate <= len(pair.sound) else None
             if (pair.sample_rate or 0) < min(rate, BASE_RATE_HZ):
@@ -175,7 +173,7 @@ class Observer(Updatable):
         copies = np.concatenate([noisy_copies(clips, rate), retaken(clips, rate)], axis=1)
         if worse:
             copies[:, 0] = self._clips(worse)[chosen]
-        rows = hear(copies.reshape(-1, rate), rate).reshape(copies.shape[:2])
+        rows = hear(copies.reshape(-1, rate), rate)[0].reshape(copies.shape[:2])
         return replace(prepared, versions=np.column_stack([prepared.rows[chosen], rows]))
 
     def without_bulk(self, prepared: Observation) -> Observation:
