@@ -6,7 +6,7 @@ import pytest
 import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
-from life_tables import fleet, until
+from life_tables import as_new, fleet, until
 
 import lineside
 from lineside import relay_life
@@ -15,7 +15,7 @@ from lineside.relay_life.default.blend import RECIPES
 from lineside.relay_life.default.members import Task, ridge
 from lineside.relay_life.default.trends import RECENT, Trends, windows
 from lineside.relay_life.history import History, Stack
-from lineside.relay_life.method import LifeMethod, Query
+from lineside.relay_life.method import Query
 
 UNSEEN = fleet(60, seed=1, name="new")
 
@@ -157,17 +157,16 @@ def test_a_unit_gets_the_same_finding_alone_as_among_many(save, life_model):
 
 
 def test_the_short_cut_to_drivers_is_exact(life_model):
-    method, asked = life_model.learner, ([history_of(until(fleet(1), 0.7))], [np.array([3, 0])])
-    np.testing.assert_allclose(
-        method.predict_as_new(*asked), LifeMethod.predict_as_new(method, *asked), rtol=1e-5
-    )
+    histories = [history_of(until(fleet(1), 0.7)), history_of(fleet(1, seed=1).tail(20))]
+    found, expected = as_new(life_model.learner, histories, [[-1, 3, 0], [-1, 0, -1]])
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 
 def test_a_window_mean_of_a_line_is_its_middle():
     cycles = np.array([0.0, 3, 4, 30, 31, 100])
     line, other = (History(cycles, slope * cycles[:, None], ("x",)) for slope in (2, -7))
-    found = Trends.of(*windows(Stack.of([other, line]), [np.arange(0), np.array([5])], span=100))
-    np.testing.assert_allclose(found.recent[0, :, 0], 200 - np.minimum(100 * RECENT, 100))
+    found = Trends.of(*windows(Stack.of([other, line]), np.array([11]), span=100))
+    np.testing.assert_allclose(found.recent[:, 0, 0], 200 - np.minimum(100 * RECENT, 100))
 
 
 def test_ridge_agrees_with_scikit_learn():

@@ -1,7 +1,9 @@
 """From a table with a row for each unit and cycle, to one case for each unit."""
 
+import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import compress, pairwise, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +16,7 @@ from lineside.io.cells import missing
 from lineside.io.tables import SUFFIXES, normalise
 from lineside.message import Message
 from lineside.recording import Array
-from lineside.relay_life.history import History, parts_of
+from lineside.relay_life.history import History
 from lineside.relay_life.options import RelayLifeOptions, TableOptions
 
 if TYPE_CHECKING:
@@ -77,7 +79,9 @@ def open_table(case: Case, *others: str) -> tuple["Columns", dict[str, str]]:
     named = {role: getattr(options, f"{role}_column") for role in _USUAL}
     wanted = {role: [normalise(name)] if name else _USUAL[role] for role, name in named.items()}
     try:
-        table = read_columns(case.data, expect=[*wanted["unit"], *wanted["cycle"], *others])
+        expect = [*wanted["unit"], *wanted["cycle"], *others]
+        texts = {*wanted["unit"], *wanted["failed"], *_DESCRIBING} - {"operations_per_day"}
+        table = read_columns(case.data, expect=expect, numeric=lambda name: name not in texts)
     except InputError as error:
         raise (
             no_cycles(wanted["cycle"][0]) if error.reason == "missing_column" else error
@@ -116,46 +120,48 @@ def cases_in(
 ) -> Iterator[Case]:
     """The `cases` of an open table. How each life ended is read only `with_truth`."""
     options: RelayLifeOptions = case.options
-    names = _feature_names(table, roles, options)
-    values = np.empty((len(table), len(names)))
-    for index, name in enumerate(names):
-        values[:, index] = table.numbers(name)
-    values[~(np.abs(values) < 1e30)] = np.nan  # Instruments write 9.9e37 for "out of range".
+    names, columns = _feature_names(table, roles, options), table.columns
     cycles = table.numbers(roles["cycle"])
-    rul, failed = _truth(table, roles, options) if with_truth else (None, None)
-    simulated = flags(table, "simulated") if "simulated" in table.columns else None
-    per_day = table.numbers(name) if (name := "operations_per_day") in table.columns else None
-    texts = {n: table.categories(n) for n in ("site", "group", "split") if n in table.columns}
+    units, order, edges, notes = _rows_by_unit(table, roles, cycles)
+    # The histories are views of one array, in which each feature's readings lie together.
+    values = np.empty((len(order), len(names)), order="F")
+    for index, name in enumerate(names):
+        values[:, index] = table.numbers(name)[order]
+    values[~(np.abs(values) < 1e30)] = np.nan  # Instruments write 9.9e37 for "out of range".
+    ages, lasts = cycles[order], order[edges[1:] - 1]
+    repeated = np.append(False, ages[1:] == ages[:-1])
+    repeated[edges[:-1]] = False
+    repeating = np.logical_or.reduceat(repeated, edges[:-1]).tolist()
+    rul, failed = _truth(table, roles, options, order, edges) if with_truth else (None, None)
+    simulated = (flags(table, "simulated")[lasts] == 1).tolist() if "simulated" in columns else None
+    per_day = table.numbers(name) if (name := "operations_per_day") in columns else None
+    texts = {n: table.categories(n) for n in ("site", "group", "split") if n in columns}
     times, warnings = _times(table, roles)
-    units, notes = _rows_by_unit(table, roles, cycles)
+    shared = vars(case) | {"warnings": (*case.warnings, *warnings, *notes)}
+    shared["group"] = case.group if case.group != case.unit else None
 
-    for unit, rows in units:
-        ages, own, last = cycles[rows], values.take(rows, axis=0), rows[-1]
-        starts, repeats = None, []
-        if (ages[1:] == ages[:-1]).any():
-            ages, starts = np.unique(ages, return_index=True)
-            repeats = _check_repeats(own, starts, named="unit" in roles)
-        said = {name: spelt[codes[last]] for name, (spelt, codes) in texts.items()}
-        rate = options.operations_per_day or _rate(rows, cycles, per_day, times)
-        log = Log(
-            History(ages, _averaged(own, starts), names),
-            table.columns,
-            rate,
-            rul=None if rul is None else _averaged(rul[rows, None], starts)[:, 0],
-            failed=None if failed is None else _any(failed[rows]),
+    for index, rows in enumerate(starmap(slice, pairwise(edges.tolist()))):
+        history, left = History(ages[rows], values[rows], names), None if rul is None else rul[rows]
+        own, age = shared.copy(), history.cycles.item(-1)
+        if repeating[index]:
+            starts = np.flatnonzero(~repeated[rows])
+            own["warnings"] += _check_repeats(history.values, starts, named="unit" in roles)
+            history = History(history.cycles[starts], _averaged(history.values, starts), names)
+            left = None if left is None else _averaged(left, starts)
+        for name, (spelt, codes) in texts.items():
+            if said := spelt[codes[lasts[index]]]:
+                own |= (
+                    {"columns": {**case.columns, name: said}} if name == "split" else {name: said}
+                )
+        rate = options.operations_per_day or _rate(order[rows], cycles, per_day, times)
+        own.update(
+            data=Log(history, columns, rate, left, failed[index] if failed else None),
+            item=int(age) if age.is_integer() else repr(age),
+            unit=units[index] or case.unit,
+            time=(times.at(lasts[index]) if times else None) or case.time,
+            simulated=case.simulated or bool(simulated and simulated[index]),
         )
-        yield replace(
-            case,
-            data=log,
-            item=int(ages[-1]) if ages[-1].is_integer() else repr(float(ages[-1])),
-            unit=unit or case.unit,
-            group=said.get("group") or (case.group if case.group != case.unit else None),
-            site=said.get("site") or case.site,
-            time=(times.at(last) if times else None) or case.time,
-            simulated=case.simulated or bool(simulated is not None and simulated[last] == 1),
-            columns={**case.columns, **({"split": said["split"]} if said.get("split") else {})},
-            warnings=(*case.warnings, *warnings, *notes, *repeats),
-        )
+        yield Case(**own)
 
 
 def no_cycles(name: str) -> InputError:
@@ -182,15 +188,23 @@ def _feature_names(
 
 
 def _truth(
-    table: "Columns", roles: Mapping[str, str], options: RelayLifeOptions
-) -> tuple[Array | None, Array | None]:
+    table: "Columns",
+    roles: Mapping[str, str],
+    options: RelayLifeOptions,
+    order: Array,
+    edges: Array,
+) -> tuple[Array | None, list[bool | None] | None]:
+    """The `rul` of the rows in `order`, and whether any row of each unit says that it failed."""
     table.require(
         *(normalise(name) for name in (options.rul_column, options.failed_column) if name)
     )
-    rul = table.numbers(roles["rul"]) if "rul" in roles else None
+    rul = table.numbers(roles["rul"])[order] if "rul" in roles else None
     if rul is not None:
         rul[~np.isfinite(rul) | (rul < 0)] = np.nan
-    return rul, flags(table, roles["failed"]) if "failed" in roles else None
+    if "failed" not in roles:
+        return rul, None
+    marks = np.fmax.reduceat(flags(table, roles["failed"])[order], edges[:-1])
+    return rul, [None if math.isnan(mark) else mark == 1 for mark in marks.tolist()]
 
 
 def _times(table: "Columns", roles: Mapping[str, str]) -> tuple["Times | None", list[Message]]:
@@ -206,8 +220,8 @@ def _times(table: "Columns", roles: Mapping[str, str]) -> tuple["Times | None", 
 
 def _rows_by_unit(
     table: "Columns", roles: Mapping[str, str], cycles: Array
-) -> tuple[list[tuple[str, Array]], list[Message]]:
-    """Each unit's name with the indices of its rows in order of age, and what was left out."""
+) -> tuple[list[str], Array, Array, list[Message]]:
+    """The units, their rows in order of age, the `edges` between them, and what was left out."""
     names, codes = [""], np.zeros(len(table), np.intp)
     usable = np.isfinite(cycles)
     if "unit" in roles:
@@ -227,26 +241,22 @@ def _rows_by_unit(
         if usable.mean() <= 0.5:
             raise InputError("bad_row", Message("{cause} Fill them in.", cause=left_out))
         notes.append(left_out)
-    order = np.flatnonzero(usable)[np.lexsort((cycles[usable], codes[usable]))]
-    parts = parts_of(order, np.bincount(codes[order], minlength=len(names)).tolist())
-    return [(name, rows) for name, rows in zip(names, parts, strict=True) if len(rows)], notes
+    order, codes, ages = np.flatnonzero(usable), codes[usable], cycles[usable]
+    if (np.where(codes[1:] == codes[:-1], np.diff(ages), np.diff(codes)) < 0).any():
+        order = order[np.lexsort((ages, codes))]
+    counts = np.bincount(codes, minlength=len(names))
+    edges = np.append(0, counts[counts > 0].cumsum())
+    return list(compress(names, counts.tolist())), order, edges, notes
 
 
-def _any(marks: Array) -> bool | None:
-    """Whether any of some `flags` is yes; None if all are empty."""
-    return None if np.isnan(marks).all() else bool((marks == 1).any())
-
-
-def _averaged(values: Array, starts: Array | None) -> Array:
-    """One row for each run of rows that begins at `starts`, if any rows share a cycle."""
-    if starts is None:
-        return values
+def _averaged(values: Array, starts: Array) -> Array:
+    """One row for each run of rows that begins at `starts`."""
     with np.errstate(invalid="ignore"):
         totals = np.add.reduceat(np.nan_to_num(values), starts)
         return totals / np.add.reduceat(~np.isnan(values), starts, dtype=np.intp)
 
 
-def _check_repeats(values: Array, starts: Array, *, named: bool) -> list[Message]:
+def _check_repeats(values: Array, starts: Array, *, named: bool) -> tuple[Message, ...]:
     """Rows that share a cycle and differ are a few repeated tests, or else different units."""
     expected = np.repeat(_averaged(values, starts), np.diff(starts, append=len(values)), axis=0)
     differs = (np.abs(values - expected) > 1e-9 * np.abs(expected)).any(axis=1)
@@ -262,7 +272,7 @@ def _check_repeats(values: Array, starts: Array, *, named: bool) -> list[Message
         "replaced, give the new one its own name.",
         count=count,
     )
-    return [note] if count else []
+    return (note,) if count else ()
 
 
 def _rate(rows: Array, cycles: Array, stated: Array | None, times: "Times | None") -> float | None:

@@ -82,8 +82,8 @@ class Conditions:
 
     def regimes(self, values: Array) -> Array:
         """The nearest regime to each row of `values`, which has no gaps."""
-        settings = values[:, self.settings] / self.steps
-        return np.argmin((self.centres**2).sum(axis=1) - 2 * settings @ self.centres.T, axis=1)
+        settings = values[..., self.settings] / self.steps
+        return np.argmin((self.centres**2).sum(axis=1) - 2 * settings @ self.centres.T, axis=-1)
 
     def standardise(self, histories: Sequence[History], fallback: Array) -> Stack:
         """The histories' values in standard deviations from their regime's mean, without gaps.
@@ -108,16 +108,16 @@ class Conditions:
         if len(self.settings):
             regime = self.regimes(np.concatenate([one.filled(fallback) for one in histories]))
             values[np.isnan(values[:, self.settings]).any(axis=1)] = np.nan
-        values -= self.mean[regime]
-        values /= self.scale[regime]
+        values -= self.mean.T.take(regime, axis=1).T
+        values /= self.scale.T.take(regime, axis=1).T
         if np.isnan(values).any():
             for run in stack.runs:
                 run[:] = held(run)
         return stack
 
     def restated(self, standard: Array, values: Array) -> Array:
-        """What a `standard` row would read in the regime of each row of `values`."""
-        regime = self.regimes(values)
+        """What a `standard` row would read in the regime of each row of `values`, or of all."""
+        regime = self.regimes(values) if len(self.settings) else 0
         return self.mean[regime] + standard * self.scale[regime]
 
 

@@ -1,8 +1,8 @@
 """The units that some tables hold, with how their lives ended."""
 
 import time
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -103,23 +103,21 @@ def fleet_of(
     found: Sequence[Case], skipped: Sequence[Skipped], *, all_failed: bool, by_file: bool = False
 ) -> Fleet:
     """Join each unit's parts, and work out its remaining life at each row."""
-    names = sorted({name for case in found for name in log_of(case).history.names})
+    names = tuple(sorted(set().union(*{log_of(case).history.names for case in found})))
     warnings = list({str(w): w for case in found for w in case.warnings}.values())
     parts = defaultdict(list)
     for case in found:
-        log = replace(log_of(case), history=log_of(case).history.select(names))
-        parts[case.unit or case.source, is_test(case)].append(replace(case, data=log))
+        if (log := log_of(case)).history.names != names:
+            case = replace(case, data=replace(log, history=log.history.select(names)))
+        parts[case.unit or case.source, is_test(case)].append(case)
     joined = [one for same in parts.values() for one in _joined(same)]
     make = partial(_unit, all_failed=all_failed, by_file=by_file)
-    entries: dict[str, Entry] = {}
-    for case in joined:
-        unit = make(case)
-        content = hash((unit.history.cycles.tobytes(), unit.history.values.tobytes()))
-        # Units with no features, or of one row, may be alike without being copies.
-        values = np.where(np.isnan(unit.history.values), 0, unit.history.values)
-        copy = len(values) > 4 and (values != values[0]).any()
-        key = f"{content} {unit.life} {'' if copy else unit.name}"
-        entries.setdefault(key, Entry(unit, case, is_test(case)))
+    every = [Entry(make(case), case, is_test(case)) for case in joined]
+    ends = [(one.unit.life, one.unit.history.values[-1].tobytes()) for one in every]
+    counts = Counter(ends)
+    entries: dict[Hashable, Entry] = {}
+    for entry, end in zip(every, ends, strict=True):
+        entries.setdefault((end, counts[end] > 1 and _content(entry.unit)), entry)
     if repeated := len(joined) - len(entries):
         warnings.append(Message("{n} units occur twice, and are used once.", n=repeated))
     ordered = sorted(entries.values(), key=lambda entry: entry.unit.name)
@@ -145,13 +143,21 @@ def _read(item: Case | Rejected) -> list[Case] | Skipped:
         return Skipped.because(item, error)
 
 
+def _content(unit: Unit) -> Hashable:
+    """What copies share. Units with no features, or of one row, may be alike without being any."""
+    history = unit.history
+    values = np.where(np.isnan(history.values), 0, history.values)
+    telling = len(values) > 4 and (values != values[0]).any()
+    return hash((history.cycles.tobytes(), history.values.tobytes())), telling or unit.name
+
+
 def _joined(parts: list[Case]) -> list[Case]:
     """Parts that follow one another are one history. Parts that overlap are namesakes."""
+    if len(parts) == 1:
+        return parts
     parts = sorted(parts, key=lambda case: log_of(case).history.cycles[0])
     logs = [log_of(case) for case in parts]
-    if len(logs) == 1 or any(
-        a.history.cycles[-1] >= b.history.cycles[0] for a, b in pairwise(logs)
-    ):
+    if any(a.history.cycles[-1] >= b.history.cycles[0] for a, b in pairwise(logs)):
         return parts
     history = History(
         np.concatenate([log.history.cycles for log in logs]),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +15,16 @@ _SMOOTH_ROWS, _N_FOLDS = 5, 5
 
 
 class Departures(NamedTuple):
-    """How a unit differs from the training units. All but `older` list features by index.
+    """How a unit differs from the training units. All but `older` name features.
 
     `worn` are beyond any in the direction of wear, and `odd` far outside in another way.
     `unread` show wear but have no recent reading.
     """
 
     older: bool
-    worn: Sequence[int]
-    odd: Sequence[int]
-    unread: Sequence[int]
+    worn: Sequence[str]
+    odd: Sequence[str]
+    unread: Sequence[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,9 @@ class Envelope:
         """Judge the last row of each history, whose standardised values are in `standard`."""
         recent = standard.latest(_SMOOTH_ROWS)
         # The median is NaN for a history that is too short, and then counts for nothing.
-        median = np.median(recent, axis=1)
+        median = np.where(
+            np.isnan(recent[:, 0]), np.nan, np.sort(recent, axis=1)[:, _SMOOTH_ROWS // 2]
+        )
         levels = np.stack([recent[:, -1], median], axis=1)
         above, below = (np.fmax.reduce(x, axis=1) for x in (levels - self.high, self.low - levels))
         worn = (self.wear != 0) & (np.where(self.wear > 0, above, below) > self.wear_margin)
@@ -106,21 +109,20 @@ class Envelope:
             never = np.isnan(histories[index].values).all(axis=0)
             unread[index] &= never | (_unread(histories[index])[-1] > self.longest_gap)
         older = standard.cycles[standard.edges[1:] - 1] > self.oldest
-        return list(map(Departures, older.tolist(), *map(_indices, (worn, odd, unread))))
+        found = [Departures(one, (), (), ()) for one in older.tolist()]
+        for index in np.flatnonzero((worn | odd | unread).any(axis=1)).tolist():
+            names = (tuple(compress(histories[index].names, m[index])) for m in (worn, odd, unread))
+            found[index] = Departures(found[index].older, *names)
+        return found
 
-    def suspects(self, standard: Stack, most: int) -> list[Array]:
-        """For each history, the features that are farthest from a usual new unit's."""
-        distances = np.abs(np.nanmean(standard.latest(_SMOOTH_ROWS), axis=1) - self.new)
+    def suspects(self, standard: Stack, most: int) -> Array:
+        """For each history, the features that are farthest from a usual new unit's, and then -1."""
+        recent = standard.latest(_SMOOTH_ROWS) - self.new
+        read = ~np.isnan(recent)
+        distances = np.abs(recent.sum(axis=1, where=read) / read.sum(axis=1))
         distances *= np.where(self.wear, 1, 0.25)
-        counts = np.minimum((distances > 1e-6).sum(axis=1), most)
-        return [order[:n] for order, n in zip(np.argsort(-distances), counts.tolist(), strict=True)]
-
-
-def _indices(masks: Array) -> list[list[int]]:
-    found: list[list[int]] = [[] for _ in masks]
-    for row, column in np.argwhere(masks).tolist():
-        found[row].append(column)
-    return found
+        order = np.argsort(-distances)[:, :most]
+        return np.where(np.take_along_axis(distances, order, axis=1) > 1e-6, order, -1)
 
 
 def _smoothed(run: Array) -> Array:

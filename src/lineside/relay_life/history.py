@@ -1,6 +1,7 @@
 """What is known of one unit: what was measured, and apart from it how its life ended."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
@@ -47,12 +48,15 @@ class History:
 
     def has_read(self, name: str) -> bool:
         """Whether it has a reading of this feature."""
-        return name in self.names and not np.isnan(self.values[:, self.names.index(name)]).all()
+        if name not in self.names:
+            return False
+        values = self.values[:, self.names.index(name)]
+        return not (math.isnan(values[-1]) and np.isnan(values).all())
 
-    def without(self, features: Sequence[int]) -> Self:
-        """The history with the features at these indices turned into gaps."""
-        unwanted = np.isin(np.arange(len(self.names)), features)
-        return replace(self, values=np.where(unwanted, np.nan, self.values))
+    def without(self, names: Collection[str]) -> Self:
+        """The history with these features turned into gaps."""
+        unwanted = [name in names for name in self.names]
+        return replace(self, values=np.where(unwanted, np.nan, self.values)) if names else self
 
     def filled(self, fallback: Array) -> Array:
         """The values, each gap holding the reading before it or else `fallback` (n_features,)."""
@@ -75,16 +79,20 @@ class Stack(NamedTuple):
     @classmethod
     def of(cls, histories: Sequence[History]) -> Self:
         """Copy histories that have the same features."""
-        return cls(
-            np.concatenate([history.cycles for history in histories]),
-            np.concatenate([history.values for history in histories]),
-            np.cumsum([0, *map(len, histories)]),
-        )
+        cycles = np.concatenate([history.cycles for history in histories])
+        # NumPy is slow along a short axis, so each feature's readings lie together.
+        values = np.empty((len(cycles), len(histories[0].names)), order="F")
+        np.concatenate([history.values for history in histories], out=values)
+        return cls(cycles, values, np.cumsum([0, *map(len, histories)]))
 
     @property
     def runs(self) -> list[Array]:
         """A view of each history's values."""
         return parts_of(self.values, np.diff(self.edges).tolist())
+
+    def rows(self, each: Sequence[Array]) -> Array:
+        """Where some rows of each history lie in the stack."""
+        return np.repeat(self.edges[:-1], list(map(len, each))) + np.concatenate(each)
 
     def latest(self, n_rows: int) -> Array:
         """Each history's last rows, shape ``(n_histories, n_rows, n_features)``; NaN before it."""
@@ -120,7 +128,7 @@ class Unit:
     @property
     def life(self) -> float:
         """The age at which it failed or, if it is censored, was last seen working."""
-        last = np.flatnonzero(~np.isnan(self.remaining))[-1]
+        last = self.labelled()[-1] if math.isnan(self.remaining[-1]) else -1
         return float(self.history.cycles[last] + self.remaining[last])
 
     def labelled(self, most: int | None = None) -> Array:

@@ -118,10 +118,8 @@ def _share_used(ages: Array, predicted: Array) -> Array:
 
 def _place(values: Array, knots: Array) -> Array:
     """Where values fall among the knots, counted from 0; in the middle of knots that coincide."""
-    distinct, index = np.unique(knots, return_inverse=True)
-    return np.interp(
-        values, distinct, np.bincount(index, np.arange(len(knots))) / np.bincount(index)
-    )
+    middles = (knots.searchsorted(knots) + knots.searchsorted(knots, side="right") - 1) / 2
+    return np.interp(values, knots, middles)
 
 
 def _nearness(places: Sequence[Array], width: float) -> Array:

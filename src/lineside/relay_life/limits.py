@@ -59,10 +59,9 @@ def _assess(case: Case, cycles: Array, values: Array, limit: Limit, upper: bool)
     said = {"name": limit.feature, "limit": limit.value}
     if len(values) and sign * values[-1] >= sign * limit.value:
         return replace(
-            found := verdict.judge(case, 0, 0, 0, age / 10),
+            verdict.judge(case, 0, 0, 0, age / 10, _plot(case, limit, None, sign)),
             reason="limit_reached",
             summary=Message("{name} has reached its limit of {limit:g}.", **said),
-            evidence=(*found.evidence, _plot(case, limit, None, sign)),
         )
     if len(values) < FEWEST_READINGS:
         return Assessment(
@@ -78,7 +77,7 @@ def _assess(case: Case, cycles: Array, values: Array, limit: Limit, upper: bool)
         )
     future = crossing(cycles, sign * values, sign * limit.value)
     remaining, low, high = np.maximum(future.remaining - (age - cycles[-1]), 0).tolist()
-    found = verdict.judge(case, remaining, low, high, age / 10)
+    found = verdict.judge(case, remaining, low, high, age / 10, _plot(case, limit, future, sign))
     if age / 10 < low < remaining / 4 and remaining > (case.options.horizon or 0):
         found = _as_far_as_known(found, low)
     course = (
@@ -86,11 +85,8 @@ def _assess(case: Case, cycles: Array, values: Array, limit: Limit, upper: bool)
         if upper
         else Message("{name} is watched for a fall to {limit:g}.", **said)
     )
-    found = replace(
-        found,
-        summary=Message("{course} {outcome}", course=course, outcome=found.summary),
-        evidence=(*found.evidence, _plot(case, limit, future, sign)),
-    )
+    summary = Message("{course} {outcome}", course=course, outcome=found.summary)
+    found = replace(found, summary=summary)
     if found.verdict == "fault" or not future.receding or limit.upper is not None:
         return found
     return replace(

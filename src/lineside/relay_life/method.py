@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cache, partial
 from itertools import compress
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ from lineside.relay_life.options import RelayLifeOptions
 from lineside.relay_life.weibull_fit import Weibull
 
 _PLOTTED_ROWS, _CALIBRATION_ROWS, _MOST_DRIVERS = 20, 200, 6
-_UNITS_AT_ONCE = 64
+_SHOWN_DRIVERS, _UNITS_AT_ONCE = 3, 128
 
 
 class Query(NamedTuple):
@@ -35,7 +35,7 @@ class Query(NamedTuple):
 
 
 class LifeMethod(Learner):
-    """A way to predict remaining life. Subclasses give `learn`, `predict`, `learnt` and `relearn`.
+    """A way to predict remaining life. Subclasses learn, predict, and say what they learnt.
 
     Attributes
     ----------
@@ -62,8 +62,18 @@ class LifeMethod(Learner):
         """Fit to `units`, whose lives are all `completed`. `validation` may decide when to stop."""
         raise NotImplementedError
 
-    def predict(self, history: History, rows: Array) -> Array:
-        """The remaining cycles at each of `rows`, each from the rows up to it alone."""
+    def predict(self, queries: Sequence[Query]) -> list[Array]:
+        """The remaining cycles at each query's rows, each from the rows up to it alone."""
+        raise NotImplementedError
+
+    def predict_as_new(
+        self, histories: Sequence[History], standard: Stack, features: Array
+    ) -> Array:
+        """The prediction at each history's last row, had one of its features never worn.
+
+        `standard` holds the `standardised` histories. The result has the shape of `features`,
+        ``(n_histories, n)``, in which -1 leaves the history as it is.
+        """
         raise NotImplementedError
 
     def learnt(self) -> dict[str, Any]:
@@ -73,26 +83,9 @@ class LifeMethod(Learner):
     def relearn(self, state: Mapping[str, Any]) -> None:
         """Take back what `learnt` returned."""
 
-    def predict_many(self, queries: Sequence[Query]) -> list[Array]:
-        """`predict` for each query."""
-        return [self.predict(*query) for query in queries]
-
-    def predict_as_new(
-        self, histories: Sequence[History], features: Sequence[Array]
-    ) -> list[Array]:
-        """At each last row: the prediction, then that with each of its `features` as if unworn."""
-        queries = []
-        for history, some in zip(histories, features, strict=True):
-            new = self.conditions.restated(self.envelope.new, history.filled(self.fallback))
-            masks = (np.arange(len(self.names)) == index for index in (-1, *some))
-            copies = (replace(history, values=np.where(m, new, history.values)) for m in masks)
-            queries += [Query(one, np.array([len(history) - 1])) for one in copies]
-        found = np.concatenate(self.predict_many(queries))
-        return parts_of(found, [1 + len(some) for some in features])
-
-    def route(self, history: History) -> str:
-        """Which of its ways the method takes with a history. Each has its own interval."""
-        return "history"
+    def routes(self, starts: Array) -> Array:
+        """The ways taken with histories that begin at these ages. Each has its own interval."""
+        return np.full(len(starts), "history")
 
     def learn_and_hold_out(
         self, units: Sequence[Unit], validation: Sequence[Unit] | None
@@ -106,7 +99,7 @@ class LifeMethod(Learner):
             units = [unit for unit in units if unit.group not in aside]
         self.learn(self.completed(units), validation := self.completed(validation))
         queries = [Query(unit.history, unit.labelled(_CALIBRATION_ROWS)) for unit in validation]
-        found = zip(validation, queries, self.predict_many(queries), strict=True)
+        found = zip(validation, queries, self.predict(queries), strict=True)
         return {"history": [HeldOut(unit, query.rows, some) for unit, query, some in found]}
 
     def fit_units(self, units: Sequence[Unit], validation: Sequence[Unit] | None = None) -> None:
@@ -131,7 +124,7 @@ class LifeMethod(Learner):
         self.held_out = self.learn_and_hold_out(units, validation)
         intervals = {route: Interval.fit(some, self.cap) for route, some in self.held_out.items()}
         self.intervals = {route: one for route, one in intervals.items() if one}
-        self.fitted = True
+        self._become_fitted()
 
     def standardised(self, histories: Sequence[History]) -> Stack:
         """The histories without gaps, and with operating conditions taken out."""
@@ -151,9 +144,9 @@ class LifeMethod(Learner):
         queries = [Query(history.select(self.names), rows) for history, rows in queries]
         counts = [len(rows) for _, rows in queries]
         found = self._with_intervals(
-            np.repeat([self.route(history) for history, _ in queries], counts),
+            np.repeat(self.routes(np.array([history.cycles[0] for history, _ in queries])), counts),
             np.concatenate([history.cycles[rows] for history, rows in queries]),
-            np.concatenate(self.predict_many(queries)),
+            np.concatenate(self.predict(queries)),
         )
         return [part.T for part in parts_of(found.T, counts)]
 
@@ -170,6 +163,9 @@ class LifeMethod(Learner):
         around = self.intervals[route].around if route in self.intervals else uncalibrated
         return np.clip([predicted, *around(ages, predicted)], 0, self.cap)
 
+    def _become_fitted(self) -> None:
+        self.fitted, self._needed = True, list(compress(self.names, self.envelope.varied))
+
     def missing(self, options: Any) -> list[str]:
         if self.fitted or options.limit:
             return []
@@ -177,10 +173,11 @@ class LifeMethod(Learner):
 
     def prepare(self, case: Case) -> Case:
         options: RelayLifeOptions = case.options
-        limits.check(log_of(case), options.limits)
+        if options.limit:
+            limits.check(log_of(case), options.limits)
         if not self.fitted:
             return case
-        log, needed = log_of(case), list(compress(self.names, self.envelope.varied.tolist()))
+        log, needed = log_of(case), self._needed
         if lacking := [name for name in needed if name not in log.columns]:
             message = Message(
                 "The model needs columns that the table lacks: {names}. Add them, or train a "
@@ -209,27 +206,32 @@ class LifeMethod(Learner):
             histories = [h.without(d.odd) for h, d in zip(histories, departures, strict=True)]
             standard = self.standardised(histories)
         suspects = self.envelope.suspects(standard, _MOST_DRIVERS)
-        predicted = self.predict_as_new(histories, suspects)
-        routes = [self.route(history) for history in histories]
-        ages, now = standard.cycles[standard.edges[1:] - 1], np.array([p[0] for p in predicted])
-        forecasts = self._with_intervals(np.array(routes), ages, now).T.tolist()
+        asked = np.column_stack([np.full(len(cases), -1), suspects])
+        predicted = np.clip(self.predict_as_new(histories, standard, asked), 0, self.cap)
+        effects = np.where(suspects < 0, np.inf, predicted[:, :1] - predicted[:, 1:])
+        worst = np.arange(len(cases))[:, None], effects.argsort(kind="stable")[:, :_SHOWN_DRIVERS]
+        drivers = [
+            {self.names[j]: effect for j, effect in zip(*pair, strict=True) if j >= 0}
+            for pair in zip(suspects[worst].tolist(), effects[worst].tolist(), strict=True)
+        ]
+        routes = self.routes(standard.cycles[standard.edges[:-1]])
+        ages = standard.cycles[standard.edges[1:] - 1]
+        forecasts = self._with_intervals(routes, ages, predicted[:, 0]).T.tolist()
         courses = cache(partial(self._courses, histories))
-
-        def outlook(index: int) -> verdict.Outlook:
-            actual, *as_new = (min(max(x, 0), self.cap) for x in predicted[index].tolist())
-            older, *features = departures[index]
-            return verdict.Outlook(
+        horizon = min(self.usual_life / 10, self.cap / 2)
+        outlooks = (
+            verdict.Outlook(
                 forecasts[index],
-                lambda: courses()[index],
-                routes[index] in self.intervals,
+                lambda index=index: courses()[index],
+                route in self.intervals,
                 self.cap,
-                min(self.usual_life / 10, self.cap / 2),
-                {self.names[j]: actual - x for j, x in zip(suspects[index], as_new, strict=True)},
-                older,
-                *([self.names[j] for j in some] for some in features),
+                horizon,
+                drivers[index],
+                *departures[index],
             )
-
-        return [verdict.from_model(case, outlook(index)) for index, case in enumerate(cases)]
+            for index, route in enumerate(routes.tolist())
+        )
+        return list(map(verdict.from_model, cases, outlooks))
 
     def _courses(self, histories: Sequence[History]) -> list[tuple[Array, Array]]:
         """Some of each history's ages, and the forecast at each."""
@@ -250,13 +252,14 @@ class LifeMethod(Learner):
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.cap, self.fitted = state["cap"] or math.inf, True
+        self.cap = state["cap"] or math.inf
         self.names, self.fallback = tuple(state["names"]), state["fallback"]
         self.usual_life, self.mean_life = state["lives"]
         self.conditions = Conditions(**state["conditions"])
         self.envelope = Envelope(**state["envelope"])
         self.intervals = {route: Interval(**one) for route, one in state["intervals"].items()}
         self.relearn(state["learnt"])
+        self._become_fitted()
 
 
 def _usual_start(histories: Sequence[History]) -> Array:

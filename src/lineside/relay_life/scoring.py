@@ -234,7 +234,7 @@ def _run(task: tuple[Trial, float]) -> Outcome | LinesideError:
             Forecast.of(*one, cap, method.mean_life, repeat=repeat, fold=fold)
             for one in zip(test, rows, found, strict=True)
         ],
-        all(method.route(unit.history) in method.intervals for unit in test),
+        set(method.routes(np.array([u.history.cycles[0] for u in test]))) <= {*method.intervals},
         fitted - start,
         time.perf_counter() - fitted,
         method.history() if training and not repeat and not fold else (),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,9 +40,9 @@ class Outlook(NamedTuple):
     horizon
         The model's default.
     drivers
-        The cycles that each of some features adds to the remaining life.
+        The cycles that each of a few features adds to the remaining life, the costliest first.
     older, worn, odd, unread
-        As in `Departures`, by name.
+        As in `Departures`.
     """
 
     forecast: Sequence[float]
@@ -62,16 +62,28 @@ def amount(cycles: float) -> str:
     return f"{cycles:,.0f}" if abs(cycles) >= 10 else f"{cycles:.2g}"
 
 
-def judge(case: Case, remaining: float, low: float, high: float, horizon: float) -> Assessment:
-    """``fault`` if the interval reaches into the horizon: the user's, or else the one given."""
+def judge(
+    case: Case,
+    remaining: float,
+    low: float,
+    high: float,
+    horizon: float,
+    *exhibits: Evidence,
+    **others: Any,
+) -> Assessment:
+    """``fault`` if the interval reaches into the horizon: the user's, or else the one given.
+
+    `others` are further fields of the assessment.
+    """
+    log = log_of(case)
     horizon = horizon if case.options.horizon is None else case.options.horizon
     said = {"low": amount(low), "horizon": amount(horizon)}
     evidence = [
-        Measurement("age", _AGE, float(log_of(case).history.cycles[-1]), "cycles"),
+        Measurement("age", _AGE, log.history.cycles.item(-1), "cycles"),
         Measurement("horizon", _HORIZON, horizon, "cycles"),
     ]
     due, date = low <= horizon, None
-    if (per_day := log_of(case).per_day) and (days := low / per_day) < _MOST_DAYS:
+    if (per_day := log.per_day) and (days := low / per_day) < _MOST_DAYS:
         date = f"{(case.time or datetime.now()) + timedelta(days=days):%Y-%m-%d}"
         evidence.append(
             Measurement("replace_by", Message("Replace by {date}", date=date), days, "days")
@@ -97,10 +109,11 @@ def judge(case: Case, remaining: float, low: float, high: float, horizon: float)
         summary=summary,
         advice=advice,
         severity=severity,
-        evidence=tuple(evidence),
+        evidence=(*evidence, *exhibits),
         remaining=remaining if math.isfinite(remaining) else None,
         remaining_low=low if math.isfinite(low) else None,
         remaining_high=high if math.isfinite(high) else None,
+        **others,
     )
 
 
@@ -115,13 +128,16 @@ def from_model(case: Case, outlook: Outlook) -> Assessment:
             advice=Message("The model gives no number for this unit. Train a new one."),
         )
     beyond = outlook.older or bool(outlook.worn)
-    # No training unit shows how long one lasts from here, so it may be not at all.
-    found = judge(case, remaining, 0 if beyond else low, high, outlook.horizon)
     doubt = _doubt(case, outlook)
-    found = replace(
-        found,
+    found = judge(
+        case,
+        remaining,
+        # No training unit shows how long one lasts from here, so it may be not at all.
+        0 if beyond else low,
+        high,
+        outlook.horizon,
+        *_exhibits(case, outlook),
         calibrated=outlook.calibrated and not beyond and not doubt,
-        evidence=(*found.evidence, *_exhibits(case, outlook)),
         warnings=_cautions(case, outlook),
     )
     if beyond:
@@ -245,19 +261,17 @@ def _cautions(case: Case, outlook: Outlook) -> tuple[Message, ...]:
 
 
 def _exhibits(case: Case, outlook: Outlook) -> list[Evidence]:
-    drivers = sorted(outlook.drivers.items(), key=lambda pair: pair[1])[:3]
-
     def lines() -> Iterator[Series]:
         cycles, forecast = outlook.course()
         labels = Message("remaining life"), Message("low end"), Message("high end")
         for values, label in zip(forecast, labels, strict=True):
             yield Series(cycles, values, label, points=len(values) == 1)
 
-    shown = dict.fromkeys([*outlook.worn[:1], *outlook.odd[:1], *(name for name, _ in drivers)])
+    shown = dict.fromkeys([*outlook.worn[:1], *outlook.odd[:1], *outlook.drivers])
     columns = log_of(case).columns
     effects = [
         Measurement(f"driver_{name}", _titles(columns.get(name, name))[0], cycles, "cycles")
-        for name, cycles in drivers
+        for name, cycles in outlook.drivers.items()
     ]
     course = Curves("remaining_life", *_COURSE, _when_drawn(case, lines))
     return [*effects, course, *(trend(case, name) for name in list(shown)[:2])]

@@ -1,14 +1,17 @@
 import numpy as np
 import polars as pl
 import pytest
+import torch
+from life_tables import as_new
 
 import lineside
 from lineside import relay_life
 from lineside.relay_life.history import History, Unit
-from lineside.relay_life.method import LifeMethod
+from lineside.relay_life.method import Query
 from lineside.relay_life.paper import reproduction
 from lineside.relay_life.paper.comparisons import LSTM, RNN, BiLSTM, PaperAll
 from lineside.relay_life.paper.method import Paper, windows
+from lineside.relay_life.paper.networks import Recurrent, SideBySide
 from lineside.relay_life.paper.settings import PaperSettings
 
 QUICK = {"epochs": 12, "window": 8, "trees": 5, "batch_size": 64}
@@ -41,26 +44,36 @@ def test_windows_look_only_backwards():
 def test_it_selects_the_wear_and_learns_an_unseen_units_life(fitted):
     assert fitted.kept.tolist() == [0]
     new = unit(99)
-    errors = fitted.predict(new.history, np.arange(60)) - new.remaining
+    errors = fitted.predict([Query(new.history, np.arange(60))])[0] - new.remaining
     assert np.sqrt(np.mean(errors**2)) < new.remaining.std() / 3
 
 
 def test_later_rows_and_their_spacing_change_no_prediction(fitted):
     history, rows = unit(99).history, np.array([0, 7, 30])
-    whole = fitted.predict(history, rows)
-    assert fitted.predict(history.head(31), rows).tolist() == whole.tolist()
+    (whole,) = fitted.predict([Query(history, rows)])
+    assert fitted.predict([Query(history.head(31), rows)])[0].tolist() == whole.tolist()
     spaced = History(history.cycles**2, history.values, history.names)
-    assert fitted.predict(spaced, rows).tolist() == whole.tolist()
+    assert fitted.predict([Query(spaced, rows)])[0].tolist() == whole.tolist()
 
 
 def test_swapping_a_feature_in_the_last_window_is_swapping_it_in_the_history(fitted):
     histories = [unit(99).history, unit(98).history.head(3), unit(97).history]
-    features = [np.array([1, 0]), np.array([0, 2]), np.array([], int)]
-    found = fitted.predict_as_new(histories, features)
-    expected = LifeMethod.predict_as_new(fitted, histories, features)
-    for ours, theirs in zip(found, expected, strict=True):
-        assert ours == pytest.approx(theirs, abs=0.01)
+    found, expected = as_new(fitted, histories, [[-1, 1, 0], [-1, 0, 2], [-1, -1, -1]])
+    assert found == pytest.approx(expected, abs=0.01)
     assert found[0][0] == found[0][1] < found[0][2] - 100
+
+
+@pytest.mark.parametrize("length", [2, 7, 48])
+def test_both_directions_in_one_pass_are_torchs_bilstm(length):
+    shape = {"cell": "lstm", "both_ways": True, "cells": (5, 3), "kernels": 4, "pool": 2}
+    ours, plain = (kind(2, kernel_size=3, **shape).double() for kind in (SideBySide, Recurrent))
+    plain.load_state_dict(ours.state_dict())
+    batch = torch.randn(6, length, 2, dtype=torch.double, generator=torch.Generator())
+    found, expected = (
+        (output := net(batch), torch.autograd.grad(output.square().sum(), list(net.parameters())))
+        for net in (ours, plain)
+    )
+    torch.testing.assert_close(found, expected)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 import json
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from lineside.recording import Array
 from lineside.relay_life.default.members import Member, Task
 
 _STRETCH = 0.1
+_TREE_TYPES = {"left_children": "i1", "split_indices": "i2", "split_conditions": "f4"}
 
 
 class _Bagged(Member):
@@ -22,9 +24,6 @@ class _Bagged(Member):
             self.learnt["models"].append(model := train(np.flatnonzero(~mask)))
             held_out[mask] = self._run(model, X[mask])
         return held_out
-
-    def _mean(self, X: Array) -> Array:
-        return np.mean([self._run(model, X) for model in self.learnt["models"]], axis=0)
 
     def _run(self, model: Any, X: Array) -> Array:
         raise NotImplementedError
@@ -60,7 +59,8 @@ class Perceptrons(_Bagged):
 
     def predict(self, X: Array, age: Array) -> Array:
         mean, scale = self.learnt["target"]
-        return mean + scale * self._mean(self._scaled(np.column_stack([X, age])))
+        X = self._scaled(np.column_stack([X, age]))
+        return mean + scale * np.mean([self._run(one, X) for one in self.learnt["models"]], axis=0)
 
     def _run(self, model: Any, X: Array) -> Array:
         for weights, bias in model[:-1]:
@@ -106,34 +106,65 @@ class Trees(_Bagged):
             saved = json.loads(xgboost.train(parameters, data, n_trees).save_raw("json"))
             trees = saved["learner"]["gradient_booster"]["model"]["trees"]
             size = 2 ** (self._depth + 1)
-            keys = {"left_children": "i1", "split_indices": "i2", "split_conditions": "f4"}
             return {
                 key: np.array([(tree[key] + [0] * size)[:size] for tree in trees], kind)
-                for key, kind in keys.items()
+                for key, kind in _TREE_TYPES.items()
             }
 
         return self._life(self._bag(aged, task, train))
 
     def predict(self, X: Array, age: Array) -> Array:
-        return self._life(self._mean(_with_rates(X, age)))
+        return self._life(self._forest.total(_with_rates(X, age)) / len(self.learnt["models"]))
 
     def _life(self, root: Array) -> Array:
         return np.maximum(root + self.learnt["base"], 0) ** 2
 
     def _run(self, model: Any, X: Array) -> Array:
-        """Walk all trees at once. A leaf has no child, and its value in place of a threshold."""
-        left, column, value = (array.ravel() for array in model.values())
-        size = model["left_children"].shape[1]
-        own, leaf = np.arange(len(left)), left < 0
-        child = np.where(leaf, own, own - own % size + left)
-        threshold, column = np.where(leaf, np.nan, value), column.astype(int)
-        X, nodes = X.astype(np.float32), own[::size]
-        rows = X.shape[1] * np.arange(len(X))[:, None]
-        for _ in range(self._depth):
-            nodes = child.take(nodes) + (X.take(rows + column.take(nodes)) >= threshold.take(nodes))
-        return value.take(nodes).sum(axis=1, dtype=float)
+        return _Forest([model], self._depth).total(X)
+
+    @cached_property
+    def _forest(self) -> "_Forest":
+        return _Forest(self.learnt["models"], self._depth)
+
+
+class _Forest:
+    """Trees filled out to the same `depth`, so that all are walked at once for all rows.
+
+    In the `models`, a leaf has no child, and its value in place of a threshold.
+    """
+
+    def __init__(self, models: Sequence[Mapping[str, Array]], depth: int) -> None:
+        left, column, value = (np.vstack([one[key] for one in models]) for key in _TREE_TYPES)
+        trees, nodes, tests = np.arange(len(left)), np.zeros((1, len(left)), np.intp), []
+        for _ in range(depth):
+            tests.append(column[trees, nodes] + 1j * value[trees, nodes].astype(float))
+            child, leaf = left[trees, nodes], left[trees, nodes] < 0
+            tests[-1][leaf] = 0
+            nodes = np.vstack([np.where(leaf, nodes, child), np.where(leaf, nodes, child + 1)])
+        # Many nodes ask the same of a row, which is answered once.
+        distinct, index = np.unique(np.vstack(tests), return_inverse=True)
+        self.columns, self.thresholds = distinct.real.astype(int), distinct.imag.astype(np.float32)
+        self.levels = np.split(index.reshape(-1, len(left)), 2 ** np.arange(1, depth) - 1)
+        self.leaves = value[trees, nodes].T.astype(float, order="C")
+
+    def total(self, X: Array) -> Array:
+        """The sum of the leaves that each row reaches."""
+        answers = X.T.astype(np.float32, order="C")[self.columns] >= self.thresholds[:, None]
+        answers, path = np.packbits(answers, axis=1), []
+        for level in self.levels:
+            # Each earlier turn halves the nodes of this level that a row may have come to.
+            turns = answers.take(level, axis=0)
+            for went_right in reversed(path):
+                left, right = turns[: len(turns) // 2], turns[len(turns) // 2 :]
+                turns = left ^ ((left ^ right) & went_right)
+            path.append(turns[0])
+        leaf, *earlier = np.unpackbits(path[::-1], axis=-1, count=len(X))
+        for went_right in earlier:
+            leaf += leaf + went_right
+        firsts = np.arange(0, self.leaves.size, self.leaves.shape[1])
+        return self.leaves.take(leaf + firsts[:, None]).sum(axis=0)
 
 
 def _with_rates(X: Array, age: Array) -> Array:
-    levels, changes = np.split(X, [2 * X.shape[1] // 5], axis=1)
+    levels, changes = X[:, : 2 * X.shape[1] // 5], X[:, 2 * X.shape[1] // 5 :]
     return np.column_stack([levels, changes.round(9) / (age[:, None] + 0.02), age])

@@ -21,7 +21,7 @@ _FAVOUR = {"trees": 4, "all_by_age": 3}
 
 
 def _flat(parts: Iterable[Array], channels: slice = slice(None)) -> Array:
-    return np.hstack([part[..., channels].reshape(len(part), -1) for part in parts])
+    return np.concatenate([p[..., channels, :].reshape(-1, p.shape[-1]) for p in parts]).T
 
 
 def _indices(channels: Channels, most: int) -> slice:
@@ -31,19 +31,18 @@ def _indices(channels: Channels, most: int) -> slice:
 def _changes(trends: Trends) -> list[Array]:
     """The level, how each window differs from the next longer one, and the start."""
     recent, first = trends.recent, trends.first
-    return [recent[:, 1], -np.diff(recent, axis=1), recent[:, 1] - first[:, 0], first]
+    return [recent[1], recent[:-1] - recent[1:], recent[1] - first[0], first]
 
 
 def _stages(trends: Trends) -> list[Array]:
     """The level at the start and now, and the changes over shares of the unit's own history."""
     shares = trends.shares
-    late = shares[:, [-2, -1, -1]] - shares[:, [-4, -3, 0]]
-    return [shares[:, [0, -1]], late]
+    return [shares[[0, -1]], shares[[-2, -1, -1]] - shares[[-4, -3, 0]]]
 
 
 def _departures(trends: Trends, channels: Channels) -> Array:
     level, steps, _, first = _changes(trends)
-    since = trends.recent[:, :4] - first[:, 1:]
+    since = trends.recent[:4] - first[1]
     return _flat([level, steps, since, first], _indices(channels, 4))
 
 
@@ -56,7 +55,7 @@ def _everything(trends: Trends, channels: Channels) -> Array:
 
 def _features(trends: Trends, channels: Channels) -> Array:
     levels, late = _stages(trends)
-    return _flat([levels, late[:, ::2]], _own(channels))
+    return _flat([levels, late[::2]], _own(channels))
 
 
 def _own(channels: Channels) -> slice:

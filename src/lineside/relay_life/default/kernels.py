@@ -83,8 +83,8 @@ class ByAge(Member):
         shares = memberships(self._stage(X, age), self._knots)
         X, total = self._inputs(X, age, shares), shares @ self.learnt["means"][:, -1]
         for share, (centres, slopes) in zip(shares.T, self.learnt["models"], strict=True):
-            near = share > 0
-            total[near] += share[near] * linear(_similarity(X[near], centres), slopes)
+            if len(near := share.nonzero()[0]):
+                total[near] += share[near] * linear(_similarity(X[near], centres), slopes)
         return total
 
     def _inputs(self, X: Array, age: Array, shares: Array) -> Array:

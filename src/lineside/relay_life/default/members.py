@@ -144,12 +144,12 @@ class Survival(Member):
 
     def predict(self, X: Array, age: Array) -> Array:
         centre, spread = X[:, 0], self.learnt["spread"]
-        beyond = np.vectorize(math.erfc, otypes=[float])
-        z = np.clip((np.log(np.maximum(age, 1e-9)) - centre) / spread, None, 20)
-        ratio = beyond((z - spread) / math.sqrt(2)) / beyond(z / math.sqrt(2))
-        return np.exp(centre + spread**2 / 2) * ratio - np.minimum(
-            age, np.exp(centre + 20 * spread)
+        z = np.minimum((np.log(np.maximum(age, 1e-9)) - centre) / spread, 20)
+        shifted, plain = (
+            np.fromiter(map(math.erfc, (x / math.sqrt(2)).tolist()), float) for x in (z - spread, z)
         )
+        life = np.exp(centre + spread**2 / 2) * shifted / plain
+        return life - np.minimum(age, np.exp(centre + 20 * spread))
 
 
 class Pace(Member):
@@ -179,21 +179,30 @@ class Pace(Member):
         ages, own = np.unique(age, return_inverse=True)
         used = ages[:, None] / (lives := ages[:, None] + _LEFT)
         curve, scatter = (np.interp(used, _USED, self.learnt[key]) for key in ("curve", "scatter"))
-        chances = _log_student((wear[:, None] - curve[own]) / scatter[own], 8)
-        chances += _log_student((np.log(lives)[own] - prior) / self.learnt["spread"], 20)
-        chances = np.exp(chances - chances.max(axis=1, keepdims=True))
-        chances = chances * (_LEFT / (scatter * lives))[own]
-        return chances @ np.minimum(_LEFT, self.learnt["cap"]) / chances.sum(axis=1)
+        # What depends on the age alone is worked out once. Single precision does for the rest.
+        grids = curve, scatter, np.log(lives), _LEFT / (scatter * lives)
+        curve, scatter, log_lives, density = np.array(grids, np.float32).take(own, axis=1)
+        chances = _log_student(curve, wear[:, None], scatter, 8)
+        chances += _log_student(log_lives, prior, self.learnt["spread"], 20)
+        chances -= chances.max(axis=1, keepdims=True)
+        density *= np.exp(chances, out=chances)
+        left = np.minimum(_LEFT, self.learnt["cap"]).astype(np.float32)
+        return np.vecdot(density, left).astype(float) / np.einsum("rl->r", density)
 
 
-def _log_student(z: Array, degrees: int) -> Array:
-    """The logarithm of Student's density, up to a constant."""
-    return np.log(degrees + z * z) * (-(degrees + 1) / 2)
+def _log_student(values: Array, centre: Array, scale: Array | float, degrees: int) -> Array:
+    """The logarithm of Student's density up to a constant, in place of `values`."""
+    values -= centre.astype(values.dtype)
+    values /= scale
+    values *= values
+    values += degrees
+    return np.multiply(np.log(values, out=values), -(degrees + 1) / 2, out=values)
 
 
 def memberships(stages: Array, knots: Array) -> Array:
     """How much each row belongs to each knot, shape ``(n_rows, n_knots)``."""
-    return np.column_stack([np.interp(stages, knots, one) for one in np.eye(len(knots))])
+    steps = np.arange(len(knots))
+    return np.maximum(1 - np.abs(np.interp(stages, knots, steps) - steps[:, None]), 0).T
 
 
 def moments_at_knots(shares: Array, values: Array) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
 """The default life method."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import groupby
 from math import ceil
@@ -15,7 +15,7 @@ from lineside.recording import Array
 from lineside.relay_life.default.blend import Blend, settled
 from lineside.relay_life.default.members import Task
 from lineside.relay_life.default.trends import RECENT, Channels, Trends, windows
-from lineside.relay_life.history import History, Unit, parts_of
+from lineside.relay_life.history import History, Stack, Unit, parts_of
 from lineside.relay_life.intervals import HeldOut
 from lineside.relay_life.method import LifeMethod, Query
 from lineside.workflow.table import Table, percent
@@ -38,8 +38,8 @@ class WearTrend(LifeMethod):
     def learn_and_hold_out(
         self, units: Sequence[Unit], validation: Sequence[Unit] | None
     ) -> dict[str, list[HeldOut]]:
-        histories = [unit.history for unit in units]
-        self.channels = Channels.fit(self.standardised(histories).runs)
+        standard = self.standardised([unit.history for unit in units])
+        self.channels = Channels.fit(standard.runs)
         starts = [unit.history.cycles[0] for unit in units]
         self.latest_start = float(np.quantile(starts, 0.95)) + 0.05 * self.usual_life
         routes = ["history", "row"]
@@ -56,8 +56,8 @@ class WearTrend(LifeMethod):
         counts = [len(unit.labelled()) for unit in units]
         stride = sum(counts) / min(_MOST_ROWS, max(_ROWS_A_UNIT * len(units), 1500))
         rows = [u.labelled(ceil(count / stride)) for u, count in zip(units, counts, strict=True)]
-        ages, means = self._windows(histories, rows)
-        table = Trends.of(ages, means @ self.channels.mixing)
+        ages, means = self._windows(standard, standard.rows(rows))
+        table = Trends.of(ages, self.channels.mixing.T @ means)
         task = self._task(units, rows, table, routes[0])
         ends = np.cumsum([len(some) for some in rows])
         extra = self.usual_life * task.remaining[ends - 1]
@@ -106,50 +106,45 @@ class WearTrend(LifeMethod):
         )
         return settled(route, table, self.channels, task, known, censored)
 
-    def route(self, history: History) -> str:
-        whole = history.cycles[0] <= self.latest_start and "history" in self.blends
-        return "history" if whole else "row"
+    def routes(self, starts: Array) -> Array:
+        whole = (starts <= self.latest_start) & ("history" in self.blends)
+        return np.where(whole, "history", "row")
 
-    def predict(self, history: History, rows: Array) -> Array:
-        return self.predict_many([Query(history, rows)])[0]
-
-    def predict_many(self, queries: Sequence[Query]) -> list[Array]:
+    def predict(self, queries: Sequence[Query]) -> list[Array]:
         found, counts = [], [len(query.rows) for query in queries]
         for _, batch in groupby(range(len(queries)), (np.cumsum(counts) // _BATCH_ROWS).item):
             histories, rows = zip(*(queries[index] for index in batch), strict=True)
-            found += self._blended(histories, map(len, rows), *self._windows(histories, rows))
+            standard, some = self.standardised(histories), list(map(len, rows))
+            starts = np.repeat(standard.cycles[standard.edges[:-1]], some)
+            lives = self._blended(starts, *self._windows(standard, standard.rows(rows)))
+            found += parts_of(lives, some)
         return found
 
     def predict_as_new(
-        self, histories: Sequence[History], features: Sequence[Array]
-    ) -> list[Array]:
+        self, histories: Sequence[History], standard: Stack, features: Array
+    ) -> Array:
         """Means are linear, so a history's trends are taken once for all its `features`."""
-        ages, means = self._windows(histories, np.array([[len(one) - 1] for one in histories]))
-        counts = [1 + len(some) for some in features]
-        ages, means = np.repeat(ages, counts), np.repeat(means, counts, axis=0)
-        copies = np.delete(np.arange(len(ages)), np.cumsum(counts) - counts)
-        swapped = np.concatenate(features)
-        means[copies, :, swapped] = self.envelope.new[swapped, None]
-        return self._blended(histories, counts, ages, means)
+        starts, swapped = standard.cycles[standard.edges[:-1]], features.T.ravel()
+        once = starts, *self._windows(standard, standard.edges[1:] - 1)
+        starts, ages, means = (np.concatenate([one] * features.shape[1], axis=-1) for one in once)
+        copies = np.flatnonzero(swapped >= 0)
+        means[:, swapped[copies], copies] = self.envelope.new[swapped[copies]]
+        return self._blended(starts, ages, means).reshape(-1, len(features)).T
 
-    def _windows(
-        self, histories: Sequence[History], rows: Sequence[Array] | Array
-    ) -> tuple[Array, Array]:
-        stack = self.channels.clipped(self.standardised(histories))
-        ages, means = windows(stack, list(rows), min(self.usual_life, 2 * self.cap))
+    def _windows(self, standard: Stack, rows: Array) -> tuple[Array, Array]:
+        span = min(self.usual_life, 2 * self.cap)
+        ages, means = windows(self.channels.clipped(standard), rows, span)
         return ages / self.usual_life, means
 
-    def _blended(
-        self, histories: Sequence[History], counts: Iterable[int], ages: Array, means: Array
-    ) -> list[Array]:
-        """Predict from the `_windows` at so many rows of each history, each by its own blend."""
-        counts, lives = list(counts), np.empty(len(ages))
-        routes = np.repeat([self.route(history) for history in histories], counts)
+    def _blended(self, starts: Array, ages: Array, means: Array) -> Array:
+        """Predict from the `_windows` of histories with these `starts`, each by its own blend."""
+        routes, lives = self.routes(starts), np.empty(len(ages))
         for route, blend in self.blends.items():
             if (own := routes == route).any():
-                table = Trends.of(ages[own], means[own] @ self.channels.mixing)
+                some = means if own.all() else means.compress(own, axis=-1)
+                table = Trends.of(ages[own], self.channels.mixing.T @ some)
                 lives[own] = blend.predict(table, self.channels, self.cap / self.usual_life)
-        return parts_of(self.usual_life * lives, counts)
+        return self.usual_life * lives
 
     def history(self) -> tuple[Evidence, ...]:
         rows = tuple(

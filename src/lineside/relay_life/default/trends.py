@@ -6,7 +6,7 @@ result does not count rows, and a straight trend gives the same result at any sp
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +26,9 @@ _MOST_INDICES, _MOST_FEATURES = 8, 40
 
 
 class Trends(NamedTuple):
-    """Rows of histories. Means have shape ``(n_rows, n_windows, n_channels)``.
+    """Rows of histories. Means have shape ``(n_windows, n_channels, n_rows)``.
 
-    `age` is in usual lives, and `now` holds the row's own readings.
+    `age` is in usual lives. `now` holds the rows' own readings, shape ``(n_rows, n_channels)``.
     """
 
     age: Array
@@ -38,15 +38,15 @@ class Trends(NamedTuple):
     shares: Array
 
     def share(self, start: int, stop: int) -> Array:
-        """The mean over several of `shares`, shape ``(n_rows, n_channels)``."""
+        """The mean over several of `shares`, shape ``(n_channels, n_rows)``."""
         widths = np.diff(_SHARES[start : stop + 1])
-        return widths / widths.sum() @ self.shares[:, start:stop]
+        return np.einsum("w,wcr->cr", widths / widths.sum(), self.shares[start:stop])
 
     @classmethod
     def of(cls, age: Array, means: Array) -> "Trends":
         """From what `windows` gives."""
-        now, *parts = np.split(means, np.cumsum([1, len(RECENT), len(_FIRST)]), axis=1)
-        return cls(age, now[:, 0], *parts)
+        first, shares = 1 + len(RECENT), 1 + _START
+        return cls(age, means[0].T, means[1:first], means[first:shares], means[shares:])
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,34 +98,34 @@ class Channels:
         return stack._replace(values=np.clip(stack.values, self.low, self.high))
 
 
-def windows(stack: Stack, rows: Sequence[Array], span: float) -> tuple[Array, Array]:
-    """The age at the `rows` of each history, and there its readings and each window's mean.
+def windows(stack: Stack, rows: Array, span: float) -> tuple[Array, Array]:
+    """The age at some `rows` of the stack, and there its readings and each window's mean.
 
-    The latter has shape ``(n_rows, 1 + n_windows, n_features)``. `span` is the length that windows
+    The latter has shape ``(1 + n_windows, n_features, n_rows)``. `span` is the length that windows
     are shares of, in cycles.
     """
-    cycles, values, edges = stack
-    counts = [len(some) for some in rows]
-    starts = np.repeat(edges[:-1], counts)
-    at = starts + np.concatenate(rows)
-    ages, start = cycles[at, None], cycles[starts, None]
-    bounds = [ages - RECENT * span, start + _FIRST * span, start + (ages - start) * _SHARES]
-    until = np.clip(np.hstack(bounds), start, ages)
+    cycles, values, edges = stack.cycles, stack.values.T, stack.edges
+    owners = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+    ages, start = cycles[rows], cycles[edges[owners[rows]]]
+    recent, first = ages - RECENT[:, None] * span, start + _FIRST[:, None] * span
+    until = np.concatenate([recent, first, start + (ages - start) * _SHARES[:, None]])
+    until = until.clip(start, ages)
 
+    areas, before = np.empty_like(values), np.empty_like(values)
+    np.add(values[:, 1:], values[:, :-1], out=areas[:, 1:])
+    areas[:, edges[:-1]] = 0
+    areas[:, 1:] *= np.diff(cycles) / 2
     # Each history is summed by itself, so that not even its rounding depends on the others.
-    areas = np.diff(cycles)[:, None] / 2 * (values[1:] + values[:-1])
-    before, row, done = np.zeros_like(values), np.empty(until.shape, np.intp), 0
-    for (first, stop), count in zip(pairwise(edges.tolist()), counts, strict=True):
-        areas[first : stop - 1].cumsum(axis=0, out=before[first + 1 : stop])
-        own = slice(done, done := done + count)
-        row[own] = cycles[first:stop].searchsorted(until[own], side="right")
-    row += starts[:, None] - 1
-    after, past = np.minimum(row + 1, at[:, None]), until - cycles[row]
+    for own in starmap(slice, pairwise(edges.tolist())):
+        np.add.accumulate(areas[:, own], axis=1, out=before[:, own])
+    # Complex numbers sort by their real part first, here by history.
+    row = (owners + 1j * cycles).searchsorted(owners[rows] + 1j * until, side="right") - 1
+    after, past = np.minimum(row + 1, rows), until - cycles[row]
     later = past**2 / np.where(after > row, 2 * (cycles[after] - cycles[row]), 1)
-    integral = before[row] + (past - later)[..., None] * values[row]
-    integral += later[..., None] * values[after]
+    integral = before.take(row, axis=1) + (past - later) * values.take(row, axis=1)
+    integral += later * values.take(after, axis=1)
 
-    width = (until[:, _ENDS] - until[:, _BEGINS])[..., None]
-    means = np.repeat(values[at, None], len(_ENDS), axis=1)
-    totals = integral[:, _ENDS] - integral[:, _BEGINS]
-    return ages[:, 0], np.divide(totals, width, out=means, where=width > 1e-9 * span)
+    width, integral = (until[_ENDS] - until[_BEGINS])[:, None], integral.swapaxes(0, 1)
+    means = np.repeat(values[None, :, rows], len(_ENDS), axis=0)
+    totals = integral[_ENDS] - integral[_BEGINS]
+    return ages, np.divide(totals, width, out=means, where=width > 1e-9 * span)

@@ -7,10 +7,10 @@ import numpy as np
 
 from lineside.errors import UsageError
 from lineside.evidence import Evidence
-from lineside.nets import Network, Schedule
+from lineside.nets import Network, Placed, Schedule
 from lineside.nets.devices import require_torch
 from lineside.recording import Array
-from lineside.relay_life.history import History, Unit, parts_of, spread
+from lineside.relay_life.history import History, Stack, Unit, parts_of, spread
 from lineside.relay_life.method import LifeMethod, Query
 from lineside.relay_life.paper.selection import select
 from lineside.relay_life.paper.settings import PaperSettings
@@ -20,15 +20,15 @@ _MOST_FOREST_ROWS, _UNITS_AT_ONCE = 1000, 16
 _FARTHEST = 100.0
 
 
-def windows(values: Array, rows: Array, length: int) -> Array:
+def windows(values: Array, rows: Array, length: int, first: Array | int = 0) -> Array:
     """The `length` rows up to each of `rows`, shape ``(n, length, n_features)``.
 
-    Before a unit has that many, its first row stands for the earlier ones.
+    Before a unit has that many, its `first` row stands for the earlier ones.
     """
-    return values[(rows[:, None] + np.arange(1 - length, 1)).clip(0)]
+    return values[np.maximum(rows[:, None] + np.arange(1 - length, 1), first)]
 
 
-class Paper(LifeMethod):
+class Paper(Placed, LifeMethod):
     """Selection, scaling to the range of the training rows, and the CNN-BiLSTM."""
 
     name = "paper"
@@ -74,16 +74,14 @@ class Paper(LifeMethod):
             epochs=settings.epochs,
             batch_size=settings.batch_size,
             learning_rate=settings.learning_rate,
+            cpu_bfloat16=self.both_ways,
         )
         checks = self._examples(validation, settings.most_windows // 4) if validation else None
         examples = self._examples(units, settings.most_windows)
         trained = self.network.fit(*examples, schedule, validation=checks, title=self.name)
         self._evidence += trained.curves()
 
-    def predict(self, history: History, rows: Array) -> Array:
-        return self.predict_many([Query(history, rows)])[0]
-
-    def predict_many(self, queries: Sequence[Query]) -> list[Array]:
+    def predict(self, queries: Sequence[Query]) -> list[Array]:
         found = []
         for start in range(0, len(queries), _UNITS_AT_ONCE):
             each = [self._windows(*query) for query in queries[start : start + _UNITS_AT_ONCE]]
@@ -91,22 +89,24 @@ class Paper(LifeMethod):
         return found
 
     def predict_as_new(
-        self, histories: Sequence[History], features: Sequence[Array]
-    ) -> list[Array]:
+        self, histories: Sequence[History], standard: Stack, features: Array
+    ) -> Array:
         """Only each last window is changed, and a feature that was not kept changes nothing."""
-        length, counts = self.settings.window, [1 + len(some) for some in features]
-        last = np.concatenate(
-            [windows(h.filled(self.fallback), np.array([len(h) - 1]), length) for h in histories]
-        )
-        new = self.conditions.restated(self.envelope.new, np.concatenate(last)).reshape(last.shape)
-        swapped = np.concatenate([(-1, *some) for some in features])[:, None] == self.kept
-        units, changed = np.repeat(np.arange(len(last)), counts), swapped.any(axis=1)
-        last, new, own = last[..., self.kept], new[..., self.kept], units[changed]
-        tried = np.where(swapped[changed, None], new[own], last[own])
-        predicted = self._remaining(self._scaled(np.concatenate([last, tried])))
-        found = predicted[units]
-        found[changed] = predicted[len(last) :]
-        return parts_of(found, counts)
+        _, values, edges = Stack.of(histories)
+        if np.isnan(values).any():
+            values = np.concatenate([history.filled(self.fallback) for history in histories])
+        last = windows(values, edges[1:] - 1, self.settings.window, edges[:-1, None])
+        new = self._scaled(self.conditions.restated(self.envelope.new, last))
+        last = self._scaled(last)
+        units, places, swapped = np.nonzero(features[..., None] == self.kept)
+        tried = last[units]
+        tried[np.arange(len(units)), :, swapped] = np.broadcast_to(new, last.shape)[
+            units, :, swapped
+        ]
+        predicted = self._remaining(np.concatenate([last, tried]))
+        found = np.repeat(predicted[: len(last), None], features.shape[1], axis=1)
+        found[units, places] = predicted[len(last) :]
+        return found
 
     def history(self) -> tuple[Evidence, ...]:
         return self._evidence
@@ -120,10 +120,10 @@ class Paper(LifeMethod):
         self.network = Network.restore(state["network"], self._build, self.device)
 
     def _build(self) -> Any:
-        from lineside.relay_life.paper.networks import Recurrent
+        from lineside.relay_life.paper.networks import Recurrent, SideBySide
 
         settings: PaperSettings = self.settings
-        return Recurrent(
+        return (SideBySide if self.both_ways else Recurrent)(
             len(self.kept),
             cell=self.cell,
             both_ways=self.both_ways,
@@ -134,11 +134,11 @@ class Paper(LifeMethod):
         )
 
     def _scaled(self, values: Array) -> Array:
-        scaled = (values - self.lowest[:-1]) / self.ranges[:-1]
+        scaled = (values[..., self.kept] - self.lowest[:-1]) / self.ranges[:-1]
         return scaled.clip(-_FARTHEST, _FARTHEST).astype(np.float32)
 
     def _windows(self, history: History, rows: Array) -> Array:
-        scaled = self._scaled(history.filled(self.fallback)[:, self.kept])
+        scaled = self._scaled(history.filled(self.fallback))
         return windows(scaled, rows, self.settings.window)
 
     def _remaining(self, scaled: Array) -> Array:

@@ -81,19 +81,24 @@ def out_of_bag_importance(values: Array, remaining: Array, *, trees: int, seed: 
 
     This is Eqs. 2 and 3 in their form for regression: the mean over the trees of a random forest.
     """
-    from sklearn.ensemble import RandomForestRegressor
+    from sklearn import config_context
+    from sklearn.tree import DecisionTreeRegressor
 
-    values = values.astype(np.float32)
-    forest = RandomForestRegressor(trees, max_features=1 / 3, min_samples_leaf=5, random_state=seed)
-    forest.fit(values, remaining)
-    rng = np.random.default_rng(seed)
-    n_rows, n_columns = values.shape
+    # scikit-learn's forest takes longer to clone and check each small tree than to grow it.
+    random = np.random.RandomState(seed)
+    tree = DecisionTreeRegressor(max_features=1 / 3, min_samples_leaf=5, random_state=random)
+    values, (n_rows, n_columns) = values.astype(np.float32), values.shape
     # The first version of the rows is as they are, and each other has one column shuffled.
     shuffled = np.eye(n_columns + 1, n_columns, -1, bool)[:, None]
     errors = np.zeros(n_columns + 1)
-    for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
-        if (unseen := np.bincount(drawn, minlength=n_rows) == 0).any():
-            versions = np.where(shuffled, rng.permuted(values[unseen], axis=0), values[unseen])
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for _ in range(trees):
+            drawn = np.bincount(random.randint(n_rows, size=n_rows), minlength=n_rows)
+            if drawn.all():
+                continue
+            tree.fit(values, remaining, sample_weight=drawn, check_input=False)
+            unseen, truth = values[drawn == 0], remaining[drawn == 0]
+            versions = np.where(shuffled, random.permutation(unseen), unseen)
             predicted = tree.predict(versions.reshape(-1, n_columns), check_input=False)
-            errors += np.mean((predicted.reshape(len(versions), -1) - remaining[unseen]) ** 2, 1)
+            errors += np.mean((predicted.reshape(len(versions), -1) - truth) ** 2, axis=1)
     return (errors[1:] - errors[0]) / trees
