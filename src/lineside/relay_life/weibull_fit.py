@@ -62,9 +62,10 @@ def life_interval(
         return oldest * exposure ** (1 / shape), math.inf
 
     fit = Weibull.fit(ages, failed, shape)
+    likeliest = math.log(fit.life(share) / oldest)
 
-    def profile(log_life: float) -> tuple[float, float]:
-        """Minus the log-likelihood at the best shape for this life, and its slope."""
+    def at_best_shape(log_life: float) -> tuple[float, float]:
+        """Minus the log-likelihood of a life, and its slope. It is convex in the shape."""
         beyond, failures = logs - log_life, total - n_failed * log_life
         terms = hazard * np.array([beyond, beyond**2])
 
@@ -73,11 +74,16 @@ def life_interval(
             return first - failures - n_failed / shape, second + n_failed / shape**2
 
         most = _MOST_EXPONENT / max(-log_life, _MOST_EXPONENT / _SHAPES[1])
-        best = shape or _root(slope, _SHAPES[0], most, min(fit.shape, most))
-        exposure = hazard * float(np.exp(min(best, most) * beyond).sum())
+        best = _root(slope, _SHAPES[0], most, min(fit.shape, most))
+        exposure = hazard * float(np.exp(best * beyond).sum())
         return exposure - best * failures - n_failed * math.log(best), best * (n_failed - exposure)
 
-    likeliest = math.log(fit.life(share) / oldest)
+    def at_given_shape(log_life: float) -> tuple[float, float]:
+        exponent = min(fit.shape * (likeliest - log_life), _MOST_EXPONENT)
+        surplus = math.expm1(exponent)
+        return n_failed * (surplus - exponent), -n_failed * fit.shape * surplus
+
+    profile = at_given_shape if shape else at_best_shape
     least, limit = profile(likeliest)[0], NormalDist().inv_cdf((1 + level) / 2)
 
     def end(side: int) -> float:
