@@ -5,6 +5,7 @@ from scipy.stats import multivariate_normal
 from lineside.track_circuit.atlas import Atlas, _quadratic_forms
 from lineside.track_circuit.calibration import by_design
 from lineside.track_circuit.cells import cells_for
+from lineside.track_circuit.channels import measure
 from lineside.track_circuit.circuit import solve
 from lineside.track_circuit.parts import nominal_parts
 from lineside.track_circuit.states import in_state
@@ -28,7 +29,7 @@ def test_cells_solved_together_read_as_they_do_alone(site):
     each = (solve(one.points.of(parts | {"ballast": one.ballasts})) for one in cells.sheets)
     together = np.concatenate([own["M6"].ravel() for own in each])[cells.seven[0]]
     for label, own in cells.of.items():
-        _, log_size, leak = cells.traits[:, own]
+        log_size, leak = cells.traits[:, own]
         at_km = np.resize(cells.places[label], len(leak)) * parts["main_km"]
         alone = in_state(parts | {"ballast": 1 / leak}, label, np.exp(log_size), at_km)
         assert together[own] == pytest.approx(solve(alone)["M6"])
@@ -37,6 +38,6 @@ def test_cells_solved_together_read_as_they_do_alone(site):
 def test_a_section_may_have_no_capacitors(site):
     belief = by_design(site.design.model_copy(update={"capacitors": 0, "length_m": 300}))
     atlas = Atlas(belief)
-    broken = belief.predict(in_state(belief.parts(), "broken_rail", 30.0, 0.2))
+    broken = belief.logs(measure(in_state(belief.parts(), "broken_rail", 30.0, 0.2), belief.level))
     scores = atlas.score(np.array([belief.logs(belief.typical), broken]))
     assert [atlas.labels[best] for best in scores.log_p.argmax(axis=1)] == ["F1", "broken_rail"]

@@ -2,9 +2,11 @@ from datetime import date, timedelta
 
 import numpy as np
 import pytest
+from scipy.ndimage import maximum_filter1d
 
 from lineside.track_circuit.channels import MONITORED, SIX
 from lineside.track_circuit.parts import scaled
+from lineside.track_circuit.passages import highest_near
 from lineside.track_circuit.states import weather
 
 every_set = pytest.mark.parametrize("channels", [SIX, MONITORED, ("M1", "M6")], ids=len)
@@ -185,3 +187,9 @@ def test_a_day_of_warming_cable_and_a_downpour_is_one_episode(site, channels):
     parts = scaled(site.installed.parts, {"cable_r": 1 + 0.05 * np.sin(day)}) | {"ballast": ballast}
     values = site.installed.read(parts, 0.01, site.rng)
     assert course(site, values, step_s=43, channels=channels) == [(1, "F1")]
+
+
+@pytest.mark.parametrize("reach", [0, 1, 3, 16, 70])
+def test_the_highest_nearby_is_scipys(reach):
+    values = np.random.default_rng(reach).normal(size=50)
+    assert np.array_equal(highest_near(values, reach), maximum_filter1d(values, 2 * reach + 1))

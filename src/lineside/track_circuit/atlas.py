@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineside.recording import Array
-from lineside.track_circuit.calibration import Calibration
+from lineside.track_circuit.calibration import Calibration, slopes_of
 from lineside.track_circuit.cells import OF_BALLAST, WEATHERS, cells_for
 from lineside.track_circuit.channels import NAMES, measure
 from lineside.track_circuit.states import (
@@ -40,7 +40,7 @@ class Estimate(NamedTuple):
     size, ballast
         In the state's own measure, and in ohm kilometres.
     places
-        The probability of each distance from the receiving end, in metres, the likeliest first.
+        The two likeliest distances from the receiving end, in metres, and their probabilities.
     logs
         What every channel would read.
     """
@@ -61,6 +61,15 @@ class Scores:
 
     log_p: Array
     misfit: Array
+
+
+def likeliest(metres: Array, shares: Array) -> list[list[tuple[float, float]]]:
+    """For each row of probabilities, the two likeliest of `metres` with their own."""
+    first = np.argsort(-shares, kind="stable")[:, :2].tolist()
+    return [
+        [(metres.item(place), own.item(place)) for place in two]
+        for own, two in zip(shares, first, strict=True)
+    ]
 
 
 def chance_limit(n_channels: int, z: float = 3.72) -> float:
@@ -86,7 +95,7 @@ class Atlas:
         self.labels = [label for label in STATES if label in cells.of]
         self.n_cells = len(cells.ballast)
         self.shunts = [self.labels.index(label) for label in (TRAIN, POOR_SHUNT)]
-        parts, nudged = belief.parts(), belief.parts(2)
+        parts, nudged = belief.parts(), belief.nudged(2)
         at_points, at_knots = [], []
         for points, ballasts, knots in cells.sheets:
             at_points.append(measure(points.of(parts | {"ballast": ballasts}), belief.level))
@@ -96,7 +105,7 @@ class Atlas:
         self._seven = seven = belief.shown(values.T).T.take(cells.seven, axis=1)
         self._mean = seven[:, 1:].sum(axis=1).astype(float) / 6
         self._traits = np.vstack([cells.traits, self._mean])
-        self._at_knots = [own.reshape(len(own), -1, len(NAMES)) for own in at_knots]
+        self._at_knots = np.hstack([own.reshape(len(own), -1, len(NAMES)) for own in at_knots])
         self._gaussians: dict[int, _Gaussians] = {}
 
     def score(self, logs: Array, pooled: Array | int = 1, weights: Array | None = None) -> Scores:
@@ -114,18 +123,17 @@ class Atlas:
                 weights[rows] = own
         return Scores(np.log(sums / sums.sum(axis=1, keepdims=True)), misfit)
 
-    def estimate(self, weights: Array, label: str) -> Estimate:
-        """How the state `label` would explain a reading that has these `weights` of the cells."""
-        cells = self._cells
-        weights = weights[own := cells.of[label]]
-        sums = self._traits[:, own] @ weights
-        total, log_size, leak = sums[:3].tolist()
-        places: list[tuple[float, float]] = []
+    def estimates(self, weights: Array, rows: list[int], label: str) -> Iterator[Estimate]:
+        """How the state `label` would explain the readings in some `rows` of `score`'s weights."""
+        weights = weights[rows, own := self._cells.of[label]]
+        weights = weights / weights.sum(axis=1, keepdims=True, dtype=float)
+        means = weights @ self._traits[:, own].T
+        places: list[list[tuple[float, float]]] = [[]] * len(rows)
         if label in PLACED:
-            metres = self.belief.section.main_m * cells.places[label]
-            shares = weights.reshape(-1, len(metres)).sum(axis=0) / total
-            places = sorted(zip(metres.tolist(), shares.tolist(), strict=True), key=lambda p: -p[1])
-        return Estimate(math.exp(log_size / total), total / leak, places, sums[3:] / total)
+            metres = self.belief.section.main_m * self._cells.places[label]
+            places = likeliest(metres, weights.reshape(len(rows), -1, len(metres)).sum(axis=1))
+        sizes, ballasts = np.exp(means[:, 0]).tolist(), (1 / means[:, 1]).tolist()
+        return map(Estimate, sizes, ballasts, places, means[:, 2:])
 
     def healthy(self, ballast: Array | float) -> Array:
         """The logs of the healthy section in the weather that comes nearest to each `ballast`."""
@@ -143,7 +151,7 @@ class Atlas:
         assert self.belief.departure is not None
         (channels, gap, precision, ballast), cells = self.belief.departure, self._cells
         faults = [one for one in self.labels if one.startswith("F") and one not in OF_BALLAST]
-        weathers = WEATHERS.middles[1:-1]
+        weathers = WEATHERS.middles[1:]
         weather = weathers[np.abs(1 / weathers - 1 / ballast).argmin()]
         own = np.flatnonzero(cells.ballast == weather)
         moves = (self._mean[:, own].T - self.healthy(weather))[:, channels]
@@ -184,7 +192,7 @@ class Atlas:
     def _make_gaussians(self, channels: Array, pooled: int) -> _Gaussians:
         cells, d = self._cells, len(channels)
         mean, seven = self._mean[channels], self._seven[channels]
-        slopes = np.concatenate([self.belief.slopes(own, channels) for own in self._at_knots])
+        slopes = slopes_of(self.belief.shown(self._at_knots[..., channels], channels), channels)
         middle, low, high = seven[:, :1], seven[:, 1::2], seven[:, 2::2]
         # Twice a uniform cell's variance, so that neighbouring cells add up smoothly; and its bend.
         extent = np.hstack(

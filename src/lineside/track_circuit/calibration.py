@@ -4,8 +4,9 @@ The unknowns are the logarithms of factors on the parts, and of a gain on each c
 Gaussian before the reference is seen, and are taken to be so after it.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -116,31 +117,25 @@ class Calibration:
         volts = values[..., FAR_END] * (self.typical[INDEX["receiver"]] / self.typical[FAR_END])
         return np.take_along_axis(volts, np.isfinite(volts).argmax(-1)[..., None], -1)[..., 0]
 
-    def parts(self, n_axes: int = 0) -> Parts:
-        """The likeliest parts.
+    def parts(self) -> Parts:
+        """The likeliest parts."""
+        return self._scaled(self._factors.tolist())
 
-        With `n_axes`, a first axis followed by that many more holds these, and then the same with
-        each unknown nudged in turn: see `slopes`.
+    def nudged(self, n_axes: int, spare: int = 0) -> Parts:
+        """The `parts`, the same with each unknown nudged in turn, and `spare` more as they are.
+
+        They lie along a first axis, which is followed by `n_axes` more.
         """
-        factors = np.exp(_MOVES @ self.mean[:N_PARTS])
-        nudged = (factors[:, None] * _NUDGES).reshape(len(_KEYS), -1, *[1] * n_axes)
-        each = zip(_KEYS, nudged if n_axes else factors.tolist(), strict=True)
+        nudges = np.hstack([_NUDGES, np.ones((len(_KEYS), spare))])
+        return self._scaled((self._factors[:, None] * nudges)[..., *[None] * n_axes])
+
+    @property
+    def _factors(self) -> Array:
+        return np.exp(_MOVES @ self.mean[:N_PARTS])
+
+    def _scaled(self, factors: Iterable[Any]) -> Parts:
+        each = zip(_KEYS, factors, strict=True)
         return self.design | {key: self.design[key] * factor for key, factor in each}
-
-    def predict(self, parts: Parts) -> Array:
-        """The `logs` of every channel of `parts`, as this section's meters would show them."""
-        return self.shown(measure(parts, self.level))
-
-    def slopes(self, nudged: Array, channels: Array) -> Array:
-        """How the `logs` change with each unknown, shape ``(n, len(channels), n_unknowns)``.
-
-        `nudged` is every channel of the nudged `parts`, shape ``(1 + N_PARTS, n, len(NAMES))``.
-        """
-        logs = self.shown(nudged[..., channels], channels)
-        slopes = np.zeros((*logs.shape[1:], len(self.mean)))
-        slopes[..., :N_PARTS] = (logs[1:] - logs[0]).transpose(1, 2, 0) * (1 / NUDGE)
-        slopes[:, np.arange(len(channels)), N_PARTS + channels] = 1
-        return slopes
 
     def shown(self, values: Array, channels: Array | slice = _ALL) -> Array:
         """Turn the circuit's `values` of some `channels` into the meters' `logs`, in place."""
@@ -151,6 +146,14 @@ class Calibration:
         """The unknowns' covariance on most days, and on the few when the season has moved them."""
         usual = self.covariance + np.diag(self.wander**2 @ _WAYS)
         return np.array([usual, usual + 2 * self.covariance + np.diag(_SEASONS**2 @ _WAYS)])
+
+
+def slopes_of(logs: Array, channels: Array) -> Array:
+    """How `logs` of the nudged parts change with each unknown, on a new last axis for the first."""
+    slopes = np.zeros((*logs.shape[1:], N_PARTS + len(NAMES)))
+    slopes[..., :N_PARTS] = np.moveaxis(logs[1:] - logs[0], 0, -1) * (1 / NUDGE)
+    slopes[..., np.arange(len(channels)), N_PARTS + channels] = 1
+    return slopes
 
 
 def _softly_logged(shares: Array) -> Array:
@@ -178,40 +181,45 @@ def calibrate(prior: Calibration, reference: Array) -> Calibration:
     """
     logs, channels = _usable(prior, reference)
     belief, leak = prior, np.full(len(logs), 0.15)
-    for step in range(6):
-        # Ballast is followed as its conductance, in which the logs are nearly linear.
-        ballast = 1 / np.array([leak, leak + NUDGE])
-        here, wetter = belief.predict(belief.parts() | {"ballast": ballast})[..., channels]
-        rain, left = (wetter - here) / NUDGE, logs - here
+    for step in range(5):
+        here, rain, slopes = _linearised(belief, leak, channels)
+        left = logs - here
         centre = median(left.T) if step < 2 else left.mean(axis=0)
         change = np.vecdot(left - centre, rain) / (np.vecdot(rain, rain) + 0.05**2)
-        left, leak = left - change[:, None] * rain, np.clip(leak + change, -0.2, 3)
+        left, leak = left - change[:, None] * rain, (leak + change).clip(-0.2, 3)
         if step == 1:
             distance = np.abs(left - median(left.T)).max(axis=1)
             keep = distance <= max(0.05, 4 * median(distance))
             logs, leak, left, rain = logs[keep], leak[keep], left[keep], rain[keep]
-        if step != 1:
-            nudged = measure(belief.parts(1) | {"ballast": 1 / leak.mean()}, belief.level)
-            (slopes,) = belief.slopes(nudged, channels)
-        if step == 3 and not _in_two_groups(left):
+        if step == 2 and not _in_two_groups(left):
             belief = _with_scatter(belief, left, rain.mean(axis=0), slopes, channels)
         before = belief.mean
         belief, shift = _updated(prior, belief, left, rain.mean(axis=0), slopes, channels, leak)
         leak = leak + shift
-        if step >= 3 and np.abs(belief.mean - before).max() < _SETTLED:
+        if step >= 2 and np.abs(belief.mean - before).max() < _SETTLED:
             break
     return belief
+
+
+def _linearised(belief: Calibration, leak: Array, channels: Array) -> tuple[Array, Array, Array]:
+    """The logs on each ballast, their slopes by it, and those by the unknowns on the mean one.
+
+    Ballast is followed as its conductance, `leak`, in which the logs are nearly linear.
+    """
+    leaks = np.concatenate([np.full(1 + N_PARTS, leak.mean()), leak, leak + NUDGE])
+    parts = belief.nudged(0, spare=2 * len(leak)) | {"ballast": 1 / leaks}
+    logs = belief.shown(measure(parts, belief.level)[:, channels], channels)
+    here, wetter = logs[1 + N_PARTS :].reshape(2, len(leak), -1)
+    return here, (wetter - here) / NUDGE, slopes_of(logs[: 1 + N_PARTS], channels)
 
 
 def _usable(prior: Calibration, reference: Array) -> tuple[Array, Array]:
     """The logs of the whole readings on a clear track, and their channels."""
     known = np.isfinite(reference)
     counts, whole, kept = known.sum(axis=0), np.ones(len(known), bool), []
+    most = counts.max()
     for channel in np.argsort(-counts, kind="stable"):
-        if (
-            counts[channel] > counts.max() / 2
-            and np.sum(whole & known[:, channel]) > counts.max() / 10
-        ):
+        if counts[channel] > most / 2 and np.count_nonzero(whole & known[:, channel]) > most / 10:
             whole &= known[:, channel]
             kept.append(channel)
     logs = prior.logs(reference[whole])[:, (channels := np.sort(kept))]

@@ -44,6 +44,7 @@ _CUTS = {
     f"{TRAIN} {POOR_SHUNT} {BROKEN_RAIL}": (3, 1.2, 1.2),
 }
 _CUT_OF = {label: cut for labels, cut in _CUTS.items() for label in labels.split()}
+_SHARING = 3  # So many neighbouring sizes take their slopes from one knot.
 # For each of a cell's seven points, whether it takes the middle, low or high of each axis.
 _SEVEN = np.array([[0, 1, 2, 0, 0, 0, 0], [0, 0, 0, 1, 2, 0, 0], [0, 0, 0, 0, 0, 1, 2]])
 
@@ -60,7 +61,7 @@ class _Axis(NamedTuple):
         return self.points[self.cells[0]]
 
     def knots(self, step: int) -> Array:
-        """The middle of the middle cell in each block of `step` cells."""
+        """The middle of the central cell in each block of `step` cells."""
         n = len(self.odds)
         return self.middles[np.minimum(np.arange(0, n, step) + step // 2, n - 1)]
 
@@ -87,12 +88,19 @@ def _sizes(label: str, n_cells: int, *widest: float) -> _Axis:
             edges.insert(len(edges) * side, beyond if side else beyond[::-1])
             unusual = _DOWNPOUR if label == HEALTHY and not side else _UNUSUAL
             odds.insert(len(odds) * side, np.full(n, unusual / n))
-    places = np.concatenate(edges)
-    places = np.interp(np.arange(2 * len(places) - 1) / 2, range(len(places)), places)
-    return _between(state.size(places), np.concatenate(odds))
+    return _between(state.size(_halved(np.concatenate(edges))), np.concatenate(odds))
 
 
-WEATHERS = _sizes(HEALTHY, 4, 1, 1)
+def _halved(edges: Array) -> Array:
+    """`edges` with the middles between them."""
+    return np.interp(np.arange(2 * len(edges) - 1) / 2, range(len(edges)), edges)
+
+
+# The ballasts under a fault. Cells are widest where it is dry, and so moves the voltages least.
+_EDGES = np.log([1.2, 2, 3.2, 5.5, 10, 21])
+WEATHERS = _between(
+    np.exp(_halved(_EDGES)), np.append(_DOWNPOUR, np.diff(_EDGES[1:]) / math.log(10))
+)
 _WET_OR_DRY = _between(np.array([1.9, 2.6, 4, 8, 40]), np.array([0.3, 0.7]))
 _NONE = _at(np.zeros(1))
 OF_BALLAST = [label for label, state in STATES.items() if state.part == "ballast"]
@@ -156,7 +164,7 @@ class Cells(NamedTuple):
     knot
         The knot whose slopes each cell uses.
     traits
-        As rows: 1, the logarithm of the size, and the ballast's conductance.
+        As rows: the logarithm of the size, and the ballast's conductance.
     """
 
     sheets: list[Sheet]
@@ -180,13 +188,13 @@ def cells_for(n_capacitors: int) -> Cells:
     # A break reads differently on each side of a capacitor, so each cell has edges of its own.
     points = (np.arange(n) + np.array([[0.5], [0.001], [0.999]])) / n
     places = _Axis(points.ravel(), np.arange(3 * n).reshape(3, n), np.full(n, 1 / n))
-    return _with_sheet(cells, PLACED[1:], _WET_OR_DRY, places, steps=(3, 2))
+    return _with_sheet(cells, PLACED[1:], _WET_OR_DRY, places, step=2)
 
 
 @cache
 def _of_the_ends() -> Cells:
     none = Cells(
-        [], {}, {}, np.empty((7, 0), int), np.empty(0, int), np.empty((3, 0)), *np.empty((2, 0))
+        [], {}, {}, np.empty((7, 0), int), np.empty(0, int), np.empty((2, 0)), *np.empty((2, 0))
     )
     return _with_sheet(_with_sheet(none, OF_BALLAST, _NONE, _NONE), _OF_PARTS, WEATHERS, _NONE)
 
@@ -196,16 +204,14 @@ def _with_sheet(
     labels: Sequence[str],
     ballasts: _Axis,
     places: _Axis,
-    steps: tuple[int, int] = (2, 1),
+    step: int = 1,
 ) -> Cells:
-    """`cells` and those of more states. So many `steps` of size and of place share a knot."""
+    """`cells` and those of more states. Each `step` places share their knots."""
     axes = {label: _sizes(label, *_CUT_OF[label]) for label in labels}
     sheet = Sheet(
         _grid({label: axis.points for label, axis in axes.items()}, places.points),
         ballasts.points[:, None, None],
-        _grid(
-            {label: axis.knots(steps[0]) for label, axis in axes.items()}, places.knots(steps[1])
-        ),
+        _grid({label: axis.knots(_SHARING) for label, axis in axes.items()}, places.knots(step)),
     )
     first_point = sum(len(one.ballasts) * one.points.size for one in cells.sheets)
     first_knot = sum(one.knots.size for one in cells.sheets)
@@ -218,10 +224,10 @@ def _with_sheet(
             + len(places.points) * sizes.cells[_SEVEN[0], None, :, None]
             + places.cells[_SEVEN[1], None, None]
         )
-        knot = first_knot + row // steps[0] * len(sheet.knots.places) + place // steps[1]
+        knot = first_knot + row // _SHARING * len(sheet.knots.places) + place // step
         size = sizes.middles[row]
         ballast = size if ballasts is _NONE else ballasts.middles[weather]
-        traits = np.array([np.ones(len(row)), np.log(size), 1 / ballast])
+        traits = np.array([np.log(size), 1 / ballast])
         odds = _ODDS.get(label, 1.0) * ballasts.odds[weather] * sizes.odds[row] * places.odds[place]
         columns.append((seven.reshape(7, -1), knot, traits, ballast, np.log(odds)))
         of[label] = slice(n_cells, n_cells := n_cells + len(row))

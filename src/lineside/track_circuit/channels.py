@@ -141,8 +141,9 @@ class Naming:
         name = normalise(header)
         stem, _, last = name.rpartition("_")
         for text, unit in [(stem, last), (name, None)] if last in UNITS else [(name, None)]:
+            squashed = squash(text)
             for spelling, channel in self._spellings.items():
-                if not (same := squash(text) == squash(spelling)) and spelling not in text:
+                if not (same := squashed == squash(spelling)) and spelling not in text:
                     continue
                 scale = UNITS[unit or self._unit(channel, spelling)]
                 if same:

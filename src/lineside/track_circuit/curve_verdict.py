@@ -10,7 +10,7 @@ from lineside.evidence import Curves, Evidence, Mark, Measurement, Series, Tone
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment
 from lineside.message import Message
 from lineside.track_circuit import exhibits, words
-from lineside.track_circuit.atlas import Estimate
+from lineside.track_circuit.atlas import Estimate, likeliest
 from lineside.track_circuit.curves import Curve, CurveFit, fit_curve
 from lineside.track_circuit.drawing import draw_section
 from lineside.track_circuit.judge import which_capacitor
@@ -36,8 +36,8 @@ def judge_curve(curve: Curve, section: Section) -> Assessment:
         raise InputError("too_noisy", message)
     (candidates,) = ranked(list(fit.log_p), np.array([[*fit.log_p.values()]]))
     label, probability = candidates[0]
-    order = np.argsort(-fit.capacitors)
-    places = [(section.capacitor_m(index + 1), float(fit.capacitors[index])) for index in order]
+    metres = np.array([section.capacitor_m(index + 1) for index in range(section.capacitors)])
+    (places,) = likeliest(metres, fit.capacitors[None])
     estimate = Estimate(fit.loss, fit.ballast, places, np.empty(0))
     least, needed = (
         float(fit.fitted.min()),
@@ -119,4 +119,4 @@ def _evidence(
     yield Curves("shunt_current", Message("Shunt current"), *axes, tuple(series), tuple(marks))
     tones: dict[str, Tone] = {label: "bad"}
     places = {label: estimate.places[0][0]} if label == CAPACITOR else {}
-    yield draw_section(section, tones, places, {})
+    yield draw_section(section, tones, places, ())

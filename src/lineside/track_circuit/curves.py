@@ -263,7 +263,7 @@ class _Fit:
         """How the best state's curve changes with each unknown, shape ``(n_positions, n)``."""
         state = self.labels[self.best], self.sizes[self.best], self.at_km[self.best]
         more = self.offsets[N_PARTS:-1] + _MORE[:, 0]
-        by_part = self._currents(self.belief.parts(1), more, *state)
+        by_part = self._currents(self.belief.nudged(1), more, *state)
         nudged = (more[:, None] + np.diag(_MORE[:, 2]))[..., None]
         by_more = self._currents(self.belief.parts(), nudged, *state) - by_part[0]
         rows = [(by_part[1:] - by_part[0]) / NUDGE, by_more / _MORE[:, 2:], np.ones(len(self.logs))]

@@ -1,7 +1,7 @@
 """A drawing of the section, from the transmitter on the left to the receiver on the right."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -33,7 +33,7 @@ def draw_section(
     section: Section,
     tones: Mapping[str, Tone],
     places_m: Mapping[str, float],
-    changes: Mapping[str, float],
+    changes: Sequence[float],
 ) -> Schematic:
     """The section with its suspect parts toned.
 
@@ -42,7 +42,7 @@ def draw_section(
     tones, places_m
         The states to mark, and for those along the track their distance from the receiving end.
     changes
-        Each of M1 to M6 over its healthy value, less one; NaN if it was not measured.
+        How far M1 to M6 are from healthy, in whole per cent; NaN if one was not measured.
     """
     marked = dict(tones)
     if CAPACITOR in marked:
@@ -53,7 +53,7 @@ def draw_section(
         for label, tone in tones.items()
         if label in PLACED[1:]
     ]
-    parts += [_note(name, round(100 * own)) for name, own in changes.items() if math.isfinite(own)]
+    parts += [_note(*own) for own in zip(_POINTS, changes, strict=False) if math.isfinite(own[1])]
     return Schematic("section", _TITLE, tuple(parts))
 
 
@@ -62,8 +62,8 @@ def _along(share: float) -> float:
 
 
 @lru_cache(maxsize=1024)
-def _note(name: str, percent: int) -> Part:
-    return Part("line", *_POINTS[name], 0, 0, f"{name} {percent:+d}%")
+def _note(name: str, percent: float) -> Part:
+    return Part("line", *_POINTS[name], 0, 0, f"{name} {int(percent):+d}%")
 
 
 @lru_cache(maxsize=1024)

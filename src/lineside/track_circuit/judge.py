@@ -16,7 +16,7 @@ from lineside.message import Message
 from lineside.recording import Array
 from lineside.track_circuit import exhibits, words
 from lineside.track_circuit.atlas import Atlas, Estimate
-from lineside.track_circuit.channels import CHANNELS, INDEX, NAMES, SIX
+from lineside.track_circuit.channels import CHANNELS, INDEX, NAMES
 from lineside.track_circuit.drawing import draw_section
 from lineside.track_circuit.episodes import Episode
 from lineside.track_circuit.mistakes import find_mistake
@@ -27,8 +27,6 @@ from lineside.workflow.verdicts import Doubt, withdrawn
 
 _DECISIVE = 0.04  # A channel tells two states apart if they differ by this much there.
 _SOON_DAYS = 60
-_MARGINS_V = CLEAR_V * np.array([0, 1, 1.5, 3])
-_SEVERITIES = np.array([0.95, SEVERITY_ACT, 0.6, SEVERITY_INSPECT])
 _MEASURABLE = INDEX["receiver"]
 
 
@@ -68,9 +66,10 @@ class _Case:
 
     def __init__(self, atlas: Atlas, reading: Weighed, episode: Episode | None) -> None:
         self.belief, self.episode = atlas.belief, episode
-        self.values, self.expected = reading.values, reading.expected
+        self.values, self.expected, self.changes = reading.values, reading.expected, reading.changes
         self.candidates, self.estimates = reading.candidates, reading.estimates
         self.explained, self.receiver_v = reading.explained, reading.receiver_v
+        self.by_margin = reading.severity
         self.label = self.candidates[0].label
         self.estimate = self.estimates[self.label]
 
@@ -155,7 +154,7 @@ class _Case:
             return 1.0
         if self.explained and self.label == "F2":
             return min(SEVERITY_INSPECT + self.estimate.size - 1, 0.95)
-        return float(np.interp(self.receiver_v, _MARGINS_V, _SEVERITIES))
+        return self.by_margin
 
     def _state(self, label: str) -> Message:
         if label != CAPACITOR:
@@ -194,9 +193,8 @@ class _Case:
     def _deciding(self, rival: str) -> Message:
         """The measurement that would tell the likeliest state from `rival`."""
         own, other = self.estimate.logs, self.estimates[rival].logs
-        gaps = np.where(np.isnan(self.values), np.abs(own - other), 0)[:_MEASURABLE]
-        if gaps.max() > _DECISIVE:
-            index = int(gaps.argmax())
+        gaps = (np.isnan(self.values) * np.abs(own - other))[:_MEASURABLE]
+        if gaps[index := int(gaps.argmax())] > _DECISIVE:
             values = self.belief.values(np.array([own, other]))[:, index].tolist()
             return Message(
                 "To decide, measure {name} ({channel}): about {own:.3g} {unit} means {label}, and "
@@ -238,10 +236,8 @@ class _Case:
         if self.explained and self.label != TRAIN:
             tones[self.label] = "bad"
         places = {label: one.places[0][0] for label, one in self.estimates.items() if one.places}
-        each = zip(SIX, self.values, self.expected, strict=False)
-        changes = {name: own / max(healthy, 1e-9) - 1 for name, own, healthy in each}
         return (
-            draw_section(section, tones, places, changes),
+            draw_section(section, tones, places, self.changes),
             *exhibits.margin(self.receiver_v, self.label in (TRAIN, POOR_SHUNT)),
             *(exhibits.estimates(section, self.label, self.estimate) if self.explained else ()),
             *exhibits.voltages(self.values, self.expected),

@@ -17,10 +17,11 @@ from lineside.io.tables import SUFFIXES, peek_table
 from lineside.io.words import squash
 from lineside.message import Message
 from lineside.recording import Array
-from lineside.track_circuit.channels import INDEX, NAMES, UNITS, Column
+from lineside.track_circuit.channels import INDEX, NAMES, ROLES, UNITS, Column
 from lineside.track_circuit.description import Description
 
 _HEAD_BYTES, _NEGATIVES = 2**16, 10
+_NUMBERS = " ".join(ROLES[role] for role in ("value", "position_m", "current_a")).split()
 _OCCUPIED = {
     **dict.fromkeys((*YES, "occupied", "占用"), 1.0),
     **dict.fromkeys((*NO, "clear", "空闲"), 0.0),
@@ -116,8 +117,13 @@ def _has_minus_signs(path: Path) -> bool:
 def read_export(path: Path, description: Description) -> Columns:
     """Read a table whose header has the name of a channel, or of another known column."""
     first = next(iter(description.names.values()), None)
+    naming = description.naming
+
+    def numeric(name: str) -> bool:
+        return bool(naming.column(name, description.names)) or name in _NUMBERS
+
     try:
-        return read_columns(path, expect=description.naming.header_names(first))
+        return read_columns(path, expect=naming.header_names(first), numeric=numeric)
     except InputError as error:
         raise _no_channels(path.name) if error.reason == "missing_column" else error from None
 

@@ -32,6 +32,14 @@ class Passage(NamedTuple):
     kind: Literal["train", "poor_shunt", "unfinished"]
 
 
+def highest_near(values: Array, reach: int) -> Array:
+    """The highest of `values` within `reach` places of each. SciPy's would take long to import."""
+    highest, width = np.pad(values, reach, "edge"), 1
+    while step := min(width, 2 * reach + 1 - width):
+        highest, width = np.maximum(highest[step:], highest[:-step]), width + step
+    return highest
+
+
 def filled(values: Array) -> Array:
     """`values` with each NaN replaced by the last number before it, or else by the first."""
     known = np.isfinite(values)
@@ -70,8 +78,6 @@ class Trace:
 
     def passages(self) -> list[Passage]:
         """The dips that a train explains, in order. Other dips are left to be judged as faults."""
-        from scipy.ndimage import grey_closing
-
         if len(self.seconds) < 2 or np.isnan(self.receiver).all():
             return []
         step, level = self.step, np.log(np.hypot(filled(self.receiver), 0.005))
@@ -80,8 +86,9 @@ class Trace:
         free, found = np.ones(len(level), bool), []
         # Standing trains, then any dip, then trains within the dips that were something else.
         for longest_s, any_dip in (_STANDING_S, False), (_PASSING_S, True), (_PASSING_S, False):
-            window = min(max(round(longest_s / step), 3), 2 * len(level)) | 1
-            low = (level < grey_closing(level, window + 2) - depth) | (self.occupied == 1)
+            reach = min(max(round(longest_s / step), 3), 2 * len(level)) // 2 + 1
+            bridged = -highest_near(-highest_near(level, reach), reach)
+            low = (level < bridged - depth) | (self.occupied == 1)
             if longest_s == _PASSING_S and not any_dip:
                 low &= level < np.log(SHUNTED_V)
             for start, stop in self._joined(free & low):

@@ -7,7 +7,7 @@ import numpy as np
 
 from lineside.recording import Array
 from lineside.track_circuit.atlas import MOST_POOLED, Atlas, chance_limit
-from lineside.track_circuit.passages import filled
+from lineside.track_circuit.passages import filled, highest_near
 
 _WINDOWS = (1, 4, 16, 60)
 _SUDDEN = 4  # A step that windows this short can see is an event, and no drift.
@@ -38,8 +38,6 @@ def cut(logs: Array, atlas: Atlas, breaks: Array) -> Pieces:
     What is left is cut before each index in `breaks`, and every `MOST_POOLED` readings. The rules
     look only at nearby readings, so that adding more to the end leaves earlier cuts in place.
     """
-    from scipy.ndimage import maximum_filter1d
-
     white = _whitened(logs, atlas)
     n, sums = len(white), np.vstack([np.zeros(white.shape[1]), np.cumsum(white, axis=0)])
     at, cuts, sudden = np.arange(1, n), np.zeros(n - 1, bool), np.zeros(n - 1)
@@ -48,8 +46,8 @@ def cut(logs: Array, atlas: Atlas, breaks: Array) -> Pieces:
         before = (sums[at] - sums[first]) / (at - first)[:, None]
         after = (sums[last] - sums[at]) / (last - at)[:, None]
         step = np.sum((after - before) ** 2, axis=1) / (1 / (at - first) + 1 / (last - at))
-        peaks = step == maximum_filter1d(step, 2 * window - 1)
-        near_a_cut = maximum_filter1d(cuts, 2 * window - 1)
+        peaks = step == highest_near(step, window - 1)
+        near_a_cut = highest_near(cuts, window - 1)
         found = peaks & ~near_a_cut & (step > chance_limit(white.shape[1], z=4.2))
         cuts |= found
         if window <= _SUDDEN:

@@ -29,7 +29,7 @@ class Rows:
     judged: list[Assessment | InputError] | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Reading:
     """A row of a table, an episode of a timed one, or a recording.
 

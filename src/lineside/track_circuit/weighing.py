@@ -1,21 +1,24 @@
 """The numbers behind each reading's verdict, worked out for many readings at once."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from lineside.finding import Candidate
+from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Candidate
 from lineside.recording import Array
 from lineside.track_circuit.atlas import Atlas, Estimate
-from lineside.track_circuit.channels import INDEX
+from lineside.track_circuit.channels import INDEX, SIX
 from lineside.track_circuit.episodes import Episode
-from lineside.track_circuit.section import SHUNTED_V
+from lineside.track_circuit.section import CLEAR_V, SHUNTED_V
 
 RIVAL = 0.1  # A second state this likely is named too.
 _AT_RECEIVER = [INDEX["receiver"], INDEX["M6"]]
 _BLOCK = 256
+_MARGINS_V = CLEAR_V * np.array([0, 1, 1.5, 3])
+_SEVERITIES = np.array([0.95, SEVERITY_ACT, 0.6, SEVERITY_INSPECT])
 
 
 class Weighed(NamedTuple):
@@ -25,18 +28,24 @@ class Weighed(NamedTuple):
     ----------
     values, expected
         Each channel as measured, and if the section were healthy in the same weather.
+    changes
+        How far M1 to M6 are from that, in whole per cent.
     estimates
         For the likeliest state and then its rivals.
     explained
         Whether any state fits.
+    severity
+        That of a fault, by the receiver's margin to the limit.
     """
 
     values: list[float]
     expected: list[float]
+    changes: list[float]
     candidates: tuple[Candidate, ...]
     estimates: dict[str, Estimate]
     explained: bool
     receiver_v: float
+    severity: float
 
 
 def ranked(labels: Sequence[str], log_p: Array) -> list[tuple[Candidate, ...]]:
@@ -69,19 +78,29 @@ def _weigh(atlas: Atlas, values: Array, episode: Episode | None) -> Iterator[Wei
     log_p[rows, np.where(receiver_v > SHUNTED_V, poor, good)] = either
 
     candidates = ranked(atlas.labels, log_p)
-    estimates = [
-        {
-            label: atlas.estimate(row, label)
-            for label, probability in own[:3]
-            if probability > RIVAL or label == own[0].label
-        }
-        for row, own in zip(weights, candidates, strict=True)
-    ]
+    estimates = _estimates(atlas, weights, candidates)
     best = [next(iter(own.values())) for own in estimates]
     expected = belief.values(atlas.healthy(np.array([one.ballast for one in best])))
     # A fault may lie between the last meter and the receiver.
     further_off = np.isnan(values[:, _AT_RECEIVER]).all(axis=1) & (either < log_p.max(axis=1))
     modelled = belief.values(np.array([one.logs for one in best]))[:, INDEX["receiver"]]
     receiver_v = np.where(further_off | np.isnan(receiver_v), modelled, receiver_v)
-    own = values.tolist(), expected.tolist(), candidates, estimates
-    return map(Weighed, *own, explained.tolist(), receiver_v.tolist())
+    changes = np.round(100 * (values / np.maximum(expected, 1e-9) - 1))[:, : len(SIX)]
+    severity = np.interp(receiver_v, _MARGINS_V, _SEVERITIES)
+    own = values.tolist(), expected.tolist(), changes.tolist(), candidates, estimates
+    return map(Weighed, *own, explained.tolist(), receiver_v.tolist(), severity.tolist())
+
+
+def _estimates(
+    atlas: Atlas, weights: Array, candidates: Sequence[Sequence[Candidate]]
+) -> list[dict[str, Estimate]]:
+    named = [
+        [first.label, *(label for label, probability in (second, third) if probability > RIVAL)]
+        for first, second, third in (own[:3] for own in candidates)
+    ]
+    rows = defaultdict(list)
+    for row, labels in enumerate(named):
+        for label in labels:
+            rows[label].append(row)
+    each = {label: atlas.estimates(weights, own, label) for label, own in rows.items()}
+    return [{label: next(each[label]) for label in labels} for labels in named]
