@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lineside.learn.experts import Expert, balanced, take_turns, weigh_experts
+from lineside.learn.experts import Expert, Panel, balanced, take_turns, weigh_experts
 
 
 def rings(rng, count):
@@ -15,7 +15,9 @@ def test_an_expert_learns_a_curved_boundary():
     rng = np.random.default_rng(0)
     (X, y), (new, truth) = rings(rng, 200), rings(rng, 200)
     expert, _, _ = Expert.train(X[:, None], y, np.arange(200) % 5, np.arange(60))
-    assert np.mean(expert.scores(expert.distances(new)).argmax(axis=1) == truth) > 0.97
+    panel = Panel({"place": expert})
+    (scores,) = panel.scores(panel.distances(new.view([("place", "f4", 2)])[:, 0]))
+    assert np.mean(scores.argmax(axis=1) == truth) > 0.97
 
 
 def test_held_out_scores_do_not_know_their_own_folds_labels():
@@ -24,7 +26,7 @@ def test_held_out_scores_do_not_know_their_own_folds_labels():
     y = rng.integers(2, size=40)[groups]
     X = (rng.normal(size=(40, 30))[groups] + rng.normal(0, 0.1, (400, 30))).astype("f4")
     expert, held_out, distances = Expert.train(X[:, None], y, groups % 5, np.arange(0, 400, 3))
-    assert np.mean(expert.scores(distances).argmax(axis=1) == y) == 1
+    assert np.mean(Panel({"all": expert}).scores(distances)[0].argmax(axis=1) == y) == 1
     assert np.mean(held_out.argmax(axis=1) == y) < 0.7
 
 

@@ -4,9 +4,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
-from lineside.dsp.frames import band_power, delayed, framed
+from lineside.dsp.frames import band_power, delayed, framed, run_means
 from lineside.recording import Array
 
 # Hum lies below the first edge. Nothing above the last is used, so the rate hardly matters.
@@ -50,7 +49,7 @@ def find_clicks(samples: Array, sample_rate: float) -> Clicks:
 
     starts, taken = [], np.zeros(len(level), bool)
     likely = np.flatnonzero(sudden & (level > _CLEAR))
-    for peak in likely[np.argsort(-level[likely], kind="stable")]:
+    for peak in likely[np.argsort(-level[likely], kind="stable")].tolist():
         if taken[peak]:
             continue
         first = max(peak - _HOLD, 0)
@@ -62,8 +61,7 @@ def find_clicks(samples: Array, sample_rate: float) -> Clicks:
     starts.sort()
     energies = np.array([power[:, start : start + _HOLD].sum(axis=1) for start in starts])
     return Clicks(
-        np.array([_sharpen(samples, max(start, 2) * hop, 2 * hop) for start in starts])
-        / sample_rate,
+        _sharpened(samples, np.maximum(np.array(starts, int) - 2, 0) * hop, 4 * hop) / sample_rate,
         10 * np.log10(energies.reshape(len(starts), len(power)) + 1e-20),
         10 * np.log10(np.maximum(level, 0.1)),
     )
@@ -78,8 +76,7 @@ def _filters(size: int, sample_rate: float) -> Array:
 
 def _background(power: Array) -> Array:
     """Each band's power in its quiet moments, but at most 50 dB below the loudest moment."""
-    span = min(8, power.shape[1])
-    means = power[:, : power.shape[1] // span * span].reshape(len(power), -1, span).mean(axis=2)
+    means = run_means(power, min(8, power.shape[1]))
     quiet = np.sort(means, axis=1)[:, means.shape[1] // 5]
     if power.shape[1] < 4 * _HOLD:  # a clip that is cut to one click may ring to its very end
         quiet = np.minimum(quiet, 1.5 * power[:, :4].mean(axis=1))
@@ -94,11 +91,11 @@ def _fades(level: Array) -> bool:
     )
 
 
-def _sharpen(samples: Array, centre: int, reach: int) -> int:
-    """The sample near `centre` at which the high frequencies set in."""
-    first = max(centre - reach, 0)
-    steps = np.abs(np.diff(samples[first : centre + reach]))
-    return first + int(np.argmax(steps >= 0.4 * steps.max()))
+def _sharpened(samples: Array, firsts: Array, length: int) -> Array:
+    """Where the high frequencies set in, within `length` samples from each of `firsts`."""
+    near = samples.take(firsts[:, None] + np.arange(length), mode="clip")
+    steps = np.abs(near[:, 1:] - near[:, :-1])
+    return firsts + (steps >= 0.4 * steps.max(axis=1, keepdims=True)).argmax(axis=1)
 
 
 def impact_times(clips: Array, sample_rate: float) -> list[Array]:
@@ -108,8 +105,7 @@ def impact_times(clips: Array, sample_rate: float) -> list[Array]:
     peak in the error of a linear prediction.
     """
     step = max(round(0.00025 * sample_rate), 1)
-    errors = framed(prediction_errors(clips, round(0.002 * sample_rate)), step, step)
-    level = np.einsum("ijk,ijk->ij", errors, errors)
+    level = run_means(prediction_errors(clips, round(0.002 * sample_rate)) ** 2, step)
     length = level.shape[1]
     padded = delayed(level, 40, length + 42)
     around = np.maximum.reduce([padded[:, i : i + length] for i in range(38, 43)])
@@ -126,13 +122,18 @@ def prediction_errors(clips: Array, order: int, *, alike: bool = False) -> Array
 
     Rows that ring `alike` share one predictor, so that it cannot adapt to an odd one among them.
     """
-    size = fft.next_fast_len(clips.shape[1] + order, real=True)
-    spectra = fft.rfft(clips, size)
-    power = np.abs(spectra) ** 2
-    lags = fft.irfft(power.mean(axis=0)[None] if alike else power, size)
-    lags = lags[:, : order + 1].astype(float)
+    count, length = clips.shape
+    # Over runs of `order` samples, correlating and filtering are both products of matrices.
+    padded = delayed(clips, order, (-(-length // order) + 1) * order)
+    runs = padded.reshape(count, -1, order)
+    pairs = np.concatenate([runs[:, :-1], runs[:, 1:]], axis=2)
+    if alike:
+        pairs = pairs.reshape(1, -1, 2 * order)
+    products = (pairs[..., order:].mT @ pairs).reshape(len(pairs), -1)
+    lags = framed(products, order + 1, 2 * order + 1).sum(axis=1, dtype=float)[:, ::-1]
     lags[:, 0] = lags[:, 0] * (1 + 1e-4) + 1e-20
     matrices = framed(np.hstack([lags[:, order - 1 : 0 : -1], lags[:, :order]]), order, 1)[:, ::-1]
-    weights = np.linalg.solve(matrices, lags[:, 1:, None])[..., 0]
-    filters = np.hstack([np.ones((len(weights), 1)), -weights], dtype=clips.dtype)
-    return fft.irfft(spectra * fft.rfft(filters, size), size)[:, : clips.shape[1]]
+    filters = np.zeros((len(pairs), 3 * order - 1), clips.dtype)
+    filters[:, order - 1] = 1
+    filters[:, order : 2 * order] = -np.linalg.solve(matrices, lags[:, 1:, None])[..., 0]
+    return (pairs @ framed(filters, order, 1)[:, ::-1].copy()).reshape(count, -1)[:, :length]

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 import soxr
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
-from scipy import fft
 
+from lineside.dsp import fft
 from lineside.recording import Array
 
 _VALUES_AT_ONCE = 2**16
@@ -52,13 +52,15 @@ def delayed(samples: Array, lead: int, least: int = 0) -> Array:
 
 def power_spectra(frames: Array, n_bins: int | None = None) -> Array:
     """The squared magnitude of each Hann-windowed frame's spectrum, or of its first `n_bins`."""
-    magnitudes = np.abs(fft.rfft(frames * _hann(frames.shape[-1]))[..., :n_bins])
+    spectra = fft.rfft(frames * _hann(frames.shape[-1]), norm="forward")
+    magnitudes = np.abs(spectra[..., :n_bins])
     return np.square(magnitudes, out=magnitudes)
 
 
 @lru_cache(maxsize=32)
 def _hann(size: int) -> Array:
-    return np.hanning(size + 1)[:-1].astype(np.float32)
+    """Times `size`, which the quickest kind of transform divides by."""
+    return (size * np.hanning(size + 1)[:-1]).astype(np.float32)
 
 
 def pooled(values: Array, count: int, axis: int = -2) -> Array:
@@ -67,6 +69,19 @@ def pooled(values: Array, count: int, axis: int = -2) -> Array:
     end = len(values) // count * count
     total = sum((values[i:end:count] for i in range(1, count)), start=values[0:end:count])
     return total.swapaxes(0, axis) / count
+
+
+def means(values: Array) -> Array:
+    """As ``values.mean(axis=-1)``, which takes several times as long on many short rows."""
+    length = values.shape[-1]
+    flat = values.reshape(-1, length) @ np.full(length, 1 / length, values.dtype)
+    return flat.reshape(values.shape[:-1])
+
+
+def run_means(values: Array, count: int) -> Array:
+    """The `means` of each `count` neighbours in time. Any left over are dropped."""
+    whole = values[..., : values.shape[-1] // count * count]
+    return means(whole.reshape(*values.shape[:-1], -1, count))
 
 
 def median(rows: Array) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
 
+from lineside.dsp import fft
 from lineside.recording import Array
 
 _TRAINING_SNR_DB = ((-4, 2), (-4, 4), (0, 10), (10, 25))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import fft
 
+from lineside.dsp import fft
 from lineside.dsp.noise import seeded_by
 from lineside.recording import Array
 

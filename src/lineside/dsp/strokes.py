@@ -6,7 +6,7 @@ In a relay they are the contacts closing and the armature reaching its stop.
 import numpy as np
 
 from lineside.dsp.clicks import prediction_errors
-from lineside.dsp.frames import delayed, framed
+from lineside.dsp.frames import delayed, run_means
 from lineside.recording import Array
 
 GAP, EARLY, BALANCE, CLARITY = range(4)
@@ -34,10 +34,10 @@ def strokes(clips: Array, sample_rate: float, *, alike: bool = False) -> Array:
     step = round(_STEP_S * sample_rate)
     heads = clips[:, : round(_LENGTH_S * sample_rate)]
     errors = prediction_errors(heads, round(_PREDICTOR_S * sample_rate), alike=alike)
-    level = np.einsum("ijk,ijk->ij", *[framed(errors, step, step)] * 2).astype(float)
-    spans = framed(level, 16, 16).mean(axis=2)
+    level = step * run_means(errors * errors, step).astype(float)
+    spans = run_means(level, 16)
     # Automatic gain lifts the background before a click above that which follows it.
-    background = np.maximum(np.sort(spans)[:, spans.shape[1] // 8], spans[:, 1:3].mean(axis=1))
+    background = np.maximum(np.sort(spans)[:, spans.shape[1] // 8], (spans[:, 1] + spans[:, 2]) / 2)
     level[:, :8] = background[:, None]  # the cut itself is no blow
     total = np.cumsum(level, axis=1)
     clip, steps = np.arange(len(level)), np.arange(level.shape[1])
@@ -52,21 +52,18 @@ def strokes(clips: Array, sample_rate: float, *, alike: bool = False) -> Array:
     first, second = np.minimum(*blows[:2]), np.maximum(*blows[:2])
     gap = np.maximum(second - first, _APART)
 
-    def moment(start: Array) -> Array:
-        within = np.minimum(start[:, None] + steps[:_RISE], steps[-1])
-        weights = level[clip[:, None], within] + 1e-20
-        return np.vecdot(weights, within) / weights.sum(axis=1)
-
-    def energy(start: Array, end: Array) -> Array:
-        start, end = (np.minimum(np.maximum(at, 0), steps[-1]) for at in (start, end))
-        return total[clip, end] - total[clip, start] - background * (end - start)
-
-    least = background + 1e-12
-    leading = np.maximum(energy(first - 4, first + 16), least)
+    within = np.minimum(np.array([first, second])[..., None] + steps[:_RISE], steps[-1])
+    weights = level[clip[:, None], within] + 1e-20
+    moments = np.vecdot(weights, within) / weights.sum(axis=2)
+    # Where the energy is taken: before the first blow, in it, and in the second.
+    bounds = [[first - gap - gap // 5, first - 4, second - 2], [first - 8, first + 16, second + 12]]
+    starts, ends = np.minimum(np.maximum(bounds, 0), steps[-1])
+    energies = total[clip, ends] - total[clip, starts] - background * (ends - starts)
+    leading, following = np.maximum(energies[1:], background + 1e-12)
     measures = (
-        np.log(np.maximum(moment(second) - moment(first), _RISE) * 1000 * step / sample_rate),
-        np.log1p(np.maximum(energy(first - gap - gap // 5, first - 8), 0) / leading),
-        10 * np.log10(np.maximum(energy(second - 2, second + 12), least) / leading),
+        np.log(np.maximum(moments[1] - moments[0], _RISE) * (1000 * step / sample_rate)),
+        np.log1p(np.maximum(energies[0], 0) / leading),
+        10 * np.log10(following / leading),
         np.log(np.minimum(heights[1] / heights[2], 10)),
     )
-    return np.column_stack(measures).astype(np.float32)
+    return np.array(measures, np.float32).T

@@ -3,9 +3,9 @@
 Fitting is linear in the number of rows, and predicting needs only NumPy.
 """
 
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -66,7 +66,7 @@ class Expert(Space):
         Returns
         -------
         expert, held_out, distances
-            The scores of each row by a fit without its fold, and its distances as in `distances`.
+            The scores of each row by a fit without its fold, and its `Panel.distances`.
         """
         from scipy.linalg import blas, lapack
 
@@ -109,21 +109,45 @@ class Expert(Space):
         )
         return expert, held_out + lean, distances
 
-    def distances(self, X: Array) -> Array:
+
+class Panel:
+    """`experts` by the block that each reads, which have the same training rows for landmarks.
+
+    Results have the experts along their first axis, in the order of their names.
+    """
+
+    def __init__(self, experts: Mapping[str, Expert]) -> None:
+        self.experts = dict(sorted(experts.items()))
+        each = self.experts.values()
+        self._squares = np.array([[np.vecdot(one.landmarks, one.landmarks)] for one in each])
+        self._weights = np.array([one.weights for one in each])
+        self._offsets = np.array([[one.offsets] for one in each])
+
+    def distances(self, rows: Array) -> Array:
         """Squared, from each row to each landmark; 1 is usual between two landmarks."""
-        return squared_distances(self(X), self.landmarks, self._squares)
+        squares = np.empty((len(self.experts), len(rows), self._squares.shape[2]), np.float32)
+        own = np.empty(squares.shape[:2], np.float32)
+        for i, (name, expert) in enumerate(self.experts.items()):
+            placed = expert(rows[name])
+            np.matmul(placed, expert.landmarks.T, out=squares[i])
+            np.vecdot(placed, placed, out=own[i])
+        squares *= -2
+        squares += own[..., None]
+        squares += self._squares
+        return np.maximum(squares, 0, out=squares)
 
     def scores(self, distances: Array) -> Array:
-        """Shape ``(n_rows, n_classes)``; about 1 apart between the right class and another."""
-        return _bumps(distances) @ self.weights + self.offsets
+        """For each row and class; about 1 apart between the right class and another."""
+        return _bumps(distances) @ self._weights + self._offsets
 
-    def state(self) -> dict[str, Array]:
-        """Its fields, for a model file."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+    def state(self) -> dict[str, Any]:
+        """Arrays, for a model file."""
+        return {name: vars(expert) for name, expert in self.experts.items()}
 
-    @cached_property
-    def _squares(self) -> Array:
-        return np.vecdot(self.landmarks, self.landmarks)
+    @classmethod
+    def restore(cls, state: Mapping[str, Any]) -> Self:
+        """Take back what `state` returned."""
+        return cls({name: Expert(**expert) for name, expert in state.items()})
 
 
 def _bumps(distances: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from lineside.dsp.sound_features import blocks_of, reach_of, top_of
 from lineside.learn.experts import take_turns, whitening
 from lineside.learn.novelty import squared_distances
-from lineside.learn.sounds import DecoyGuard
+from lineside.learn.sounds import DecoyGuard, plain_decoys
 from lineside.learn.splits import group_folds
 from lineside.recording import Array
 
@@ -79,14 +79,16 @@ class HealthySounds:
         copies: Array,
         groups: Array,
         *,
-        length: int,
-        sample_rate: float,
+        decoys: Array = None,  # TRANSITION
+        length: int = 0,  # TRANSITION
+        sample_rate: float = 0,  # TRANSITION
         n_retaken: int = 1,
     ) -> Self:
         """Learn from healthy clips, given as for `SoundClassifier.fit`.
 
         The last `n_retaken` copies differ from their clip as a second recording of it would.
         """
+        decoys = plain_decoys(length, sample_rate) if length else decoys  # TRANSITION
         kept = spread_over(groups, _MOST_CLIPS)
         versions = np.column_stack([rows[kept], copies[kept]])
         units = np.unique(groups[kept], return_inverse=True)[1]
@@ -103,7 +105,7 @@ class HealthySounds:
         return cls(
             {name: block for name, (block, _) in fits.items()},
             max(_MARGIN * usual, _LEAST_LIMIT),
-            DecoyGuard.fit(versions, folds, length, sample_rate),
+            DecoyGuard.fit(versions, folds, decoys),
         )
 
     def departure(self, rows: Array) -> Array:

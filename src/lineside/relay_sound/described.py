@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from lineside.asset import Case
-from lineside.dsp.sound_features import band_limited, blocks_of, sound_features
-from lineside.learn.sounds import noisy_features
+from lineside.dsp.sound_features import BLOCKS, band_limited, blocks_of, sound_features
+from lineside.learn.sounds import noisy_features, plain_decoys
 from lineside.recording import Array
 from lineside.relay_sound.cases import take_of
 from lineside.relay_sound.clips import ClipMethod, Heard
@@ -27,11 +27,21 @@ class Described(ClipMethod):
         if isinstance(options, NoisyTrainOptions) and options.noise:
             self.noises = Noises.read(options.noise)
 
+    @property
+    def blocks(self) -> frozenset[str]:
+        """Those that it computes."""
+        return frozenset([*BLOCKS, "stroke"] if self.settings.cut == "clicks" else BLOCKS)
+
+    @property
+    def decoys(self) -> Array:
+        """For the guard of a model."""
+        return plain_decoys(self.length, self.settings.rate_hz)
+
     def preparation(self) -> Hashable:
-        return super().preparation(), self.noises
+        return super().preparation(), self.noises, self.blocks
 
     def describe(self, clips: Array) -> Array:
-        return sound_features(clips, self.settings.rate_hz, clicks=self.settings.cut == "clicks")
+        return sound_features(clips, self.settings.rate_hz, self.blocks)
 
     def prepare(self, case: Case) -> Heard:
         heard = super().prepare(case)
@@ -40,8 +50,8 @@ class Described(ClipMethod):
     def augment(self, case: Case, prepared: Heard) -> Heard:
         rate = self.settings.rate_hz
         noises = self.noises.at(rate) if self.noises else ()
-        clips, clicks = self.clips(take_of(case)).rows, self.settings.cut == "clicks"
-        return replace(prepared, copies=noisy_features(clips, rate, noises, clicks=clicks))
+        clips = self.clips(take_of(case)).rows
+        return replace(prepared, copies=noisy_features(clips, rate, noises, self.blocks))
 
 
 class PlainFeatures(ClipMethod):

@@ -85,13 +85,14 @@ def _timing(take: Take) -> list[Measurement]:
     """Medians over each kind of operation, of what can be heard of its impacts."""
     onsets_s, kinds, _, _ = take.operations
     rate, measured = take.sample_rate, []
-    for kind in sorted(set(kinds.tolist()), reverse=True):
+    each = {kind: onsets_s[kinds == kind] for kind in sorted(set(kinds.tolist()), reverse=True)}
+    timed = {kind: own[:: -(-len(own) // _MOST_TIMED)].tolist() for kind, own in each.items()}
+    starts = [round((at_s - 0.005) * rate) for own in timed.values() for at_s in own]
+    clips = [excerpt(take.samples, start, round(_IMPACTS_WITHIN_S * rate)) for start in starts]
+    heard = iter(impact_times(np.array(clips), rate) if clips else ())
+    for kind, own in timed.items():
         name, title = _KINDS[kind], _KIND_TITLES[kind]
-        own = onsets_s[kinds == kind]
-        starts = np.round((own[:: -(-len(own) // _MOST_TIMED)] - 0.005) * rate).astype(int)
-        length = round(_IMPACTS_WITHIN_S * rate)
-        clips = np.array([excerpt(take.samples, start, length) for start in starts])
-        figures = [_impacts(times_s.tolist()) for times_s in impact_times(clips, rate)]
+        figures = [_impacts(next(heard).tolist()) for _ in own]
         impacts, span_ms, bounce_ms = median(np.array(figures)).tolist()
         measured += [
             Measurement(f"{name}_impacts", Message("{kind}: impacts", kind=title), impacts),

@@ -75,8 +75,7 @@ class HealthyOnly(Described):
             np.concatenate([one.rows for one in lessons])[tones],
             np.concatenate([one.copies for one in lessons])[tones],
             groups,
-            length=self.length,
-            sample_rate=self.settings.rate_hz,
+            decoys=self.decoys,
             n_retaken=2,
         )
         if len(lessons) == 1:
