@@ -63,10 +63,10 @@ def test_swapping_a_feature_in_the_last_window_is_swapping_it_in_the_history(fit
     assert found[0][0] == found[0][1] < found[0][2] - 100
 
 
-@pytest.mark.parametrize("length", [2, 7, 48])
-def test_both_directions_in_one_pass_are_torchs_bilstm(length):
-    shape = {"cell": "lstm", "both_ways": True, "cells": (5, 3), "kernels": 4, "pool": 2}
-    ours, plain = (kind(2, kernel_size=3, **shape).double() for kind in (SideBySide, Recurrent))
+@pytest.mark.parametrize(("length", "size", "pool"), [(2, 5, 3), (7, 3, 2), (9, 4, 1), (48, 3, 2)])
+def test_the_rearranged_network_is_that_of_torchs_layers(length, size, pool):
+    shape = {"cell": "lstm", "both_ways": True, "cells": (5, 3), "kernels": 4, "pool": pool}
+    ours, plain = (kind(2, kernel_size=size, **shape).double() for kind in (SideBySide, Recurrent))
     plain.load_state_dict(ours.state_dict())
     batch = torch.randn(6, length, 2, dtype=torch.double, generator=torch.Generator())
     found, expected = (

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 
 class Recurrent(nn.Module):
@@ -44,11 +45,14 @@ class Recurrent(nn.Module):
         self.out = nn.Linear(width, 1)
 
     def forward(self, windows: Tensor) -> Tensor:
-        steps = self.front(windows.transpose(1, 2)).permute(2, 0, 1)
-        *first, last = self.layers
+        steps, (*first, last) = self.steps(windows), self.layers
         for layer in first:
             steps, _ = layer(steps)
         return self.out(self.summary(last, steps)).squeeze(1)
+
+    def steps(self, windows: Tensor) -> Tensor:
+        """What the first recurrent layer reads, shape ``(steps, batch, width)``."""
+        return self.front(windows.transpose(1, 2)).permute(2, 0, 1)
 
     def summary(self, layer: nn.Module, steps: Tensor) -> Tensor:
         """Each direction's state once `layer` has read all `steps`, shape ``(batch, width)``."""
@@ -57,13 +61,23 @@ class Recurrent(nn.Module):
 
 
 class SideBySide(Recurrent):
-    """A BiLSTM whose last layer runs both ways in one pass, as one LSTM of twice the width.
+    """The BiLSTM, arranged for a CPU, which takes as long over a few channels as over 16."""
 
-    A CPU takes as long over 8 cells as over 16, so this halves the layer's time.
-    """
+    def steps(self, windows: Tensor) -> Tensor:
+        """Convolve and pool with the batch as the last axis."""
+        if not self.front:
+            return super().steps(windows)
+        convolution: Any = self.front[0]
+        size, pool = convolution.kernel_size[0], self.front[-1].kernel_size
+        padded = pad(windows.permute(2, 1, 0), (0, 0, size // 2, size // 2))
+        taps = padded.unfold(1, size, 1).permute(0, 3, 1, 2).flatten(0, 1)
+        maps = convolution.bias[:, None].addmm(convolution.weight.flatten(1), taps.flatten(1))
+        maps = pad(maps.relu().unflatten(1, taps.shape[1:]), (0, 0, 0, -taps.shape[1] % pool))
+        return maps.unflatten(1, (-1, pool)).amax(2).permute(1, 2, 0)
 
     def summary(self, layer: Any, steps: Tensor) -> Tensor:
-        if not steps.is_cpu:
+        """Run both directions in one pass, as one LSTM of twice the width."""
+        if not steps.is_cpu:  # cuDNN wants its weights as they are.
             return super().summary(layer, steps)
         size, weights = layer.hidden_size, []
         for ahead, back in zip(*layer.all_weights, strict=True):
