@@ -47,8 +47,7 @@ class Levels:
 
     def clear_of(self, state: Level, floor: float) -> float:
         """How far from `state`, in openness, noise does not reach."""
-        reach = 6 * state.noise / abs(self.swing)
-        return 0.6 if reach > 0.6 else reach if reach > floor else floor
+        return min(max(6 * state.noise / abs(self.swing), floor), 0.6)
 
 
 class Arc(NamedTuple):
@@ -118,11 +117,8 @@ class Contact:
         for index in range(1, min(len(changes) - 1, 2 * _MOST_OPENINGS), 2):
             closed, crossed, end = changes[index - 1 : index + 2]
             rising = samples[closed : crossed + 1]
-            start = (
-                _leap(rising, levels)
-                if self.volts
-                else onset(rising, levels.closed.value, levels.swing)
-            )
+            rest = levels.closed.value
+            start = _leap(rising, levels) if self.volts else onset(rising, rest, levels.swing)
             openings.append(slice(span.start + closed + start, span.start + end))
         struck = openings[0].start - span.start if openings else 0
         return openings, levels.openness(level(samples[struck : struck + 5]).value)
@@ -194,31 +190,19 @@ class Contact:
         voltage, current = self.voltage[span], self.current[span]
         closed, noise = self.volts.closed.value, self.volts.closed.noise
         reach = self.volts.clear_of(self.volts.closed, 0.02) * abs(self.volts.swing)
-        if len(voltage) and not closed - reach < _least(voltage) <= _most(voltage) < closed + reach:
-            steady = np.abs(voltage - closed) < reach
+        if not (steady := np.abs(voltage - closed) < reach).all():
             voltage, current = voltage[steady], current[steady]
         if not (n := len(voltage)):
             return None
-        ones = np.ones(n, np.float32)
-        drop = float(voltage.dot(ones)) / (n if self.volts.swing > 0 else -n)
-        flow = abs(float(current.dot(ones)) / n - self.amperes.open.value)
+        drop = float(voltage.sum()) / (n if self.volts.swing > 0 else -n)
+        flow = abs(float(current.sum()) / n - self.amperes.open.value)
         return drop / flow if flow and drop > 3 * noise / n**0.5 else None
-
-
-def _least(samples: Array) -> float:
-    return samples.item(samples.argmin())
-
-
-def _most(samples: Array) -> float:
-    return samples.item(samples.argmax())
 
 
 def _leap(rising: Array, volts: Levels) -> int:
     """Where the contacts part. Their voltage may creep up as the force fades, and then jumps."""
     clear = volts.clear_of(volts.closed, 0.02)
-    if len(rising) > 1 and volts.openness(rising.item(-2)) < clear <= volts.openness(
-        rising.item(-1)
-    ):
+    if len(rising) > 1 and volts.openness(rising.item(-2)) < clear:
         return len(rising) - 1
     foot = max(after_last(volts.below(rising, clear)) - 1, 0)
     steps = np.diff(rising[foot:]) / volts.swing
@@ -236,7 +220,7 @@ def _is_clipped(voltage: Array, start: int, length: int) -> bool:
     if length <= 8:
         return False
     arc = np.abs(voltage[start : start + length])
-    at_peak = arc == _most(arc)
+    at_peak = arc == arc[arc.argmax()]
     repeats = np.count_nonzero(at_peak[1:] & at_peak[:-1])
     return bool(repeats >= max(8, length / 10)) and _is_noisy(voltage, start)
 

@@ -57,7 +57,7 @@ def _products(backwards: Array, degree: int) -> tuple[Array, Array]:
     return bends, steps if degree == 1 else np.add.accumulate(bends, -1)
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=64)
 def _geometry(length: int, degree: int) -> tuple[Array, Array, Array, Array]:
     """Orthonormal polynomials, and the weights that make the terms orthonormal to them too."""
     basis = np.linalg.qr(np.vander(np.linspace(-1, 1, length), degree + 1))[0].T.copy()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -64,9 +65,9 @@ def cut(
     """
     held = _Held(sample_rate, options.settle_ms * sample_rate / 1000)
     drive = None
-    for block in blocks:
+    for block in chain(blocks, [{}]):
         goes_on = held.extend(block) >= length
-        if drive is None or (not drive.is_coil and next(iter(block)).startswith("coil")):
+        if drive is None or (not drive.is_coil and next(iter(held.block)).startswith("coil")):
             found = find_drive(held.signals(0, held.length), sample_rate, options)
             drive = found if drive is None or (found and found.is_coil) else drive
         latest = keep = 0
@@ -78,9 +79,6 @@ def cut(
         if not goes_on:
             return
         held.keep(keep, latest)
-    if drive:
-        unfinished, _ = spans(held.signal(drive.role, 0, held.length), drive, sample_rate)
-        yield from (held.window(span, drive) for span in unfinished)
 
 
 class _Held:
@@ -103,8 +101,8 @@ class _Held:
                 samples[bad] = np.interp(bad, known, samples[known]) if len(known) else 0
                 self.missing = np.union1d(self.missing, self.length + bad)
             self.block[role] = samples
-        self.length += len(samples)
-        return len(samples)
+        self.length += (n := max(map(len, block.values()), default=0))
+        return n
 
     def signal(self, role: str, begin: int, end: int) -> Array:
         """A stretch of one signal, which is copied only if it starts before the block."""

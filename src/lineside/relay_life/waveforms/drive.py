@@ -5,15 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineside.recording import Array
-from lineside.relay_life.waveforms.edges import (
-    bursts,
-    level,
-    onset,
-    past,
-    plateaus,
-    ranked,
-    switchings,
-)
+from lineside.relay_life.waveforms.edges import bursts, level, onset, past, plateaus, switchings
 from lineside.relay_life.waveforms.options import FeatureOptions
 
 _COIL_STILL_S = 1e-3
@@ -153,5 +145,5 @@ def _switched(before: Array, drive: Drive, *, is_on: bool) -> int:
 
 def _bottom(samples: Array, direction: float) -> float:
     """The level that all but a twentieth of the samples are beyond, in a `direction`."""
-    ordered = ranked(samples, len(samples) // 256 + 1)
+    ordered = np.sort(samples[:: len(samples) // 256 + 1])
     return ordered.item(len(ordered) // 20 if direction > 0 else -1 - len(ordered) // 20)

@@ -25,7 +25,7 @@ class Level:
     noise: float
 
 
-def ranked(samples: Array, step: int) -> Array:
+def _ranked(samples: Array, step: int) -> Array:
     """Every `step`-th sample, in rising order."""
     some = samples[::step].copy()
     some.sort()
@@ -34,7 +34,7 @@ def ranked(samples: Array, step: int) -> Array:
 
 def level(samples: Array) -> Level:
     """The level of a stretch that is mostly steady, from a few hundred of its samples."""
-    some = ranked(samples, len(samples) // 256 + 1)
+    some = _ranked(samples, len(samples) // 256 + 1)
     return _level_between(some, 0, len(some))
 
 
@@ -55,7 +55,7 @@ def fast_noise(samples: Array) -> float:
 
 def survey(samples: Array, sample_rate: float) -> Array:
     """Samples at most a millisecond apart, in rising order."""
-    return ranked(samples, int(min(len(samples) / 500, sample_rate / 1000)) or 1)
+    return _ranked(samples, int(min(len(samples) / 500, sample_rate / 1000)) or 1)
 
 
 def plateaus(samples: Array, sample_rate: float, role: str) -> tuple[Level, Level] | None:

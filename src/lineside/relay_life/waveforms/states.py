@@ -37,16 +37,12 @@ class Watcher:
     def levels(self, window: Window) -> dict[str, Levels]:
         """The levels of each contact signal that switches in this operation."""
         found: dict[str, Levels] = {}
-        for role in CURRENT, VOLTAGE:
-            if (samples := window.signals.get(role)) is None:
-                continue
-            if not (two := plateaus(samples, window.sample_rate, role)):
+        for role in (role for role in (CURRENT, VOLTAGE) if role in window.signals):
+            if not (two := plateaus(window.signals[role], window.sample_rate, role)):
                 continue
             near, far = two
-            if (
-                role in self._known
-                and abs((far.value - near.value) / self._known[role].swing) < 0.05
-            ):
+            known = self._known.get(role)
+            if known and abs(far.value - near.value) < 0.05 * abs(known.swing):
                 continue
             if role == VOLTAGE and self._closes_high is None:
                 self._closes_high = _closes_high(window, Levels(near, far), CURRENT in found)
