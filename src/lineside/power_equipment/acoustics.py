@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
+from lineside.dsp import fft
 from lineside.recording import Array
 
 _POINTS_A_CYCLE = 256

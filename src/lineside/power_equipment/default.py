@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -17,13 +18,7 @@ from lineside.learn.calibration import softmax, temper
 from lineside.learn.instances import InstanceClassifier
 from lineside.message import Message
 from lineside.power_equipment.advice import advice_for
-from lineside.power_equipment.observations import (
-    UNLEARNT,
-    Observation,
-    Observer,
-    ObserverSettings,
-    with_physics,
-)
+from lineside.power_equipment.observations import UNLEARNT, Observation, Observer, ObserverSettings
 from lineside.power_equipment.physics import withheld
 from lineside.power_equipment.senses import Hearing, Opinion, Sight
 from lineside.recording import Array
@@ -71,7 +66,7 @@ class PhotoAndSound(Observer, Labelled):
         A fault is named only if it is this many times as likely as any other state.
     """
 
-    name, version = "photo-and-sound", 2
+    name, version = "photo-and-sound", 3
     Settings = DefaultSettings
     sight: Sight | None = None
     hearing: Hearing | None = None
@@ -108,7 +103,8 @@ class PhotoAndSound(Observer, Labelled):
 
     @classmethod
     def migrated(cls, state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
-        return {**state, "lead": 1.0, "settings": {"patches": 400, "clear_from": 0.7}}
+        first = {"lead": 1.0, "settings": {"patches": 400, "clear_from": 0.7}}
+        return {**super().migrated(state, version), **(first if version == 1 else {})}
 
     def _fit(self, examples: Sequence[Example], healthy: str | None, old: Self | None) -> None:
         y, groups = self.name_classes(examples, healthy)
@@ -122,11 +118,13 @@ class PhotoAndSound(Observer, Labelled):
             lessons = list(observed[seen]), y[seen], groups[seen], n_classes
             self.sight = Sight.fit(*lessons, plain=plain, seed=self.seed, start=start)
         if len(set(y[heard])) > 1:
-            lessons = list(observed[heard]), y[heard], groups[heard], n_classes
-            self.hearing = Hearing.fit(*lessons, rate_hz=self.settings.rate_hz, seed=self.seed)
+            versions, own = self.sounds_in(list(compress(examples, heard)))
+            taught = versions, y[heard][own], groups[heard][own], n_classes
+            self.hearing = Hearing.fit(*taught, decoys=self.ear.decoys(), seed=self.seed)
         if not (self.sight or self.hearing):
             raise UsageError("Give photos of at least two labels, or sounds of at least two.")
         self.prior, self.lead = np.log(np.bincount(y) / len(y)), _LEAD
+        self.tolerate(example for example in examples if example.label == healthy)
         self.learnt(["photo"] * bool(self.sight) + ["sound"] * bool(self.hearing))
 
     def _head_for(self, classes: Sequence[str]) -> InstanceClassifier:
@@ -174,7 +172,7 @@ class PhotoAndSound(Observer, Labelled):
             warnings=tuple(_IGNORED[name] for name in weights if weights[name] < 0.5),
             evidence=(*found.evidence, *shares_of(lifts), *self._heat(observed, found)),
         )
-        return with_physics(found, observed)
+        return self.with_physics(found, observed)
 
     def _if_clear(self, found: Assessment) -> Assessment:
         first, second = found.candidates[:2]

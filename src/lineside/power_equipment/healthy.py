@@ -24,7 +24,6 @@ from lineside.power_equipment.observations import (
     Observer,
     ObserverSettings,
     Patches,
-    with_physics,
 )
 from lineside.power_equipment.physics import withheld
 from lineside.workflow.verdicts import Doubt, judge_departure, unfamiliar
@@ -61,7 +60,7 @@ class HealthySettings(ObserverSettings):
 class HealthyOnly(Observer):
     """Stands in for the default when there are no faults to learn."""
 
-    name, version, supervised = "healthy-photo-and-sound", 2, False
+    name, version, supervised = "healthy-photo-and-sound", 3, False
     Settings = HealthySettings
     photos: FamiliarRegions | None = None
     sounds: HealthySounds | None = None
@@ -79,7 +78,8 @@ class HealthyOnly(Observer):
             return new
         shared = self.settings.model_dump(exclude={"clear_below"})
         classifier = PhotoAndSound(DefaultSettings(**shared), self.seed)
-        classifier.device, classifier.saved = self.device, self.saved
+        for name in "device", "saved", "pulses", "general", "tolerated":
+            setattr(classifier, name, getattr(self, name))
         classifier.fit([*rehearsed, *confirmed], self.healthy)
         return classifier
 
@@ -101,7 +101,8 @@ class HealthyOnly(Observer):
 
     @classmethod
     def migrated(cls, state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
-        return {**state, "settings": {"clear_below": 1.0}}
+        first = {"settings": {"clear_below": 1.0}}
+        return {**super().migrated(state, version), **(first if version == 1 else {})}
 
     def _fit(self, examples: Sequence[Example]) -> None:
         seen = [one for one in examples if one.prepared.views]
@@ -112,19 +113,18 @@ class HealthyOnly(Observer):
             groups = np.array([one.group for one in seen])
             self.photos = FamiliarRegions.fit(bags, groups, np.ones(len(seen), bool))
         if len(heard) >= _FEWEST:
-            each = [one.prepared.versions for one in heard]
-            groups = np.repeat([one.group for one in heard], list(map(len, each)))
-            versions, rate = np.concatenate(each), self.settings.rate_hz
+            versions, own = self.sounds_in(heard)
+            groups = np.array([one.group for one in heard])[own]
             self.sounds = HealthySounds.fit(
                 versions[:, 0],
                 versions[:, 1:],
                 groups,
-                length=rate,
-                sample_rate=rate,
+                decoys=self.ear.decoys(),
                 n_retaken=N_RETAKEN,
             )
         if not (self.photos or self.sounds):
             raise UsageError("Give at least three healthy photos, or three healthy sounds.")
+        self.tolerate(examples)
         self.learnt(["photo"] * bool(self.photos) + ["sound"] * bool(self.sounds))
 
     def _assess(self, observed: Observation) -> Assessment:
@@ -152,4 +152,4 @@ class HealthyOnly(Observer):
             found = withheld(found, _BORDERLINE)
         measured = [Measurement(f"{k}_departure", _DEPARTURES[k], v) for k, v in departures.items()]
         shares = shares_of({name: departure**4 for name, departure in counted.items()})
-        return with_physics(replace(found, evidence=(*measured, *shares, *shown)), observed)
+        return self.with_physics(replace(found, evidence=(*measured, *shares, *shown)), observed)

@@ -1,30 +1,67 @@
-"""The features of a sound, in blocks. Most come from the analysis that its indicators need too."""
+"""The features of a sound, in blocks, from the analysis that its indicators need too."""
 
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from lineside.dsp import fft
-from lineside.dsp.frames import pooled
-from lineside.dsp.sound_features import blocks_of, sound_features
+from lineside.dsp.frames import delayed, pooled, resample, stretches
+from lineside.dsp.mel import mel_edges
+from lineside.dsp.noise import decoys
+from lineside.dsp.sound_features import TOPS_HZ, blocks_of, sound_features
 from lineside.dsp.statistics import quantile
-from lineside.power_equipment.bursts import smoothed
+from lineside.learn.sounds import plain_decoys
+from lineside.power_equipment.bursts import BurstFinder, smoothed
 from lineside.power_equipment.indicators import Analysis, Indicators, analyse
 from lineside.power_equipment.mains import HIGH, ODD
 from lineside.recording import Array
 
+# From this rate up, the bands of the analysis do not depend on the rate.
+_WIDE_RATE_HZ = 22_050
+_MOST_BANDS = 8
+_MEL_EDGES_HZ = mel_edges(39, 40, 7400).astype(int)
+_EVEN_BAND_HZ = 400
+_RHYTHM_EDGES_HZ = np.array([1, 4, 10, 20, 45, 62, 97, 123, 165])
+_RANKS = np.array([0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 0.9999])
 _PULSES_HZ = (400, 5000)
 _WINDOW = np.hanning(8000).astype(np.float32)
 
 
-def hear(clips: Array, sample_rate: float) -> tuple[Array, Indicators]:
-    """Describe clips of a second, shape ``(n_clips, n_samples)``, as `sound_features` does."""
-    rows, parts = [], []
-    for one in analyse(clips, sample_rate, thorough=True):
-        general = sound_features(one.clips, sample_rate)
-        own = {"hum": _hum(one), "bursts": _bursts(one), "pulses": _pulses(one)}
-        rows.append(joined(own | {name: general[name] for name in blocks_of(general)}))
-        parts.append(Indicators(one.hums, one.bursts))
-    return np.concatenate(rows), Indicators.of_all(parts)
+@dataclass(frozen=True)
+class Ear:
+    """Which features a model takes from a sound.
+
+    Attributes
+    ----------
+    pulses
+        Whether they include the shape of the pulses, which tells little about a hum.
+    general
+        Whether they are those of the methods' first two versions: mostly `sound_features`.
+    """
+
+    rate_hz: int
+    pulses: bool = True
+    general: bool = False
+
+    def clips(self, samples: Array, sample_rate: float) -> Array:
+        """The seconds of a sound, shape ``(n_clips, n_samples)``, resampled only if need be."""
+        wide = sample_rate >= self.rate_hz >= _WIDE_RATE_HZ and sample_rate % 1 == 0
+        rate = round(sample_rate) if wide and not self.general else self.rate_hz
+        return stretches(resample(samples, sample_rate, rate), rate)[0]
+
+    def hear(self, clips: Array) -> tuple[Array, Indicators]:
+        """A row for each of `clips`, with a field for each block, and their indicators."""
+        rows, parts = [], []
+        for heard in analyse(clips, clips.shape[1], thorough=self.general):
+            blocks = _general(heard) if self.general else _own(heard, self.rate_hz)
+            rows.append(joined(blocks | ({"pulses": _pulses(heard)} if self.pulses else {})))
+            parts.append(Indicators(heard.hums, heard.bursts))
+        return np.concatenate(rows), Indicators.of_all(parts)
+
+    def decoys(self) -> Array:
+        """The rows of plain noises and tones, in the blocks that tell them from equipment."""
+        return plain_decoys(self.rate_hz, self.rate_hz) if self.general else _decoys(self.rate_hz)
 
 
 def joined(blocks: dict[str, Array]) -> Array:
@@ -34,9 +71,68 @@ def joined(blocks: dict[str, Array]) -> Array:
     return np.ascontiguousarray(flat).view(fields)[..., 0]
 
 
+def humming(rows: Array) -> float:
+    """The share of these sounds that hum."""
+    return float(np.mean(rows["hum"][:, -1] > np.log10(0.15)))
+
+
 def hums(rows: Array) -> bool:
     """Whether more than a few of these sounds hum."""
-    return bool(np.mean(rows["hum"][:, -1] > np.log10(0.15)) > 0.1)
+    return humming(rows) > 0.1
+
+
+@lru_cache(maxsize=2)
+def _decoys(rate_hz: int) -> Array:
+    rows, _ = Ear(rate_hz, pulses=False).hear(decoys(rate_hz, rate_hz))
+    return joined({name: rows[name] for name in ("harmonics", "signs", "timbre")})
+
+
+def _own(heard: Analysis, rate_hz: int) -> dict[str, Array]:
+    """Two of the blocks join the hum and the noise, since a fault shows in either."""
+    count, length = heard.clips.shape
+    finder, swings = BurstFinder.of(length, length), heard.swings
+    runs = [index for index, (_, high) in enumerate(finder.runs) if high <= _MOST_BANDS]
+    edges = (_RHYTHM_EDGES_HZ / finder.step_hz).astype(int)
+    depths = swings.depths[:, runs, : edges[-1]]
+    peaks = np.log(np.maximum.reduceat(depths, edges[:-1], axis=2) + 0.05).reshape(count, -1)
+    rhythms = np.log(_means(depths**2, edges) + 1e-4).reshape(count, -1)
+    ranks = swings.ranked[..., (_RANKS * swings.ranked.shape[2]).astype(int)]
+    spread = np.log(ranks[:, runs] + 0.02).reshape(count, -1)
+
+    hum, clear = _hum(heard), heard.hums.clear.T
+    rest = clear[2:].sum(axis=0) + 0.003
+    parts = np.array([clear[1], clear[ODD].sum(axis=0), clear[HIGH].sum(axis=0), *clear[3:6:2]])
+    ratios = np.log10(parts.T / rest[:, None] + [0.1, 0.003, 0.003, 0.01, 0.01])
+    lines = np.maximum(heard.hums.power - 3 * heard.hums.floor, 0)[:, 1:]
+    harmonics = np.log10(lines / (lines.sum(axis=1, keepdims=True) + 0.05) + 3e-4)
+
+    tops = [top for top in TOPS_HZ if top < 0.47 * rate_hz] or TOPS_HZ[:1]
+    reach = max(tops[-1], _MEL_EDGES_HZ[-1])
+    power = delayed(np.abs(heard.spectra[:, :reach]) ** 2, 0, reach)
+    power /= power[:, : TOPS_HZ[0]].mean(axis=1, keepdims=True) + 1e-20
+    # The log of the mean follows the lines, and the mean of the log the noise between them.
+    mel = power[:, : _MEL_EDGES_HZ[-1]] + 1e-4
+    timbre = np.log(_means(mel, _MEL_EDGES_HZ)), _means(np.log(mel), _MEL_EDGES_HZ)
+    # Named and bounded as in `sound_features`, so that a recording's reach is told in the same way.
+    even = np.log(_means(power, np.arange(0, tops[-1] + 1, _EVEN_BAND_HZ)) + 1e-6)
+    return {
+        "hum": hum,
+        "signs": np.concatenate([hum, ratios, np.log10(rest)[:, None], spread], axis=1),
+        "harmonics": np.concatenate([harmonics, peaks], axis=1),
+        "rhythms": np.concatenate([rhythms, peaks], axis=1),
+        "timbre": np.concatenate(timbre, axis=1),
+    } | {f"ring_{top}": even[:, : top // _EVEN_BAND_HZ] for top in tops}
+
+
+def _means(values: Array, edges: Array) -> Array:
+    """The mean from each of `edges` to the next, along the last axis."""
+    return np.add.reduceat(values[..., : edges[-1]], edges[:-1], axis=-1) / (edges[1:] - edges[:-1])
+
+
+def _general(heard: Analysis) -> dict[str, Array]:
+    rows = sound_features(heard.clips, heard.clips.shape[1])
+    own = {"hum": _hum(heard), "bursts": _bursts(heard)}
+    return own | {name: rows[name] for name in blocks_of(rows)}
 
 
 def _hum(heard: Analysis) -> Array:

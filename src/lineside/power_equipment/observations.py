@@ -1,15 +1,16 @@
 """What the default methods make of a case before anything is learnt."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import compress
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from lineside.asset import Case, Example
-from lineside.dsp.frames import resample, stretches
+from lineside.dsp.frames import resample
 from lineside.dsp.noise import noisy_copies
 from lineside.dsp.rooms import retaken
 from lineside.dsp.sound_features import BASE_RATE_HZ, blocks_of
@@ -19,8 +20,17 @@ from lineside.message import Message
 from lineside.options import Options, Weights
 from lineside.power_equipment.cases import Pair, pair_of
 from lineside.power_equipment.distortion import spoilt
-from lineside.power_equipment.hearing import hear, joined
-from lineside.power_equipment.physics import BURSTS, NOT_EXAMINED, TOO_LOW, by_physics, withheld
+from lineside.power_equipment.hearing import Ear, humming, joined
+from lineside.power_equipment.indicators import Indicators
+from lineside.power_equipment.physics import (
+    BURSTS,
+    NOT_EXAMINED,
+    SIGNS,
+    TOO_LOW,
+    by_physics,
+    signs_of,
+    withheld,
+)
 from lineside.power_equipment.updating import Updatable
 from lineside.power_equipment.views import Backbone, View
 from lineside.recording import Array
@@ -38,6 +48,8 @@ UNLEARNT = Assessment(
 _HIGHEST_RATE_HZ = 32_000
 _MOST_CLIPS_LEARNT = 8
 _MOST_CLIPS_KEPT = 2
+_NEARLY_ALL = 0.9
+_SIGN_MARGIN = 1.25
 
 Patches = Annotated[int, Field(ge=100, le=1024)]
 
@@ -52,7 +64,7 @@ class ObserverSettings(Options):
     patches
         How many patches of 14 pixels a photo is examined as. More show finer defects, more slowly.
     rate_hz
-        What sounds are resampled to; by default the lowest rate in the training data.
+        The sample rate that sounds are learnt at; by default the lowest rate in the training data.
     """
 
     weights: Weights = "pretrained"
@@ -76,6 +88,8 @@ class Observation:
         The verdict on the sound with no model, and its evidence.
     doubts
         Why the case can get no all-clear, whatever the model makes of it.
+    signs
+        The sound's `signs_of`, if they are known.
     """
 
     views: tuple[View, ...] = ()
@@ -84,6 +98,7 @@ class Observation:
     physics: Assessment | None = None
     warnings: tuple[Message, ...] = ()
     doubts: tuple[Doubt, ...] = ()
+    signs: Sequence[float] = (0,) * len(SIGNS)
 
 
 class Observer(Updatable):
@@ -96,6 +111,10 @@ class Observer(Updatable):
         configured for training it looks at neither, and a sound is judged by physics alone.
     saved
         The backbone of the model file that it came from.
+    pulses, general
+        As in its `Ear`.
+    tolerated
+        For each of `SIGNS`, how strong it may be in an all-clear: more than in any healthy example.
     """
 
     Settings: ClassVar[type[Options]] = ObserverSettings
@@ -107,6 +126,8 @@ class Observer(Updatable):
     _training = False
     _distortion = 0.0
     saved: Backbone | None = None
+    pulses, general = True, False
+    tolerated: Array = np.ones(len(SIGNS))
 
     def configure(self, options: Any) -> None:
         super().configure(options)
@@ -121,17 +142,22 @@ class Observer(Updatable):
             self.adjust(rate_hz=rate)
 
     def preparation(self) -> Hashable:
-        return self.inputs, self.settings, self._distortion, self.saved
+        return self.inputs, self.settings, self._distortion, self.saved, self.ear
 
     @property
     def backbone(self) -> Backbone:
         """The one in the model file, or else the one that the settings name."""
         return replace(self.saved or Backbone(self.settings.weights), device=self.device)
 
+    @property
+    def ear(self) -> Ear:
+        """What describes its sounds."""
+        return Ear(self.settings.rate_hz, self.pulses, self.general)
+
     def prepare(self, case: Case) -> Observation:
         pair = pair_of(case)
         views: tuple[View, ...] = ()
-        rows, as_recorded, warnings, doubts = None, None, [], []
+        rows, indicators, warnings, doubts = None, None, [], []
         if pair.photo is not None and "photo" in self.inputs:
             views = (self.backbone.view(pair.photo, self.settings.patches),)
         elif pair.photo is not None:
@@ -139,9 +165,9 @@ class Observer(Updatable):
             doubts += [NOT_EXAMINED] * ("photo" in self.takes)
         if pair.sound is not None and "sound" in self.inputs:
             clips, rate = self._clips(pair), self.settings.rate_hz
-            rows, indicators = hear(clips, rate)
+            rows, heard = self.ear.hear(clips)
             # Physics listens to the sound as it was recorded, ultrasound included.
-            as_recorded = indicators if pair.sample_rate == rate <= len(pair.sound) else None
+            indicators = heard if pair.sample_rate == clips.shape[1] <= len(pair.sound) else None
             if (pair.sample_rate or 0) < min(rate, BASE_RATE_HZ):
                 note = Message(
                     "The model learnt sounds at {rate} samples a second. "
@@ -154,11 +180,14 @@ class Observer(Updatable):
             if self._training:
                 raise InputError(UNLEARNT.reason, UNLEARNT.advice)
             return Observation(physics=by_physics(pair))
-        heard = pair.sound is not None and not self._training
-        physics = by_physics(replace(pair, photo=None), as_recorded) if heard else None
-        if physics and physics.reason in BURSTS:
+        if pair.sound is None or pair.sample_rate is None or "sound" not in self.takes:
+            return Observation(views, warnings=tuple(warnings), doubts=tuple(doubts))
+        indicators = indicators or Indicators.of(pair.sound, pair.sample_rate)
+        physics = by_physics(Pair(None, pair.sound, pair.sample_rate), indicators)
+        if physics.reason in BURSTS:
             doubts.insert(0, Doubt(physics.reason, physics.summary, physics.advice))
-        return Observation(views, rows, None, physics, tuple(warnings), tuple(doubts))
+        signs = signs_of(indicators)
+        return Observation(views, rows, None, physics, tuple(warnings), tuple(doubts), signs)
 
     def augment(self, case: Case, prepared: Observation) -> Observation:
         # Not the seed of any test case's distortion.
@@ -169,11 +198,16 @@ class Observer(Updatable):
         if prepared.rows is None:
             return prepared
         chosen, rate = _spread(len(prepared.rows), _MOST_CLIPS_LEARNT), self.settings.rate_hz
-        clips = self._clips(pair_of(case))[chosen]
+
+        def seconds(pair: Pair) -> Array:
+            clips = self._clips(pair)[chosen]
+            return np.ascontiguousarray(resample(clips, clips.shape[1], rate))
+
+        clips = seconds(pair_of(case))
         copies = np.concatenate([noisy_copies(clips, rate), retaken(clips, rate)], axis=1)
         if worse:
-            copies[:, 0] = self._clips(worse)[chosen]
-        rows = hear(copies.reshape(-1, rate), rate)[0].reshape(copies.shape[:2])
+            copies[:, 0] = seconds(worse)
+        rows = self.ear.hear(copies.reshape(-1, rate))[0].reshape(copies.shape[:2])
         return replace(prepared, versions=np.column_stack([prepared.rows[chosen], rows]))
 
     def without_bulk(self, prepared: Observation) -> Observation:
@@ -204,13 +238,42 @@ class Observer(Updatable):
         versions = joined(arrays["sound"])
         return Observation(views, versions[:, 0], versions)
 
+    def sounds_in(self, examples: Sequence[Example]) -> tuple[Array, Array]:
+        """The `Observation.versions` of `examples` that all have a sound, and whose each row is.
+
+        If nearly all of them hum, the pulses are left out, from here on.
+        """
+        each = [example.prepared.versions for example in examples]
+        hum = joined({"hum": np.concatenate([one["hum"][:, 0] for one in each])})
+        self.pulses = self.general or (self.pulses and humming(hum) < _NEARLY_ALL)
+        names = [name for name in blocks_of(each[0]) if self.pulses or name != "pulses"]
+        versions = joined({name: np.concatenate([one[name] for one in each]) for name in names})
+        return versions, np.arange(len(each)).repeat(list(map(len, each)))
+
+    def tolerate(self, healthy: Iterable[Example]) -> None:
+        """Let no sign raise a doubt that is little stronger than in these examples."""
+        signs = [_SIGN_MARGIN * np.array(example.prepared.signs) for example in healthy]
+        self.tolerated = np.max([self.tolerated, *signs], axis=0)
+
+    def with_physics(self, found: Assessment, observed: Observation) -> Assessment:
+        """Add the sound's indicators, and withhold an all-clear that is in doubt."""
+        physics = observed.physics
+        found = replace(
+            found,
+            warnings=(*found.warnings, *observed.warnings),
+            evidence=(*found.evidence, *(physics.evidence if physics else ())),
+        )
+        signs = compress(SIGNS, observed.signs >= self.tolerated)
+        return reduce(withheld, (*observed.doubts, *signs), found)
+
     def learnt(self, inputs: Collection[str]) -> None:
         """End a fit, which has learnt `inputs`."""
         self.inputs, self._training = tuple(name for name in INPUTS if name in inputs), False
 
     def state(self) -> dict[str, Any]:
         backbone = self.backbone.state(self.settings.patches) if "photo" in self.inputs else None
-        return super().state() | {"inputs": self.inputs, "backbone": backbone}
+        sound = {"pulses": self.pulses, "general": self.general, "tolerated": self.tolerated}
+        return super().state() | {"inputs": self.inputs, "backbone": backbone} | sound
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
@@ -218,23 +281,17 @@ class Observer(Updatable):
         self.adjust(**state.get("settings", {}))
         self.learnt(state["inputs"])
         self.saved = state["backbone"] and Backbone.restore(state["backbone"])
+        self.pulses, self.general = state["pulses"], state["general"]
+        self.tolerated = state["tolerated"]
+
+    @classmethod
+    def migrated(cls, state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
+        return {**state, "pulses": True, "general": True, "tolerated": np.full(len(SIGNS), np.inf)}
 
     def _clips(self, pair: Pair) -> Array:
         assert pair.sound is not None
         assert pair.sample_rate is not None
-        rate = self.settings.rate_hz
-        return stretches(resample(pair.sound, pair.sample_rate, rate), rate)[0]
-
-
-def with_physics(found: Assessment, observed: Observation) -> Assessment:
-    """Add the sound's indicators, and withhold an all-clear that is in doubt."""
-    physics = observed.physics
-    found = replace(
-        found,
-        warnings=(*found.warnings, *observed.warnings),
-        evidence=(*found.evidence, *(physics.evidence if physics else ())),
-    )
-    return reduce(withheld, observed.doubts, found)
+        return self.ear.clips(pair.sound, pair.sample_rate)
 
 
 def _spread(count: int, most: int) -> Array:

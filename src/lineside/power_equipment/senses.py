@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from lineside.dsp.sound_features import blocks_of
 from lineside.dsp.statistics import median
 from lineside.learn.calibration import fit_temperature, softmax, temper
 from lineside.learn.discriminant import Discriminant
@@ -121,31 +122,16 @@ class Hearing:
 
     @classmethod
     def fit(
-        cls,
-        observed: Sequence[Observation],
-        y: Array,
-        groups: Array,
-        n_classes: int,
-        *,
-        rate_hz: int,
-        seed: int,
+        cls, versions: Array, y: Array, groups: Array, n_classes: int, *, decoys: Array, seed: int
     ) -> Self:
-        """Learn from cases that all have a sound."""
-        each = [one.versions for one in observed if one.versions is not None]
-        versions = np.concatenate(each)
-        y, groups = (np.repeat(one, list(map(len, each))) for one in (y, groups))
+        """Learn from rows of `Observation.versions`, with the class and the unit of each."""
         classes, own = np.unique(y, return_inverse=True)
         classifier = SoundClassifier.fit(
-            versions[:, 0],
-            versions[:, 1:],
-            own,
-            groups,
-            length=rate_hz,
-            sample_rate=rate_hz,
-            seed=seed,
+            versions[:, 0], versions[:, 1:], own, groups, decoys=decoys, seed=seed
         )
         assert classifier.held_out is not None
-        if len(set(groups)) >= _UNITS_TO_CHOOSE and not hums(versions[:, 0]):
+        pulsing = "pulses" in blocks_of(versions) and not hums(versions[:, 0])
+        if pulsing and len(set(groups)) >= _UNITS_TO_CHOOSE:
             simple, held_out = _discriminant(versions, own, groups, seed)
             if not _clearly_better(classifier.held_out, held_out, own, groups):
                 return cls(classifier, simple, classes, np.ones((n_classes, n_classes)))
@@ -154,7 +140,8 @@ class Hearing:
 
     def opinion(self, rows: Array) -> Opinion:
         """On the seconds of one sound."""
-        probabilities, novelty = self.classifier.predict(rows)
+        guarded = self.classifier.guard(rows)
+        probabilities, novelty = self.classifier.predict(rows, guarded)
         logs = np.log(probabilities + 1e-9)
         if self.simple:
             logs = self.simple.scores(rows["pulses"])
@@ -166,7 +153,7 @@ class Hearing:
             support[:, self.classes] = np.log(len(self.classes) * heard + 0.01)
         usual = float(median(novelty))
         # A new unit may rattle in a way of its own and still be judged; plain noise may not.
-        strangeness = max(usual / 2, _NOISE * float(median(self.classifier.guard(rows))))
+        strangeness = max(usual / 2, _NOISE * float(median(guarded)))
         return Opinion(support[0], strangeness, usual, support[1:])
 
     def state(self) -> dict[str, Any]:
