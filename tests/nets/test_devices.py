@@ -24,10 +24,7 @@ RNG = np.random.default_rng(0)
 CLASSES = np.arange(4) % 2
 PAIRS = RNG.integers(0, 256, (4, 96, 96, 3), "u1"), RNG.normal(size=(4, 16, 96)), np.ones((4, 2))
 IMAGES = RNG.integers(0, 256, (4, 32, 32), "u1")
-SHALLOW = {
-    "swin": {"depths": (2, 1, 1, 1), "mlp_ratio": 0.5},
-    "vit_": {"depth": 2, "embed_dim": 24},
-}
+SHALLOW = {"vit_": {"depth": 2, "embed_dim": 24}}
 
 
 def both_stages():
@@ -65,6 +62,8 @@ def shallow(monkeypatch):
         return backbone(name, weights, **arguments, **SHALLOW.get(name[:4], {}))
 
     monkeypatch.setattr(networks, "backbone", small)
+    monkeypatch.setitem(networks.SHAPE, "depths", (2, 1, 1, 1))
+    monkeypatch.setitem(networks.SHAPE, "mlp_ratio", 0.5)
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("swin", "vit")])

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -19,10 +20,12 @@ def to_arrays(module: nn.Module) -> dict[str, Array]:
 
 def from_arrays(module: nn.Module, arrays: Mapping[str, Array]) -> None:
     """Put back what `to_arrays` gave."""
-    module.load_state_dict({name: torch.tensor(value) for name, value in arrays.items()})
+    module.load_state_dict(
+        {name: torch.from_numpy(np.require(one, requirements="W")) for name, one in arrays.items()}
+    )
 
 
-def backbone(name: str, weights: str = "pretrained", **arguments: Any) -> Any:
+def backbone(name: str, weights: str | None = "pretrained", **arguments: Any) -> Any:
     """One of timm's networks.
 
     Parameters
@@ -32,6 +35,7 @@ def backbone(name: str, weights: str = "pretrained", **arguments: Any) -> Any:
     weights
         ``pretrained`` (downloaded once from Hugging Face), ``random``, or the path of a copy of
         the hub's ``model.safetensors``, or of a folder that has it as ``NAME.safetensors``.
+        None if they are about to be restored.
     arguments
         For `timm.create_model`, such as ``num_classes``.
 
@@ -44,7 +48,7 @@ def backbone(name: str, weights: str = "pretrained", **arguments: Any) -> Any:
     from safetensors import SafetensorError
     from safetensors.torch import load_file
 
-    if weights == "random":
+    if weights in ("random", None):
         return timm.create_model(name, **arguments)
     path = weights_file(f"timm/{name}", weights)
     try:

@@ -4,7 +4,6 @@ from lineside.nets.weights import backbone
 from lineside.relay_sound.paper import networks
 
 SHALLOW = {
-    "swin": {"depths": (1, 1, 1, 1), "mlp_ratio": 0.5},
     "vit_": {"depth": 2, "embed_dim": 24},
     "resn": {"layers": (1, 1, 1, 1)},
 }
@@ -19,4 +18,6 @@ def shallow():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(networks, "backbone", small)
+        patch.setitem(networks.SHAPE, "depths", (1, 1, 1, 1))
+        patch.setitem(networks.SHAPE, "mlp_ratio", 0.5)
         yield

@@ -10,6 +10,7 @@ import lineside
 from lineside import relay_sound
 from lineside.cli import main
 from lineside.dsp.frames import resample
+from lineside.relay_sound.paper.colours import COLOURS
 
 RATE = 16_000
 TIME = np.arange(RATE // 2) / RATE
@@ -47,6 +48,14 @@ def test_a_saved_model_names_new_recordings_and_shows_what_it_saw(model_file):
         (32, 32, 3)
     }
     assert 0 < shown["saliency"].pixels.min() < shown["saliency"].pixels.max() < 1
+
+
+def test_the_saliency_shown_is_that_of_the_image_shown(model_file):
+    model = lineside.load_model(model_file)
+    shown = {item.name: item for item in diagnose(model, ringing(4000, 25))[0].evidence}
+    distances = np.abs(shown["fusion_image"].pixels[:, :, None] - COLOURS).sum(axis=-1)
+    _, saliency = model.learner.network.predict(distances.argmin(-1)[None], coarse=True)
+    assert shown["saliency"].pixels == pytest.approx(saliency[0], abs=0.005)
 
 
 def test_the_saliency_branch_is_trained_and_the_file_names_no_folder(model_file):

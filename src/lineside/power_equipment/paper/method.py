@@ -104,8 +104,9 @@ class TwoStages(PairNetwork):
         """Each visit's reading, and the places that speak for each class."""
         _, frames, present = inputs = stacked(visits, self.contrast)
         scores, maps, weights, places, looks, *_ = self.first.predict(inputs, batch_size=64)
-        arrays = zip(scores, maps, weights, present, looks, frames.mean(axis=1), strict=True)
-        return [Reading(*own, v.unit, v.day) for own, v in zip(arrays, visits, strict=True)], places
+        when = [visit.unit for visit in visits], [visit.day for visit in visits]
+        fields = scores, maps, weights, present, looks, frames.mean(axis=1), *when
+        return list(map(Reading, *fields)), places
 
     def _read(self, cases: Sequence[Visit | Reading]) -> list[Reading]:
         visits = [case for case in cases if isinstance(case, Visit)]

@@ -54,7 +54,9 @@ class Paper(Placed, Described, ClipClassifier):
     network: Network
     guard: SoundClassifier
     _history: tuple[Evidence, ...] = ()
-    _guard_alone = False
+    # Set on the copy that judges one recording: its images, and what the network made of them.
+    _images: Array
+    _outputs: tuple[Array, ...] = ()
 
     def configure(self, options: Any) -> None:
         require_torch()  # before the images are made
@@ -100,23 +102,24 @@ class Paper(Placed, Described, ClipClassifier):
             versions["sound"][:, 1:],
             y,
             groups,
-            length=self.length,
-            sample_rate=self.settings.rate_hz,
+            decoys=self.decoys,
             seed=self.seed,
         )
 
     def predict(self, heard: Heard) -> tuple[Array, Array]:
         probabilities, novelty = self.guard.predict(heard.rows["sound"])
-        if not self._guard_alone:
-            probabilities = softmax(self._run(heard.rows["image"])[0].astype(float))
+        if self._outputs:
+            probabilities = softmax(self._outputs[0].astype(float))
         return probabilities, novelty
 
     def _assess(self, heard: Heard) -> Assessment:
+        own = copy(self)
         if heard.sample_rate >= _LEAST_RATE_SHARE * self.settings.rate_hz:
-            return super()._assess(heard)
-        narrow = copy(self)
-        narrow._guard_alone, narrow.temperature = True, None  # that temperature is the network's
-        found = ClipClassifier._assess(narrow, heard)
+            own._images = images = heard.rows["image"]
+            own._outputs = several(self.network.predict(images, batch_size=_BATCH, coarse=True))
+            return ClipClassifier._assess(own, heard)
+        own.temperature = None  # that temperature is the network's
+        found = ClipClassifier._assess(own, heard)
         warning = Message(
             "The network needs {rate:g} samples a second, so the default method judged this.",
             rate=self.settings.rate_hz,
@@ -131,13 +134,14 @@ class Paper(Placed, Described, ClipClassifier):
             "fusion": Message("The two images fused"),
         }
         size = self.settings.rate_hz, self.settings.image_size
-        pictures = [
-            Image(f"{name}_image", title, COLOURS[IMAGES[name](clip[None], *size)[0]])
-            for name, title in titles.items()
-        ]
-        if self.architecture == "i-swin" and not self._guard_alone:
+        pictures = []
+        for name, title in titles.items():
+            grey = row["image"] if name == self.image else IMAGES[name](clip[None], *size)[0]
+            pictures.append(Image(f"{name}_image", title, COLOURS[grey]))
+        if len(self._outputs) > 1:
+            place = (self._images == row["image"]).all(axis=(1, 2)).argmax()
             title = Message("Saliency: the weight that I-Swin gives each point of its image")
-            pictures.append(Image("saliency", title, self._run(row["image"][None])[1][0]))
+            pictures.append(Image("saliency", title, self._outputs[1][place]))
         return tuple(pictures)
 
     def history(self) -> tuple[Evidence, ...]:
@@ -148,7 +152,7 @@ class Paper(Placed, Described, ClipClassifier):
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
-        self.network = Network.restore(state["network"], lambda: self._build("random"), self.device)
+        self.network = Network.restore(state["network"], lambda: self._build(None), self.device)
         self.guard = SoundClassifier.restore(state["guard"])
 
     def _train(self, images: Array, y: Array, held: Array) -> None:
@@ -202,16 +206,13 @@ class Paper(Placed, Described, ClipClassifier):
                 from_arrays(late.module, before)
         self._history = (*self._costs(images, whole), *history.curves())
 
-    def _build(self, weights: str) -> Any:
+    def _build(self, weights: str | None) -> Any:
         from lineside.relay_sound.paper.networks import NETWORKS
 
         return NETWORKS[self.architecture](len(self.classes), self.settings.image_size, weights)
 
     def _network(self, build: Any) -> Network:
         return Network(build, seed=self.seed, device=self.device)
-
-    def _run(self, images: Array) -> tuple[Array, ...]:
-        return several(self.network.predict(images, batch_size=_BATCH, coarse=True))
 
     def _costs(self, images: Array, whole: History) -> list[Evidence]:
         from lineside.workflow.result import Cost

@@ -14,11 +14,13 @@ from torch import Tensor, nn
 from lineside.nets.batches import several
 from lineside.nets.weights import backbone
 from lineside.relay_sound.paper.colours import COLOURS
+from lineside.relay_sound.paper.swin import SHAPE, swin_t
 
 _SWIN = "swin_tiny_patch4_window7_224.ms_in1k"
 _VIT = "vit_base_patch16_224.augreg_in21k_ft_in1k"
 _MOBILENET = "mobilenetv3_large_100.ra_in1k"
 _RESNET = "resnet18.a1_in1k"
+_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 
 
 class Halves(nn.Module):
@@ -38,19 +40,24 @@ class ISwin(Halves):
 
     def forward(self, images: Tensor) -> Tensor | tuple[Tensor, Tensor]:
         """The logits, and the saliency maps, shape ``(n, side, side)``."""
-        colour, patches, *stages = self.early
-        tokens, saliency = patches.with_saliency(colour(images))
-        for stage in stages:
-            tokens = stage(tokens)
-        return self.late(tokens), saliency[:, 0]
+        colour, patches, first, second, third = self.early
+        # The large maps of the first stages fit a CPU's cache only for one image at a time.
+        singly = images.is_cpu and torch.is_inference_mode_enabled()
+        tokens, maps = [], []
+        for some in images.split(1) if singly else [images]:
+            embedded, saliency = patches.with_saliency(colour(some))
+            tokens.append(second(first(embedded)))
+            maps.append(saliency[:, 0])
+        return self.late(third(torch.cat(tokens))), torch.cat(maps)
 
 
 class Colour(nn.Module):
-    """Eqs. 26 and 27, then the scaling that the pretrained `network` expects."""
+    """Eqs. 26 and 27, then the scaling that the pretrained `network` expects, or ImageNet's."""
 
-    def __init__(self, network: Any) -> None:
+    def __init__(self, network: Any = None) -> None:
         super().__init__()
-        mean, spread = (torch.tensor(network.pretrained_cfg[key]) for key in ("mean", "std"))
+        expected = network.pretrained_cfg if network else _IMAGENET
+        mean, spread = (torch.tensor(expected[key]) for key in ("mean", "std"))
         self.register_buffer("table", (torch.tensor(COLOURS) - mean) / spread)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -65,7 +72,10 @@ class SalientPatches(nn.Module):
         super().__init__()
         self.main, self.norm = plain.proj, plain.norm
         self.saliency = nn.Sequential(
-            nn.Conv2d(3, 16, 3, padding=1), nn.ReLU(), nn.Conv2d(16, 1, 3, padding=1), nn.Sigmoid()
+            nn.Conv2d(3, 16, 3, padding=1),
+            nn.ReLU(True),
+            nn.Conv2d(16, 1, 3, padding=1),
+            nn.Sigmoid(),
         )
         self.branch = nn.Conv2d(3, 96, 4, stride=4)
         # The branch starts silent, so that pretrained stages first get the input that they know.
@@ -95,11 +105,17 @@ class Apply(nn.Module):
         return self.function(values, *self.parts)
 
 
-def swin(n_classes: int, side: int, weights: str, *, salient: bool = False) -> Halves:
-    """Swin-T, or with `salient` I-Swin. The late part is the fourth stage and Eqs. 49 to 51."""
-    net = backbone(_SWIN, weights, num_classes=n_classes, img_size=side, drop_path_rate=0.0)
+def swin(n_classes: int, side: int, weights: str | None, *, salient: bool = False) -> Halves:
+    """Swin-T, or with `salient` I-Swin. The late part is the fourth stage and Eqs. 49 to 51.
+
+    With no `weights`, they are left to be restored, and timm is not imported.
+    """
+    net = swin_t(n_classes, side)
+    if weights is not None:
+        source = backbone(_SWIN, weights, num_classes=n_classes, img_size=side, **SHAPE)
+        net.load_state_dict(source.state_dict())
     patches = SalientPatches(net.patch_embed) if salient else net.patch_embed
-    early, late = [Colour(net), patches, *net.layers[:3]], [net.layers[3], net.norm, net.head]
+    early, late = [Colour(), patches, *net.layers[:3]], [net.layers[3], net.norm, net.head]
     return (ISwin if salient else Halves)(early, late)
 
 
@@ -163,7 +179,7 @@ def _patch_mean(tokens: Tensor) -> Tensor:
     return tokens[:, 1:].mean(1)
 
 
-NETWORKS: dict[str, Callable[[int, int, str], Halves]] = {
+NETWORKS: dict[str, Callable[..., Halves]] = {
     "i-swin": partial(swin, salient=True),
     "swin": swin,
     "vit": vit,
