@@ -1,9 +1,8 @@
 """Lines, and series of harmonic lines, in envelope spectra."""
 
 import math
-from dataclasses import dataclass
 from functools import cache, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +22,7 @@ _SHARP_SPREAD, _BROAD_SPREAD, _COMB_SPREAD = 3, 1.3, 5.5
 _BLURRED_HZ = 600
 
 
-@dataclass(frozen=True)
-class Comb:
+class Comb(NamedTuple):
     """Lines at the multiples of one rate, in the band where they are strongest.
 
     `strength` is roughly the share of that band's power that arrives in blows at that rate.
@@ -61,6 +59,7 @@ class CombMap:
             self.strengths[:, :reached] += np.minimum(higher, 3 * self.depths[:, :reached])
         self.strengths /= HARMONICS
         self._best = self.strengths.max(axis=0)
+        self._surplus = spectra.power - 2 * spectra.floor
 
     def combs(self, low_hz: float, high_hz: float, most: int, least: float = 0) -> list[Comb]:
         """The strongest distinct combs in a range of rates, above `least`, strongest first."""
@@ -71,19 +70,18 @@ class CombMap:
         while len(found) < most and best.size and best[index := int(best.argmax())] > least:
             at = start + index
             band = int(self.strengths[:, at].argmax())
-            found.append(Comb(self.refined((at + 0.5) * step_hz, band), band, float(best[index])))
+            found.append(Comb(self.refined((at + 0.5) * step_hz, band), band, best.item(index)))
             reach = max(round(0.006 * at), 2)
             best[max(index - reach, 0) : index + reach + 1] = 0
         return found
 
     def depth(self, rate_hz: float, band: int, *, within: float = _NEAR) -> float:
         """The deepest line within a share `within` of `rate_hz`."""
-        return max(self.depths[band, self._around(rate_hz, within)].tolist(), default=0.0)
+        return self._highest(self.depths[band], rate_hz, within)
 
     def strength(self, rate_hz: float, band: int | None = None) -> float:
         """The strength of the comb at `rate_hz`, in `band` or else in its best one."""
-        strengths = self._best if band is None else self.strengths[band]
-        return max(strengths[self._around(rate_hz, _NEAR)].tolist(), default=0.0)
+        return self._highest(self._best if band is None else self.strengths[band], rate_hz, _NEAR)
 
     def loudest(self, rate_hz: float) -> tuple[Comb, float]:
         """The comb at `rate_hz` where it holds most of the signal's noise, and that share.
@@ -114,26 +112,24 @@ class CombMap:
         ]
         return math.sqrt(_noise(2, _SHARP_SPREAD) * median(floor))
 
-    def _around(self, rate_hz: float, within: float) -> slice:
-        at = max(rate_hz / self.spectra.step_hz, 0)
-        return slice(int(at * (1 - within)), int(at * (1 + within)) + 1)
+    def _highest(self, row: Array, rate_hz: float, within: float) -> float:
+        at = rate_hz / self.spectra.step_hz if rate_hz > 0 else 0
+        return max(row[int(at * (1 - within)) : int(at * (1 + within)) + 1].tolist() or [0.0])
 
     def refined(self, rate_hz: float, band: int, harmonics: int = HARMONICS) -> float:
         """A comb's rate to a fraction of a bin, from the centres of its lines."""
-        power, floor = self.spectra.power[band], self.spectra.floor[band]
+        surplus, step_hz = self._surplus[band], self.spectra.step_hz
         moment = weight = 0.0
         for k in range(1, harmonics + 1):
-            centre = k * rate_hz / self.spectra.step_hz
+            centre = k * rate_hz / step_hz
             reach = max(1.6, _SHARP_WIDTH * centre)
             first, stop = max(math.ceil(centre - reach), 0), int(centre + reach) + 1
             # A line has few bins, which plain numbers add up sooner than arrays do.
-            for at, excess in enumerate(
-                (power[first:stop] - 2 * floor[first:stop]).tolist(), first
-            ):
+            for at, excess in enumerate(surplus[first:stop].tolist(), first):
                 if excess > 0:
                     moment += k * excess * at
                     weight += k * k * excess
-        return moment / weight * self.spectra.step_hz if weight else float(rate_hz)
+        return moment / weight * step_hz if weight else float(rate_hz)
 
 
 def _depths(spectra: EnvelopeSpectra) -> Array:
@@ -150,9 +146,8 @@ def _depths(spectra: EnvelopeSpectra) -> Array:
     for first, edges, noise in _windows(1 << n_bins.bit_length()):
         count = max(n_bins - first, 0)
         sums = totals.take(edges[:, :count], axis=0, mode="clip")
-        line = sums[1] - sums[0]
-        if len(sums) > 2:  # Only what each third holds counts, so sharp lines cannot be a hump.
-            np.minimum(line, np.minimum(sums[2] - sums[1], sums[3] - sums[2]), out=line)
+        # Only what each third of a broad window holds counts, so sharp lines cannot pass as a hump.
+        line = reduce(np.minimum, sums[1:] - sums[:-1])
         line -= noise[:count] * floor[first:]
         line *= len(edges) - 1
         np.maximum(excess[first:], line, out=excess[first:])

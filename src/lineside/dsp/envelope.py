@@ -28,7 +28,8 @@ class EnvelopeSpectra:
     Attributes
     ----------
     bands_hz
-        Shape ``(n_bands, 2)``: the edges of narrow bands, and then of runs of them.
+        Shape ``(n_bands, 2)``: the edges of narrow bands, and then of runs of them. The last
+        run is of all.
     loudness
         For each narrow band, its share of the signal's power between the tones.
     step_hz

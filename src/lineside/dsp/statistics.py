@@ -1,7 +1,5 @@
 """Statistics of a signal's amplitude that stay finite on silence."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -29,11 +27,12 @@ def kurtosis(signal: ArrayLike) -> Array:
 
 def quantile(values: Array, share: float) -> Array:
     """A quantile of finite values along the last axis. NumPy sorts faster than it selects two."""
-    ordered, place = np.sort(values), share * (values.shape[-1] - 1)
-    below, above = ordered[..., math.floor(place)], ordered[..., math.ceil(place)]
-    if not place % 1:
-        return below
-    return (1 - place % 1) * below + place % 1 * above
+    ordered = values.copy()
+    ordered.sort()
+    place = share * (values.shape[-1] - 1)
+    below, part = int(place), place % 1
+    ranks = ordered.T  # which yields plain numbers, not arrays, from one row
+    return ((1 - part) * ranks[below] + part * ranks[below + 1] if part else ranks[below]).T
 
 
 def median(values: Array) -> Array:

@@ -141,7 +141,7 @@ def _spectrum(judgement: Judgement) -> Curves:
     search, band = judgement.search, _band(judgement)
     spectra = search.combs.spectra
     shaft_hz = _shaft_hz(judgement) or search.shaft_hz
-    rates = {part: order * shaft_hz for part, order in search.geometry.orders.items()}
+    rates = {part: order * shaft_hz for part, order in search.orders.items()}
     top = (HARMONICS + 0.3) * max(rates.values())
     fitting = judgement.blamed if judgement.reason != "unmatched_impacts" else ()
     tone: Tone = "bad" if judgement.verdict == "fault" else "doubt"
@@ -177,7 +177,7 @@ def _band(judgement: Judgement) -> int:
     """The band of the comb in question, or else the widest."""
     if judgement.comb:
         return judgement.comb.band
-    return int(np.diff(judgement.search.combs.spectra.bands_hz).argmax())
+    return len(judgement.search.combs.spectra.bands_hz) - 1
 
 
 def _shaft_hz(judgement: Judgement) -> float | None:

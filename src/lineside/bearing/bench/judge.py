@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from lineside.bearing.bench.search import Search, Suspect
 from lineside.bearing.bench.steadiness import swings_more
 from lineside.bearing.geometry import Geometry
@@ -36,6 +38,9 @@ _SWING_S = 0.05
 _UNSTEADY_DB = 10.0
 _UNEVEN_DB = 4.0
 _ONLY_TONES = 2e-5
+
+_INSPECT_ODDS, _ACT_ODDS = (share / (1 - share) for share in (SEVERITY_INSPECT, SEVERITY_ACT))
+_STEEPNESS = math.log(_ACT_ODDS / _INSPECT_ODDS) / math.log(_ACT / ALARM)
 
 
 @dataclass(frozen=True)
@@ -72,11 +77,11 @@ class Judgement:
     @property
     def severity(self) -> float:
         """0 with no lines, `SEVERITY_INSPECT` at the alarm, and rising ever more slowly to 1."""
-        inspect, act = (s / (1 - s) for s in (SEVERITY_INSPECT, SEVERITY_ACT))
-        odds = inspect * self.level ** (math.log(act / inspect) / math.log(_ACT / ALARM))
+        odds = _INSPECT_ODDS * self.level**_STEEPNESS
         return float(odds / (1 + odds))
 
 
+@np.errstate()  # which also puts the size of the buffers back
 def judge(
     samples: Array,
     sample_rate: float,
@@ -90,6 +95,7 @@ def judge(
     shaft_hz, orders = rpm / 60, geometry.orders
     cage_hz, fastest_hz = shaft_hz * orders["cage"], shaft_hz * max(orders.values())
     _check_coverage(len(samples), sample_rate, shaft_hz, fastest_hz)
+    np.setbufsize(1024)  # or NumPy copies short rows together before it works on them
     whitener = Whitener(samples, sample_rate, cell_hz=fastest_hz)
 
     def search(combs_above_hz: float, handicap: float) -> Search:
@@ -101,7 +107,7 @@ def judge(
             fastest_hz=fastest_hz,
             harmonics=HARMONICS + 1,
         )
-        return Search(CombMap(spectra, 0.2 * shaft_hz, handicap), geometry, shaft_hz, tolerance)
+        return Search(CombMap(spectra, 0.2 * shaft_hz, handicap), orders, shaft_hz, tolerance)
 
     without_tones = search(math.inf, 0)
     judgement = _by_fault_lines(without_tones, alarm)
@@ -163,7 +169,7 @@ def _by_fault_lines(search: Search, alarm: float) -> Judgement:
 
 def _by_machine_lines(search: Search, alarm: float) -> Judgement | None:
     """A doubt if the machine itself knocks, or has a line just where a fault's may be."""
-    spans = [search.span(order) for order in search.geometry.orders.values()]
+    spans = [search.span(order) for order in search.orders.values()]
     for comb in search.combs.combs(0, math.inf, most=5, least=alarm):
         hides = any(low <= comb.rate_hz <= high for low, high in spans)
         if comb.strength >= (1 if hides else _MACHINE) * alarm:

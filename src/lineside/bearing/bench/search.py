@@ -1,11 +1,11 @@
 """Match the combs in envelope spectra to a bearing's parts, its shaft and its supply."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from lineside.bearing.geometry import Geometry
 from lineside.dsp.combs import Comb, CombMap
 
 # Rollers skid and the contact angle moves with the load, so lines lie a little off their places.
@@ -43,10 +43,13 @@ class Suspect:
 
 @dataclass(frozen=True)
 class Search:
-    """The combs of one stretch, read for a shaft within `tolerance` (a share) of `shaft_hz`."""
+    """The combs of one stretch, read for a shaft within `tolerance` (a share) of `shaft_hz`.
+
+    `orders` are the bearing's blows per turn, by part.
+    """
 
     combs: CombMap
-    geometry: Geometry
+    orders: Mapping[str, float]
     shaft_hz: float
     tolerance: float
 
@@ -57,20 +60,24 @@ class Search:
         if not found:
             return None
         # Only the first two lines count: higher ones may be a fault's.
-        return replace(found[0], rate_hz=self.combs.refined(found[0].rate_hz, found[0].band, 2))
+        rate_hz, band, strength = found[0]
+        return Comb(self.combs.refined(rate_hz, band, 2), band, strength)
 
     def span(self, order: float, slip: float = SLIP) -> tuple[float, float]:
         """The rates, in Hz, at which a line of this order may lie."""
         rate = order * self.shaft_hz
         return rate * (1 - self.tolerance - slip), rate * (1 + self.tolerance + slip)
 
+    def _within(self, tolerance: float) -> "Search":
+        return Search(self.combs, self.orders, self.shaft_hz, tolerance)
+
     def suspects(self, tolerance: float | None = None, least: float = 0) -> list[Suspect]:
         """The best case against each part, likeliest first.
 
         `tolerance` widens the search, and `least` passes over weaker combs at the faster rates.
         """
-        wide = self if tolerance is None else replace(self, tolerance=tolerance)
-        orders = self.geometry.orders
+        wide = self if tolerance is None else self._within(tolerance)
+        orders = self.orders
         low, high = wide.span(orders["cage"])
         cage = self.combs.combs(low * (1 - _CAGE_LAG), high, most=1)
         found = [
@@ -105,7 +112,7 @@ class Search:
 
     def at_another_speed(self, suspect: Suspect, tolerance: float) -> Suspect | None:
         """A far better reading of the lines than `suspect`, at a speed that was ruled out."""
-        wide = replace(self, tolerance=tolerance)
+        wide = self._within(tolerance)
         low, high = self.span(1)
         for rival in wide.suspects(least=0.5 * suspect.comb.strength)[:1]:
             better = wide.support(rival) > 1.25 * max(wide.support(suspect), self.support(suspect))
@@ -143,7 +150,7 @@ class Search:
 
     def _carrier_hz(self, suspect: Suspect) -> float:
         """The spacing of a fault's sidebands: how often it passes through the load zone."""
-        return suspect.shaft_hz * (self.geometry.orders["cage"] if suspect.part == "roller" else 1)
+        return suspect.shaft_hz * (self.orders["cage"] if suspect.part == "roller" else 1)
 
     def is_separate(self, other: Suspect, first: Suspect) -> bool:
         """Whether `other` is a second damaged part, and no sideband or harmonic of `first`."""
@@ -187,7 +194,7 @@ class Search:
         return (
             3 * low < comb.rate_hz < 3 * high
             and max(self.combs.strength(comb.rate_hz * k / 3) for k in (1, 2)) > comb.strength / 4
-            and not self._sidebands(comb, comb.rate_hz / self.geometry.orders["inner"])
+            and not self._sidebands(comb, comb.rate_hz / self.orders["inner"])
         )
 
     @property
@@ -215,8 +222,8 @@ class Search:
 
     def _sidebands(self, comb: Comb, spacing_hz: float) -> float:
         """The mean depth of the two lines `spacing_hz` to either side of a comb's first."""
-        sides = comb.rate_hz - spacing_hz, comb.rate_hz + spacing_hz
-        return sum(self.combs.depth(side, comb.band, within=0.002) for side in sides) / 2
+        below = self.combs.depth(comb.rate_hz - spacing_hz, comb.band, within=0.002)
+        return (below + self.combs.depth(comb.rate_hz + spacing_hz, comb.band, within=0.002)) / 2
 
     def _contradicts_shaft(self, suspect: Suspect) -> bool:
         """Whether the shaft is plainly heard, and at another speed than `suspect` needs."""
@@ -232,7 +239,7 @@ class Search:
         A broken cage knocks once a turn, which gives a long row of even lines. A damaged roller
         rattles all through the load zone, which gives a few, and some at its own rate.
         """
-        shaft_hz = comb.rate_hz / self.geometry.orders["cage"]
+        shaft_hz = comb.rate_hz / self.orders["cage"]
         row = [self.combs.depth(k * comb.rate_hz, comb.band, within=0.002) for k in range(1, 10)]
         even = min(row[:4]) > 0.65 * max(row[:4]) or sorted(row[4:])[2] > 0.4 * comb.strength
         if even or comb.strength > _MOST_RATTLE:
