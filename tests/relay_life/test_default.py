@@ -156,6 +156,17 @@ def test_a_unit_gets_the_same_finding_alone_as_among_many(save, life_model):
         assert (course.x[-1], course.y[-1]) == pytest.approx((among.item, among.remaining))
 
 
+def test_a_unit_may_start_at_the_cycle_where_the_one_above_ends(save, life_model):
+    table = fleet(3).filter((pl.col("cycle") - 20 * pl.col("unit").rle_id()).is_between(0, 20))
+    in_order, mixed = (
+        sorted((one.unit, one.item, one.remaining, len(one.warnings)) for one in findings)
+        for rows in (table, table.sample(fraction=1, shuffle=True, seed=0))
+        for findings in [relay_life.diagnose(save(rows), model=life_model)]
+    )
+    assert [(item, warnings) for _, item, _, warnings in in_order] == [(20, 0), (40, 0), (60, 0)]
+    assert [one[2] for one in mixed] == pytest.approx([one[2] for one in in_order])
+
+
 def test_the_short_cut_to_drivers_is_exact(life_model):
     histories = [history_of(until(fleet(1), 0.7)), history_of(fleet(1, seed=1).tail(20))]
     found, expected = as_new(life_model.learner, histories, [[-1, 3, 0], [-1, 0, -1]])

@@ -78,9 +78,9 @@ def open_table(case: Case, *others: str) -> tuple["Columns", dict[str, str]]:
     options: TableOptions = case.options
     named = {role: getattr(options, f"{role}_column") for role in _USUAL}
     wanted = {role: [normalise(name)] if name else _USUAL[role] for role, name in named.items()}
+    expect = [*wanted["unit"], *wanted["cycle"], *others]
+    texts = {*wanted["unit"], *wanted["failed"], *_DESCRIBING} - {"operations_per_day"}
     try:
-        expect = [*wanted["unit"], *wanted["cycle"], *others]
-        texts = {*wanted["unit"], *wanted["failed"], *_DESCRIBING} - {"operations_per_day"}
         table = read_columns(case.data, expect=expect, numeric=lambda name: name not in texts)
     except InputError as error:
         raise (
@@ -149,10 +149,10 @@ def cases_in(
             history = History(history.cycles[starts], _averaged(history.values, starts), names)
             left = None if left is None else _averaged(left, starts)
         for name, (spelt, codes) in texts.items():
-            if said := spelt[codes[lasts[index]]]:
-                own |= (
-                    {"columns": {**case.columns, name: said}} if name == "split" else {name: said}
-                )
+            if (said := spelt[codes[lasts[index]]]) and name == "split":
+                own["columns"] = {**case.columns, name: said}
+            elif said:
+                own[name] = said
         rate = options.operations_per_day or _rate(order[rows], cycles, per_day, times)
         own.update(
             data=Log(history, columns, rate, left, failed[index] if failed else None),

@@ -79,11 +79,12 @@ class Stack(NamedTuple):
     @classmethod
     def of(cls, histories: Sequence[History]) -> Self:
         """Copy histories that have the same features."""
-        cycles = np.concatenate([history.cycles for history in histories])
+        cycles = [history.cycles for history in histories]
+        edges = np.fromiter(accumulate(map(len, cycles), initial=0), np.intp)
         # NumPy is slow along a short axis, so each feature's readings lie together.
-        values = np.empty((len(cycles), len(histories[0].names)), order="F")
+        values = np.empty((edges[-1], len(histories[0].names)), order="F")
         np.concatenate([history.values for history in histories], out=values)
-        return cls(cycles, values, np.cumsum([0, *map(len, histories)]))
+        return cls(np.concatenate(cycles), values, edges)
 
     @property
     def runs(self) -> list[Array]:
@@ -97,9 +98,9 @@ class Stack(NamedTuple):
     def latest(self, n_rows: int) -> Array:
         """Each history's last rows, shape ``(n_histories, n_rows, n_features)``; NaN before it."""
         rows = self.edges[1:, None] + np.arange(-n_rows, 0)
-        return np.where(
-            (rows >= self.edges[:-1, None])[..., None], self.values[rows.clip(0)], np.nan
-        )
+        latest = self.values.T.take(rows, axis=1, mode="clip").transpose(1, 2, 0)
+        latest[rows < self.edges[:-1, None]] = np.nan
+        return latest
 
 
 @dataclass(frozen=True, eq=False)

@@ -164,7 +164,7 @@ class LifeMethod(Learner):
         return np.clip([predicted, *around(ages, predicted)], 0, self.cap)
 
     def _become_fitted(self) -> None:
-        self.fitted, self._needed = True, list(compress(self.names, self.envelope.varied))
+        self.fitted, self._needed = True, dict.fromkeys(compress(self.names, self.envelope.varied))
 
     def missing(self, options: Any) -> list[str]:
         if self.fitted or options.limit:
@@ -178,15 +178,15 @@ class LifeMethod(Learner):
         if not self.fitted:
             return case
         log, needed = log_of(case), self._needed
-        if lacking := [name for name in needed if name not in log.columns]:
+        if not needed.keys() <= log.columns.keys():
             message = Message(
                 "The model needs columns that the table lacks: {names}. Add them, or train a "
                 "model without them (--ignore).",
-                names=", ".join(lacking),
+                names=", ".join(name for name in needed if name not in log.columns),
             )
             raise InputError("missing_column", message)
         if needed and not any(map(log.history.has_read, needed)):
-            raise verdict.no_readings(case, needed)
+            raise verdict.no_readings(case, list(needed))
         return case
 
     def assess(self, prepared: Sequence[Case]) -> list[Assessment]:
@@ -222,7 +222,7 @@ class LifeMethod(Learner):
         outlooks = (
             verdict.Outlook(
                 forecasts[index],
-                lambda index=index: courses()[index],
+                partial(lambda index: courses()[index], index),
                 route in self.intervals,
                 self.cap,
                 horizon,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +15,11 @@ from lineside.evidence import Curves, Deferred, Evidence, Mark, Measurement, Ser
 from lineside.finding import SEVERITY_ACT, SEVERITY_INSPECT, Assessment
 from lineside.message import Message
 from lineside.recording import Array
-from lineside.relay_life.cases import log_of
-from lineside.relay_life.history import spread
+from lineside.relay_life.cases import Log, log_of
+from lineside.relay_life.history import History, spread
 
 _MOST_DAYS, _MOST_ROWS_KEPT = 36_500, 1000
-_AGE, _HORIZON, _CYCLE = Message("Age"), Message("Horizon"), Message("Cycle")
+_AGE, _CYCLE = Message("Age"), Message("Cycle")
 _COURSE = (
     Message("Remaining life as predicted at each age, and its 90% interval"),
     _CYCLE,
@@ -77,11 +77,8 @@ def judge(
     """
     log = log_of(case)
     horizon = horizon if case.options.horizon is None else case.options.horizon
-    said = {"low": amount(low), "horizon": amount(horizon)}
-    evidence = [
-        Measurement("age", _AGE, log.history.cycles.item(-1), "cycles"),
-        Measurement("horizon", _HORIZON, horizon, "cycles"),
-    ]
+    (stated, lasting), said = _horizon(horizon), amount(low)
+    evidence = [Measurement("age", _AGE, log.history.cycles.item(-1), "cycles"), stated]
     due, date = low <= horizon, None
     if (per_day := log.per_day) and (days := low / per_day) < _MOST_DAYS:
         date = f"{(case.time or datetime.now()) + timedelta(days=days):%Y-%m-%d}"
@@ -91,12 +88,16 @@ def judge(
     if due:
         left = (low + min(remaining, horizon)) / (2 * horizon) if horizon else 0
         severity = 1 - (1 - SEVERITY_INSPECT) * left
-        summary = Message("It may fail in {low} cycles, within the horizon of {horizon}.", **said)
-        advice = Message("Replace it within {low} cycles.", **said)
+        summary = Message(
+            "It may fail in {low} cycles, within the horizon of {horizon}.",
+            low=said,
+            **lasting.params,
+        )
+        advice = Message("Replace it within {low} cycles.", low=said)
     else:
         severity = 0.999 * SEVERITY_INSPECT * horizon / low
-        summary = Message("It should last beyond the horizon of {horizon} cycles.", **said)
-        advice = Message("No action now. Plan its replacement within {low} cycles.", **said)
+        summary = lasting
+        advice = Message("No action now. Plan its replacement within {low} cycles.", low=said)
     if not low:
         advice = Message("Replace it now.")
     elif math.isinf(low):
@@ -201,30 +202,44 @@ def trend(
 ) -> Curves:
     """The plot of one feature over a unit's life."""
     log = log_of(case)
-    history, (_, title, name) = log.history, _titles(log.columns.get(feature, feature))
+    series = _when_drawn(log, partial(_readings, log.history, feature, lines))
+    return Curves(*_titles(feature, log.columns.get(feature, feature))[1], series, tuple(marks))
 
-    def series() -> tuple[Series, ...]:
-        values = history.select([feature]).values[:, 0]
-        read = np.flatnonzero(~np.isnan(values))
-        rows = read[spread(len(read), 500)]
-        return Series(history.cycles[rows], values[rows], Message("readings"), points=True), *lines
 
-    return Curves(f"trend_{feature}", title, _CYCLE, name, _when_drawn(case, series), tuple(marks))
+def _readings(history: History, feature: str, lines: Sequence[Series]) -> tuple[Series, ...]:
+    values = history.select([feature]).values[:, 0]
+    read = np.flatnonzero(~np.isnan(values))
+    rows = read[spread(len(read), 500)]
+    return Series(history.cycles[rows], values[rows], Message("readings"), points=True), *lines
+
+
+def _course(outlook: Outlook) -> Iterator[Series]:
+    cycles, forecast = outlook.course()
+    labels = Message("remaining life"), Message("low end"), Message("high end")
+    for values, label in zip(forecast, labels, strict=True):
+        yield Series(cycles, values, label, points=len(values) == 1)
 
 
 @lru_cache
-def _titles(name: str) -> tuple[Message, Message, Message]:
-    """Of a feature's effect, of its plot and of its axis. All of a table's units share them."""
-    return (
-        Message("Effect of {name} on the remaining life", name=name),
-        Message("Trend of {name}", name=name),
-        Message("{name}", name=name),
-    )
+def _titles(
+    feature: str, name: str
+) -> tuple[tuple[str, Message], tuple[str, Message, Message, Message]]:
+    """Of the effect and of the plot of a feature that is spelt `name`. Units share them."""
+    effect = Message("Effect of {name} on the remaining life", name=name)
+    plot = Message("Trend of {name}", name=name), _CYCLE, Message("{name}", name=name)
+    return (f"driver_{feature}", effect), (f"trend_{feature}", *plot)
 
 
-def _when_drawn(case: Case, make: Callable[[], Iterable[Series]]) -> Sequence[Series]:
+@lru_cache
+def _horizon(cycles: float) -> tuple[Measurement, Message]:
+    """The horizon as evidence, and the summary of any unit that lasts beyond it."""
+    said = Message("It should last beyond the horizon of {horizon} cycles.", horizon=amount(cycles))
+    return Measurement("horizon", Message("Horizon"), cycles, "cycles"), said
+
+
+def _when_drawn(log: Log, make: Callable[[], Iterable[Series]]) -> Sequence[Series]:
     """A plot that waits keeps the history in memory, so a long history's is made at once."""
-    return Deferred(make) if len(log_of(case).history) <= _MOST_ROWS_KEPT else tuple(make())
+    return Deferred(make) if len(log.history.cycles) <= _MOST_ROWS_KEPT else tuple(make())
 
 
 def _spelt(case: Case, names: Sequence[str]) -> str:
@@ -261,17 +276,11 @@ def _cautions(case: Case, outlook: Outlook) -> tuple[Message, ...]:
 
 
 def _exhibits(case: Case, outlook: Outlook) -> list[Evidence]:
-    def lines() -> Iterator[Series]:
-        cycles, forecast = outlook.course()
-        labels = Message("remaining life"), Message("low end"), Message("high end")
-        for values, label in zip(forecast, labels, strict=True):
-            yield Series(cycles, values, label, points=len(values) == 1)
-
-    shown = dict.fromkeys([*outlook.worn[:1], *outlook.odd[:1], *outlook.drivers])
-    columns = log_of(case).columns
-    effects = [
-        Measurement(f"driver_{name}", _titles(columns.get(name, name))[0], cycles, "cycles")
+    log = log_of(case)
+    exhibits: list[Evidence] = [
+        Measurement(*_titles(name, log.columns.get(name, name))[0], cycles, "cycles")
         for name, cycles in outlook.drivers.items()
     ]
-    course = Curves("remaining_life", *_COURSE, _when_drawn(case, lines))
-    return [*effects, course, *(trend(case, name) for name in list(shown)[:2])]
+    exhibits.append(Curves("remaining_life", *_COURSE, _when_drawn(log, partial(_course, outlook))))
+    shown = dict.fromkeys([*outlook.worn[:1], *outlook.odd[:1], *outlook.drivers])
+    return exhibits + [trend(case, name) for name in list(shown)[:2]]

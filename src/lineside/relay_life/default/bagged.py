@@ -141,16 +141,17 @@ class _Forest:
             child, leaf = left[trees, nodes], left[trees, nodes] < 0
             tests[-1][leaf] = 0
             nodes = np.vstack([np.where(leaf, nodes, child), np.where(leaf, nodes, child + 1)])
-        # Many nodes ask the same of a row, which is answered once.
+        # A test is column + threshold * 1j. Many nodes share one, which is answered once.
         distinct, index = np.unique(np.vstack(tests), return_inverse=True)
         self.columns, self.thresholds = distinct.real.astype(int), distinct.imag.astype(np.float32)
         self.levels = np.split(index.reshape(-1, len(left)), 2 ** np.arange(1, depth) - 1)
         self.leaves = value[trees, nodes].T.astype(float, order="C")
 
     def total(self, X: Array) -> Array:
-        """The sum of the leaves that each row reaches."""
+        """The sum of the leaves that each row reaches. On the way, a row is one bit."""
         answers = X.T.astype(np.float32, order="C")[self.columns] >= self.thresholds[:, None]
-        answers, path = np.packbits(answers, axis=1), []
+        answers = np.packbits(answers, axis=1)
+        path: list[Array] = []
         for level in self.levels:
             # Each earlier turn halves the nodes of this level that a row may have come to.
             turns = answers.take(level, axis=0)

@@ -134,7 +134,7 @@ class Blend:
         for name, member in self.members.items():
             kind, view, _ = RECIPES[self.recipe][name]
             inputs = _inputs(kind, view(rows, channels), expected)
-            total += self.weights[name] * np.clip(member.predict(inputs, rows.age), 0, cap)
+            total += self.weights[name] * member.predict(inputs, rows.age).clip(0, cap)
         return total
 
     def state(self) -> dict[str, Any]:

@@ -180,7 +180,7 @@ class Pace(Member):
         used = ages[:, None] / (lives := ages[:, None] + _LEFT)
         curve, scatter = (np.interp(used, _USED, self.learnt[key]) for key in ("curve", "scatter"))
         # What depends on the age alone is worked out once. Single precision does for the rest.
-        grids = curve, scatter, np.log(lives), _LEFT / (scatter * lives)
+        grids = curve, scatter, np.log(lives), _LEFT * lives[:, -1:] / (scatter * lives)
         curve, scatter, log_lives, density = np.array(grids, np.float32).take(own, axis=1)
         chances = _log_student(curve, wear[:, None], scatter, 8)
         chances += _log_student(log_lives, prior, self.learnt["spread"], 20)

@@ -39,8 +39,8 @@ class Trends(NamedTuple):
 
     def share(self, start: int, stop: int) -> Array:
         """The mean over several of `shares`, shape ``(n_channels, n_rows)``."""
-        widths = np.diff(_SHARES[start : stop + 1])
-        return np.einsum("w,wcr->cr", widths / widths.sum(), self.shares[start:stop])
+        widths, some = _SHARES[start + 1 : stop + 1] - _SHARES[start:stop], self.shares[start:stop]
+        return (widths / widths.sum() @ some.reshape(len(some), -1)).reshape(some.shape[1:])
 
     @classmethod
     def of(cls, age: Array, means: Array) -> "Trends":
