@@ -121,10 +121,10 @@ def states(n_sections):
 
 
 def references(n_sections):
-    """How often a reference that is in one state throughout is refused or doubted."""
+    """How often a reference that is in one state throughout is refused, doubted or qualified."""
     rows = []
     for name, channels in list(CHANNEL_SETS.items())[:2]:
-        caught = Counter()
+        caught, named = Counter(), Counter()
         for installed, rng in sections(n_sections):
             for label in LABELS:
                 one = installed.draw(label, 1, rng)
@@ -133,11 +133,14 @@ def references(n_sections):
                 exact = installed.read(installed.under(one), 0, rng)
                 log = log_of(exact * rng.normal(1, NOISE, (30, len(NAMES))), channels)
                 try:
-                    caught[label] += bool(vetted(installed.section, log, accept=False)[0].suspect)
+                    _, suspect, possible = vetted(installed.section, log, accept=False)[0]
                 except InputError:
-                    caught[label] += 1
-        rows.append([name, *(f"{caught[label] / n_sections:.0%}" for label in LABELS)])
-    print_table(["Channels", *LABELS], rows, name="track-references")
+                    suspect = label
+                caught[label] += bool(suspect)
+                named[label] += not suspect and label in possible
+        for outcome, counts in ("Refused or doubted", caught), ("Named as not ruled out", named):
+            rows.append([name, outcome, *(f"{counts[one] / n_sections:.0%}" for one in LABELS)])
+    print_table(["Channels", "Outcome", *LABELS], rows, name="track-references")
 
 
 def histories(n_sections):

@@ -35,6 +35,16 @@ def test_cells_solved_together_read_as_they_do_alone(site):
         assert together[own] == pytest.approx(solve(alone)["M6"])
 
 
+def test_no_cell_of_a_break_reaches_past_a_capacitor():
+    cells = cells_for(10)
+    each = [
+        np.resize(one.points.places, len(one.ballasts) * one.points.size) for one in cells.sheets
+    ]
+    spacings = 10 * np.concatenate(each)[cells.seven[:, cells.of["broken_rail"]]]
+    for rounding in -1e-9, 1e-9:
+        assert not np.ptp(np.round(spacings + rounding), axis=0).any()
+
+
 def test_a_section_may_have_no_capacitors(site):
     belief = by_design(site.design.model_copy(update={"capacitors": 0, "length_m": 300}))
     atlas = Atlas(belief)

@@ -123,6 +123,22 @@ def test_an_all_clear_claims_only_what_was_compared(site):
     assert "no large fault" in str(finding.summary)
 
 
+@pytest.mark.parametrize("old", [("F4", 0.5), ("F19", 0.6)])
+def test_an_all_clear_names_a_fault_that_the_reference_could_hide(site, old):
+    throughout = site.read(30, old, ballast=weather(site.rng.random(30)))
+    site.reference = site.write("history.csv", throughout)
+    values = site.read(1, old, noise=0)
+    (finding,) = site.diagnose(values)
+    possible = (
+        str(finding.summary).partition("Not ruled out")[2].strip(".").replace(",", "").split()
+    )
+    assert finding.verdict == "no_fault"
+    assert old[0] in possible
+    assert not {"F3", "F8", "F14"} & set(possible)
+    (checked,) = site.diagnose(values, {"accept_reference": True})
+    assert "ruled out" not in str(checked.summary)
+
+
 def test_the_sending_end_alone_gives_no_all_clear(site):
     findings = site.diagnose(
         [site.read(1, ("F18", 1e5)), site.read(1, ("F3", 0.6))], channels=["M1"]

@@ -150,20 +150,22 @@ class Atlas:
         """
         assert self.belief.departure is not None
         (channels, gap, precision, ballast), cells = self.belief.departure, self._cells
-        faults = [one for one in self.labels if one.startswith("F") and one not in OF_BALLAST]
+        faults = [one for one in cells.of if one.startswith("F") and one not in OF_BALLAST]
         weathers = WEATHERS.middles[1:]
         weather = weathers[np.abs(1 / weathers - 1 / ballast).argmin()]
         own = np.flatnonzero(cells.ballast == weather)
+        own = own[(own >= cells.of[faults[0]].start) & (own < cells.of[faults[-1]].stop)]
         moves = (self._mean[:, own].T - self.healthy(weather))[:, channels]
         left = np.sum((gap - moves) @ precision * (gap - moves), axis=1)
         # A fault that leaves much unexplained is no better an account than a wrong section file.
         left[left >= chance_limit(len(channels), z=2)] = np.inf
-        log_p = np.full(self.n_cells, -np.inf)
-        log_p[own] = cells.log_odds[own] + (gap @ precision @ gap - left) / 2
+        log_p = cells.log_odds[own] + (gap @ precision @ gap - left) / 2
+        starts = np.searchsorted(own, [cells.of[one].start for one in faults])
         # The cells' odds include those of their one weather.
         base = np.logaddexp.reduce(cells.log_odds[own[own < cells.of[faults[0]].stop]])
         base += np.logaddexp.reduce(cells.log_odds[cells.of[HEALTHY]])
-        return {one: float(np.logaddexp.reduce(log_p[cells.of[one]]) - base) for one in faults}
+        odds = np.logaddexp.reduceat(log_p, starts) - base
+        return dict(zip(faults, odds.tolist(), strict=True))
 
     def _weighed(self, logs: Array, pooled: Array | int) -> Iterator[tuple[Array, Array, Array]]:
         """Batches of readings: their indices, each cell's relative probability, their misfit."""

@@ -55,6 +55,11 @@ CHANNELS = {
         Message("small track after the attenuator"), "V", "轨出2电压 小轨出电压"
     ),
 }
+_SPELLINGS = {
+    normalise(spelling): name
+    for name, channel in CHANNELS.items()
+    for spelling in (name, *channel.spellings.split())
+}
 NAMES = tuple(CHANNELS)
 INDEX = {name: index for index, name in enumerate(NAMES)}
 SIX = NAMES[:6]
@@ -142,8 +147,8 @@ class Naming:
         stem, _, last = name.rpartition("_")
         for text, unit in [(stem, last), (name, None)] if last in UNITS else [(name, None)]:
             squashed = squash(text)
-            for spelling, channel in self._spellings.items():
-                if not (same := squashed == squash(spelling)) and spelling not in text:
+            for spelling, (bare, channel) in self._spellings.items():
+                if not (same := squashed == bare) and spelling not in text:
                     continue
                 scale = UNITS[unit or self._unit(channel, spelling)]
                 if same:
@@ -162,17 +167,13 @@ class Naming:
         return self.units.get(channel, "v").lower() if own else "v"
 
     @cached_property
-    def _spellings(self) -> dict[str, str]:
-        """Each normalised spelling's channel: longest first, since one may end another."""
-        found = {
-            normalise(spelling): name
-            for name, channel in CHANNELS.items()
-            for spelling in (name, *channel.spellings.split())
-        }
+    def _spellings(self) -> dict[str, tuple[str, str]]:
+        """Each spelling's `squash` and channel: longest first, since one may end another."""
+        found = dict(_SPELLINGS)
         for name in self.columns.keys() & CHANNELS.keys():
             stem, _, last = (own := normalise(self.columns[name])).rpartition("_")
             found[stem if stem and last in UNITS else own] = name
-        return dict(sorted(found.items(), key=lambda item: -len(item[0])))
+        return {one: (squash(one), found[one]) for one in sorted(found, key=len, reverse=True)}
 
 
 def _as_written(header: str, start: str) -> str:

@@ -24,11 +24,13 @@ def qualified(
     reference: Reference | None,
     level: int,
 ) -> list[Assessment | InputError]:
-    """Add the warnings for each reading of `values`, and withdraw an all-clear that is unfounded.
+    """Add the warnings for each reading of `values`, and limit or withdraw an all-clear.
 
     `level` is the attenuator's setting, as given or assumed.
     """
     suspect = reference.suspect if reference else None
+    # Such a fault moves the voltages no further than the parts' tolerances do.
+    possible = ", ".join(reference.possible) if reference else ""
 
     @cache
     def cautions(measured: tuple[bool, ...]) -> tuple[Message, ...]:
@@ -41,6 +43,13 @@ def qualified(
         elif own.verdict == "no_fault" and suspect:
             doubt = Doubt("doubtful_reference", *_doubtful(suspect))
             own = withdrawn(own, doubt, severity=SEVERITY_INSPECT)
+        elif own.verdict == "no_fault" and possible:
+            summary = Message(
+                "{found} Not ruled out, if already there in the reference: {states}.",
+                found=own.summary,
+                states=possible,
+            )
+            own = replace(own, summary=summary)
         more = cautions(measured)
         return replace(own, warnings=(*own.warnings, *more)) if more else own
 

@@ -47,14 +47,14 @@ def draw_section(
     marked = dict(tones)
     if CAPACITOR in marked:
         marked[f"C{section.capacitor_at(places_m[CAPACITOR])}"] = marked[CAPACITOR]
-    parts = list(_toned(section.capacitors, tuple(marked.items())))
-    parts += [
+    spots = [
         Part("circle", _along(places_m[label] / section.main_m), _RAILS[1], 2, 2, tone=tone)
         for label, tone in tones.items()
         if label in PLACED[1:]
     ]
-    parts += [_note(*own) for own in zip(_POINTS, changes, strict=False) if math.isfinite(own[1])]
-    return Schematic("section", _TITLE, tuple(parts))
+    notes = [_note(*own) for own in zip(_POINTS, changes, strict=False) if math.isfinite(own[1])]
+    parts = _toned(section.capacitors, tuple(marked.items()))
+    return Schematic("section", _TITLE, (*parts, *spots, *notes))
 
 
 def _along(share: float) -> float:

@@ -127,7 +127,6 @@ class _Case:
                 state=words.titled(rival),
                 test=self._deciding(rival),
             )
-        # A small fault that the reference had too cannot be told from the parts' tolerances.
         if self.belief.departure:
             summary = Message(
                 "F1: the voltages are unchanged since the reference, on ballast of {ballast:.0f} "

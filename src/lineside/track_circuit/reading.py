@@ -15,10 +15,14 @@ if TYPE_CHECKING:
 
 
 class Reference(NamedTuple):
-    """A section's healthy readings, shape ``(n, n_channels)``, and any fault that they suggest."""
+    """A section's healthy readings, shape ``(n, n_channels)``.
+
+    `suspect` is any fault that they suggest, and `possible` are those that they do not rule out.
+    """
 
     readings: Array
     suspect: str | None = None
+    possible: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)

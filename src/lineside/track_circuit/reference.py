@@ -18,12 +18,13 @@ from lineside.track_circuit.logs import Log
 from lineside.track_circuit.mistakes import find_mistake
 from lineside.track_circuit.reading import Reference
 from lineside.track_circuit.section import Section
-from lineside.track_circuit.states import HEALTHY, TRAIN
+from lineside.track_circuit.states import HEALTHY, LABELS, TRAIN
 
 _MOST_ROWS = 400
 _OTHER_INDUCTOR_MH = 10.0  # Matching units are built with this or with 4.2 mH.
 _GLITCHES = 0.005  # The share of a long reference that may be odd.
 _SURE = np.log(0.002)
+_RULED_OUT = np.log(0.01)
 _FURTHEST = np.log(3)
 _LEVEL = 0.075  # A transmit level spans 4.5% each way.
 # How rare, in standard deviations, a reference must be to be doubted, and to doubt the design.
@@ -79,7 +80,6 @@ def vetted(section: Section, log: Log, accept: bool) -> tuple[Reference, list[Me
         reference = reference[np.sort(chosen)]
     atlas, warnings = atlas_for(section, Reference(reference)), []
     odds = atlas.odds_in_reference()
-    likeliest = max(odds, key=odds.__getitem__)
     doubted = np.logaddexp.reduce([*odds.values()]) > 0
     if doubted or _rarer(atlas.belief, _ODD) or _wrong_level(atlas, reference):
         gap = _gap_from_design(section, reference, accept)
@@ -92,7 +92,11 @@ def vetted(section: Section, log: Log, accept: bool) -> tuple[Reference, list[Me
                 )
             )
     _refuse_faults(atlas, log)
-    return Reference(reference, likeliest if doubted and not accept else None), warnings
+    if accept:
+        return Reference(reference), warnings
+    suspect = max(odds, key=odds.__getitem__) if doubted else None
+    possible = tuple(label for label in LABELS if odds.get(label, -np.inf) > _RULED_OUT)
+    return Reference(reference, suspect, possible), warnings
 
 
 def no_reference(unit: str | None) -> InputError:
