@@ -5,9 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from knocks import knocks
 
-from lineside.dsp.frames import band_power, excerpt, stretches
+from lineside.dsp.frames import band_power, excerpt, run_means, stretches
 from lineside.dsp.noise import mix, noisy_copies
-from lineside.dsp.sound_features import band_limited, reach_of, sound_features, top_of
+from lineside.dsp.sound_features import (
+    BLOCKS,
+    band_limited,
+    needed_for,
+    reach_of,
+    sound_features,
+    top_of,
+)
 
 
 def flat(rows, names=None):
@@ -21,6 +28,15 @@ def test_features_depend_on_neither_gain_nor_batch():
         flat(sound_features(clips[1:] * 1e-4, 16000))[0], together[1], atol=0.01
     )
     assert np.abs(together[0] - together[1]).max() > 1
+
+
+@pytest.mark.parametrize("name", [name for name in BLOCKS if name != "course"])
+def test_a_block_is_the_same_without_the_others_and_knows_its_reach(name):
+    clips = knocks([0.02], rate=32000, noise=0.02)[None, :9600]
+    alone = sound_features(clips, 32000, needed_for([name]))
+    assert len(alone.dtype.names) <= 2
+    np.testing.assert_array_equal(alone[name], sound_features(clips, 32000)[name])
+    assert reach_of(alone) == top_of(name)
 
 
 def test_a_lower_rate_changes_only_the_blocks_that_it_cannot_reach():
@@ -51,6 +67,10 @@ def test_band_power_obeys_parseval():
 def test_an_excerpt_is_padded_with_zeros(start, length):
     expected = np.pad(np.arange(1, 11), 60)[60 + start :][:length]
     assert excerpt(np.arange(1, 11), start, length).tolist() == expected.tolist()
+
+
+def test_run_means_drop_what_is_left_over():
+    assert run_means(np.arange(10.0).reshape(2, 5), 2).tolist() == [[0.5, 2.5], [5.5, 7.5]]
 
 
 def test_stretches_cover_a_recording():

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from knocks import knocks
-from scipy import signal
+from scipy import linalg, signal
 
 from lineside.dsp.clicks import prediction_errors
-from lineside.dsp.strokes import BALANCE, CLARITY, EARLY, GAP, strokes
+from lineside.dsp.sound_features import sound_features
+from lineside.dsp.strokes import BALANCE, CLARITY, EARLY, GAP, strokes, with_contrast
 
 
 def stroke(times, strengths, rate=16000):
@@ -41,3 +42,22 @@ def test_prediction_errors_recover_what_drove_a_resonance(alike):
     drive = np.random.default_rng(0).normal(size=(3, 8000))
     ringing = signal.lfilter([1], [1, -1.2, 0.8], drive).astype("f4")
     np.testing.assert_allclose(prediction_errors(ringing, 4, alike=alike), drive, atol=0.2)
+
+
+@given(st.integers(1, 40), st.integers(50, 300))
+def test_prediction_errors_agree_with_scipys_levinson_and_filter(order, length):
+    clips = np.random.default_rng(length).normal(size=(2, length)).cumsum(axis=1)
+    for clip, errors in zip(clips, prediction_errors(clips, order), strict=True):
+        lags = np.correlate(clip, clip, "full")[length - 1 :]
+        weights = linalg.solve_toeplitz([lags[0] * 1.0001, *lags[1:order]], lags[1 : order + 1])
+        np.testing.assert_allclose(errors, signal.lfilter([1, *-weights], 1, clip), atol=1e-6)
+
+
+@pytest.mark.parametrize("slowness", [1, 1.4])
+def test_the_contrast_is_the_ratio_of_the_two_kinds_gaps_however_slow_the_relay(slowness):
+    clips = [knocks([0.02, 0.02 + slowness * gap_s], decay_s=0.004) for gap_s in (0.02, 0.04) * 2]
+    rows = sound_features(np.array([clip[:4800] for clip in clips]), 16000, ["stroke", "onset"])
+    contrasted = with_contrast(rows, np.array([1, -1, 1, -1]))
+    assert np.exp(contrasted["contrast"][:, GAP]) == pytest.approx([0.5, 2, 0.5, 2], rel=0.05)
+    np.testing.assert_array_equal(contrasted["onset"], rows["onset"])
+    assert not with_contrast(rows, np.zeros(4))["contrast"].any()

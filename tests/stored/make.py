@@ -41,6 +41,7 @@ MODELS = {
     "relay-sound-healthy-1": ("relay_sound", RELAYS, {"normal"}, {}),
     "relay-sound-default-2": ("relay_sound", RELAYS, {"normal", "stuck_armature"}, {}),
     "relay-sound-healthy-2": ("relay_sound", RELAYS, {"normal"}, {}),
+    "relay-sound-default-3": ("relay_sound", RELAYS, {"normal", "high_resistance"}, {}),
     "relay-life-default-1": ("relay_life", LIVES, None, {}),
     "relay-life-paper-1": (
         "relay_life",

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 import soxr
-from numpy.lib.stride_tricks import as_strided, sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from lineside.dsp import fft
 from lineside.recording import Array
@@ -73,9 +73,8 @@ def pooled(values: Array, count: int, axis: int = -2) -> Array:
 
 def means(values: Array) -> Array:
     """As ``values.mean(axis=-1)``, which takes several times as long on many short rows."""
-    length = values.shape[-1]
-    flat = values.reshape(-1, length) @ np.full(length, 1 / length, values.dtype)
-    return flat.reshape(values.shape[:-1])
+    *outer, length = values.shape
+    return (values.reshape(-1, length) @ np.full(length, 1 / length, values.dtype)).reshape(outer)
 
 
 def run_means(values: Array, count: int) -> Array:
@@ -108,5 +107,5 @@ def stretches(samples: Array, length: int) -> tuple[Array, Array]:
             samples = samples - np.linspace(samples[0], samples[-1], len(samples), dtype="f4")
         return np.resize(samples, (1, length)), np.zeros(1, int)
     count = int(np.ceil(len(samples) / length - 0.25))
-    starts = np.linspace(0, len(samples) - length, count).astype(int)
-    return sliding_window_view(samples, length)[starts], starts
+    starts = np.linspace(0, len(samples) - length, count, dtype=int)
+    return np.array([samples[start : start + length] for start in starts]), starts

@@ -16,13 +16,12 @@ from lineside.dsp.frames import (
     delayed,
     framed,
     means,
-    median,
     pooled,
     power_spectra,
     resample,
 )
 from lineside.dsp.mel import cosines, mel_filters, triangles
-from lineside.dsp.strokes import strokes
+from lineside.dsp.strokes import CONTRAST, strokes
 from lineside.recording import Array
 
 BASE_RATE_HZ = 16_000
@@ -33,7 +32,6 @@ BLOCKS = (
     *("onset", "decay", "course"),
     *(f"{name}_{top}" for top in TOPS_HZ for name in ("ring", "strike")),
 )
-CONTRAST = "contrast"
 
 _TOP_HZ = 7400.0
 _LINEAR_BAND_HZ = 400
@@ -69,21 +67,6 @@ def sound_features(clips: Array, sample_rate: float, blocks: Collection[str] = B
         parts.append(np.concatenate([*chain(*made.values())], axis=1, dtype="f4"))
     fields = [(name, "f4", (sum(p.shape[1] for p in block),)) for name, block in made.items()]
     return np.ascontiguousarray(np.concatenate(parts)).view(fields)[:, 0]
-
-
-def with_contrast(rows: Array, kinds: Array) -> Array:
-    """`rows` of one recording's clicks, with how each ``stroke`` differs from the other kind's.
-
-    What makes one relay slower than another slows both its kinds of click, and so cancels out.
-    `kinds` are 1 and -1. Unless there are both, the new block `CONTRAST` is zero.
-    """
-    stroke = rows["stroke"]
-    contrast = np.zeros_like(stroke)
-    if kinds.max() > 0 > kinds.min():
-        for own in (kinds > 0, kinds < 0):
-            contrast[own] = stroke[own] - median(stroke[~own])
-    values = np.concatenate([rows[..., None].view("f4"), contrast], axis=-1)
-    return values.view([*rows.dtype.descr, (CONTRAST, "f4", contrast.shape[-1:])])[..., 0]
 
 
 def needed_for(blocks: Iterable[str]) -> frozenset[str]:

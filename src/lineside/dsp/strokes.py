@@ -6,10 +6,11 @@ In a relay they are the contacts closing and the armature reaching its stop.
 import numpy as np
 
 from lineside.dsp.clicks import prediction_errors
-from lineside.dsp.frames import delayed, run_means
+from lineside.dsp.frames import delayed, median, run_means
 from lineside.recording import Array
 
 GAP, EARLY, BALANCE, CLARITY = range(4)
+CONTRAST = "contrast"
 
 _LENGTH_S, _PREDICTOR_S, _STEP_S = 0.126, 0.002, 0.00025
 # In steps: the time in which a blow rises, and the least between two.
@@ -67,3 +68,19 @@ def strokes(clips: Array, sample_rate: float, *, alike: bool = False) -> Array:
         np.log(np.minimum(heights[1] / heights[2], 10)),
     )
     return np.array(measures, np.float32).T
+
+
+def with_contrast(rows: Array, kinds: Array) -> Array:
+    """Add the block `CONTRAST` to the `sound_features` of one recording's clicks.
+
+    It is each click's ``stroke`` less the usual one of the other kind. What makes one relay slower
+    than another slows both kinds, and so cancels out. Unless `kinds` has both 1 and -1, it is zero.
+    """
+    stroke = rows["stroke"]
+    contrast = np.zeros_like(stroke)
+    if kinds.max() > 0 > kinds.min():
+        for own in (kinds > 0, kinds < 0):
+            contrast[own] = stroke[own] - median(stroke[~own])
+    fields = [(name, rows.dtype[name]) for name in rows.dtype.names or ()]
+    values = np.concatenate([rows[..., None].view("f4"), contrast], axis=-1)
+    return values.view([*fields, (CONTRAST, rows.dtype["stroke"])])[..., 0]

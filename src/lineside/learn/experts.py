@@ -68,7 +68,7 @@ class Expert(Space):
         expert, held_out, distances
             The scores of each row by a fit without its fold, and its `Panel.distances`.
         """
-        from scipy.linalg import blas, lapack
+        from scipy.linalg import blas, cholesky, lapack
 
         space = Space.fit(X)
         distances = squared_distances(placed := space(X.reshape(len(y), -1)), placed[chosen])
@@ -77,12 +77,12 @@ class Expert(Space):
         scale = np.float32(max(middle, 0.1 * distances.mean(), 1e-6))
         distances /= scale
         kernel = _bumps(distances)
-        basis = _inverse_root(kernel[chosen] + 1e-3 * np.eye(len(chosen), dtype=np.float32))
+        root = cholesky(kernel[chosen] + 1e-3 * np.eye(len(chosen), dtype=np.float32))
         shares = balanced(y).astype(np.float32)
         mean = shares @ kernel
         kernel -= mean
-        # The basis is triangular, which halves the work of `kernel @ basis`.
-        features = blas.strmm(1, basis, kernel.T, trans_a=True, overwrite_b=True).T
+        # Divided by the root, the landmarks' bumps are orthonormal.
+        features = blas.strsm(1, root, kernel.T, trans_a=True, overwrite_b=True).T
         targets = np.eye(y.max() + 1, dtype=np.float32)[y]
         prior = shares @ targets
         targets -= prior
@@ -92,7 +92,8 @@ class Expert(Space):
         parts = [features[own] * roots[own] for own in members]
         # Only their upper triangles are filled in, and only those are read.
         grams = [blas.ssyrk(1, part.T) for part in parts]
-        moments = [p.T @ (targets * roots)[own] for p, own in zip(parts, members, strict=True)]
+        aims = targets * roots
+        moments = [part.T @ aims[own] for part, own in zip(parts, members, strict=True)]
         gram, moment = sum(grams[1:], grams[0].copy("F")), np.sum(moments, axis=0)
         gram[np.diag_indices_from(gram)] += _RIDGE * gram.trace() + 1e-9
 
@@ -102,7 +103,7 @@ class Expert(Space):
         held_out = np.empty_like(targets)
         for own, its_gram, its_moment in zip(members, grams, moments, strict=True):
             held_out[own] = features[own] @ solve(gram - its_gram, moment - its_moment)
-        weights, unit = basis @ solve(gram, moment), np.sqrt(scale)
+        weights, unit = blas.strsm(1, root, solve(gram, moment)), np.sqrt(scale)
         lean = prior - prior.mean()
         expert = cls(
             space.centre, space.axes / unit, placed[chosen] / unit, weights, lean - mean @ weights
@@ -152,23 +153,18 @@ class Panel:
 
 def _bumps(distances: Array) -> Array:
     # Bounded, since numbers too small for float32's usual form are very slow to multiply.
-    exponents = np.maximum(distances * np.float32(-1 / _WIDTH), -30)
-    return np.exp(exponents, out=exponents)
+    exponents = distances * np.float32(-1 / _WIDTH)
+    return np.exp(np.maximum(exponents, -30, out=exponents), out=exponents)
 
 
 def whitening(rows: Array, shrinkage: float) -> Array:
     """Axes that even out the scatter of `rows`, once `shrinkage` times its mean is added to it."""
+    from scipy import linalg
+
     scatter = rows.T @ rows
     scatter /= scatter.diagonal().mean() + 1e-9
     scatter[np.diag_indices_from(scatter)] += shrinkage
-    return _inverse_root(scatter)
-
-
-def _inverse_root(matrix: Array) -> Array:
-    """The upper triangular ``R`` for which ``R.T @ matrix @ R`` is the identity."""
-    from scipy import linalg
-
-    root = linalg.cholesky(matrix.astype(np.float32, copy=False))
+    root = linalg.cholesky(scatter.astype(np.float32, copy=False))
     return linalg.lapack.strtri(root, overwrite_c=True)[0]
 
 

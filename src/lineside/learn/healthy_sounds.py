@@ -1,7 +1,8 @@
 """Learn from healthy sounds alone: how far another departs from them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from lineside.dsp.sound_features import blocks_of, reach_of, top_of
 from lineside.learn.experts import take_turns, whitening
 from lineside.learn.novelty import squared_distances
-from lineside.learn.sounds import DecoyGuard, plain_decoys
+from lineside.learn.sounds import DecoyGuard
 from lineside.learn.splits import group_folds
 from lineside.recording import Array
 
@@ -57,8 +58,16 @@ class Neighbours:
 
     def __call__(self, X: Array) -> Array:
         """Each row's squared distance from the nearest healthy one."""
-        distances = squared_distances((X - self.centre) @ self.axes, self.rows)
+        distances = squared_distances((X - self.centre) @ self.axes, self.rows, self._squares)
         return (distances * self.penalties).min(axis=1)
+
+    def state(self) -> dict[str, Array]:
+        """Its fields, for a model file."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _squares(self) -> Array:
+        return np.vecdot(self.rows, self.rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,16 +88,13 @@ class HealthySounds:
         copies: Array,
         groups: Array,
         *,
-        decoys: Array = None,  # TRANSITION
-        length: int = 0,  # TRANSITION
-        sample_rate: float = 0,  # TRANSITION
+        decoys: Array,
         n_retaken: int = 1,
     ) -> Self:
         """Learn from healthy clips, given as for `SoundClassifier.fit`.
 
         The last `n_retaken` copies differ from their clip as a second recording of it would.
         """
-        decoys = plain_decoys(length, sample_rate) if length else decoys  # TRANSITION
         kept = spread_over(groups, _MOST_CLIPS)
         versions = np.column_stack([rows[kept], copies[kept]])
         units = np.unique(groups[kept], return_inverse=True)[1]
@@ -119,7 +125,7 @@ class HealthySounds:
 
     def state(self) -> dict[str, Any]:
         """Arrays and JSON values, for a model file."""
-        blocks = {name: vars(block) for name, block in self.blocks.items()}
+        blocks = {name: block.state() for name, block in self.blocks.items()}
         return {"blocks": blocks, "limit": self.limit, "guard": self.guard.state()}
 
     @classmethod

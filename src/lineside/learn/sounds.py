@@ -10,7 +10,6 @@ import numpy as np
 
 from lineside.dsp.noise import decoys, noisy_copies
 from lineside.dsp.sound_features import (
-    CONTRAST,
     TOPS_HZ,
     blocks_of,
     needed_for,
@@ -18,6 +17,7 @@ from lineside.dsp.sound_features import (
     sound_features,
     top_of,
 )
+from lineside.dsp.strokes import CONTRAST
 from lineside.learn.calibration import softmax
 from lineside.learn.experts import Expert, Panel, choose_landmarks, weigh_experts
 from lineside.learn.splits import group_folds
@@ -121,9 +121,7 @@ class SoundClassifier:
         y: Array,
         groups: Array,
         *,
-        decoys: Array = None,  # TRANSITION
-        length: int = 0,  # TRANSITION
-        sample_rate: float = 0,  # TRANSITION
+        decoys: Array,
         seed: int = 0,
     ) -> Self:
         """Learn from clips.
@@ -140,7 +138,6 @@ class SoundClassifier:
         versions = np.column_stack([rows, copies])
         units = _units(y, groups)
         folds = group_folds(y, units, seed=seed)
-        decoys = plain_decoys(length, sample_rate) if length else decoys  # TRANSITION
         guard = DecoyGuard.fit(versions, folds, decoys)
         y, units, folds = (one.repeat(versions.shape[1]) for one in (y, units, folds))
         chosen = choose_landmarks(y, np.random.default_rng(seed))
@@ -219,7 +216,7 @@ class SoundClassifier:
 
 def _measured(rows: Array, block: str) -> Array | bool:
     """Whether each row has a say in `block`, as a column. Some sounds have no contrast."""
-    return block != CONTRAST or rows[block].any(axis=1, keepdims=True)
+    return block != CONTRAST or np.any(rows[block], axis=1)[:, None]
 
 
 def _tells_novelty(block: str) -> bool:

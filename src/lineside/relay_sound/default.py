@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from lineside.asset import Case
-from lineside.dsp.sound_features import CONTRAST, with_contrast
+from lineside.dsp.strokes import CONTRAST, with_contrast
 from lineside.finding import Assessment
 from lineside.learn.sounds import SoundClassifier
 from lineside.recording import Array
@@ -14,7 +14,7 @@ from lineside.relay_sound.clips import Heard
 from lineside.relay_sound.described import Described
 
 # They repeat what other blocks tell, and no set of sounds was classified better with them.
-_SPARE = "foreground", "strike_7200", "strike_10000", "strike_14800"
+_SPARE = {"foreground", "strike_7200", "strike_10000", "strike_14800"}
 
 
 class SoundKernels(Described, ClipClassifier):
@@ -28,9 +28,8 @@ class SoundKernels(Described, ClipClassifier):
         """Once it is fitted, only those that its model reads."""
         if hasattr(self, "model"):
             return self.model.blocks
-        return super().blocks.difference(_SPARE) | (
-            {CONTRAST} if "stroke" in super().blocks else set()
-        )
+        blocks = super().blocks - _SPARE
+        return blocks | {CONTRAST} if "stroke" in blocks else blocks
 
     def prepare(self, case: Case) -> Any:
         if self.settings.rate_hz:
