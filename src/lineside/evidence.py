@@ -70,7 +70,9 @@ class Series:
             step = math.ceil(len(y) / MAX_CURVE_POINTS)
             keep = np.arange(0, len(y), step)
             if not self.points:
-                keep += np.pad(np.abs(y), (0, -len(y) % step)).reshape(-1, step).argmax(axis=1)
+                heights = np.zeros(len(keep) * step, np.float32)
+                np.abs(y, out=heights[: len(y)])
+                keep += heights.reshape(-1, step).argmax(axis=1)
             x, y = x[keep], y[keep]
         vars(self).update(x=x, y=y)
 

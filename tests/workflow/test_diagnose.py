@@ -2,10 +2,13 @@ import gc
 import weakref
 
 import numpy as np
+import pytest
 
+import lineside
 from lineside.asset import Case, Learner
 from lineside.errors import InputError
 from lineside.message import Message
+from lineside.nets.devices import CORES
 from lineside.registry import load_asset
 from lineside.workflow.diagnose import prepare
 
@@ -27,3 +30,17 @@ def test_a_refusal_keeps_no_recording_in_memory(monkeypatch):
         assert (error.reason, seen[0]()) == ("silent", None)
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize(("jobs", "count", "cores"), [(None, 1, None), (2, 1, 2), (2, 3, 1)])
+def test_jobs_limits_the_cores_of_a_network(monkeypatch, jobs, count, cores):
+    seen = []
+
+    def note(self, case):
+        seen.append(CORES.get())
+        raise InputError("silent", Message("It is silent."))
+
+    monkeypatch.setattr(load_asset("bearing").method("default"), "prepare", note)
+    recordings = [lineside.Recording(np.zeros(1000), 8000)] * count
+    lineside.bearing.diagnose(recordings, rpm=1800, bearing="6205", jobs=jobs)
+    assert seen == [cores] * count

@@ -12,6 +12,7 @@ from lineside.asset import Asset, Case, Learner, Method
 from lineside.errors import InputError, UsageError
 from lineside.finding import Assessment, Finding
 from lineside.message import Message
+from lineside.nets.devices import limited_to
 from lineside.workflow.batch import batch_map, tracked
 from lineside.workflow.gather import Rejected, case_of
 
@@ -46,8 +47,9 @@ def diagnose_each(
 
         model = model_for(asset, model)
     method = model.learner if model else asset.method("default")()
-    work = partial(_findings if bulk else _light_findings, asset, method, model)
     items = require_options(gathered, method)
+    cores_each = jobs if len(items) == 1 else jobs and 1
+    work = partial(_findings if bulk else _light_findings, asset, method, model, cores_each)
     title = "Diagnosing" if progress else None
     if scheduler is None:
         return batch_map(work, items, jobs=jobs, progress=title)
@@ -111,15 +113,16 @@ def assess_each(method: Method, outcomes: Sequence[Any]) -> list[Assessment]:
 
 
 def _findings(
-    asset: Asset, method: Method, model: "Model | None", item: Case | Rejected
+    asset: Asset, method: Method, model: "Model | None", cores: int | None, item: Case | Rejected
 ) -> list[Finding]:
-    prepared = prepare(asset, method, item)
-    try:
-        assessments = assess_each(method, [outcome for _, outcome in prepared])
-    except UsageError:
-        raise
-    except Exception as error:
-        assessments = [_refusal(_our_fault(prepared[0][0], error))] * len(prepared)
+    with limited_to(cores):
+        prepared = prepare(asset, method, item)
+        try:
+            assessments = assess_each(method, [outcome for _, outcome in prepared])
+        except UsageError:
+            raise
+        except Exception as error:
+            assessments = [_refusal(_our_fault(prepared[0][0], error))] * len(prepared)
     return [
         _finding(
             asset, method, case, model.qualify(found, simulated=case.simulated) if model else found
