@@ -75,8 +75,11 @@ class Columns(Cells):
 
     def categories(self, column: str) -> tuple[list[str], Array]:
         """The distinct texts of `column` in order of appearance, and each row's index into them."""
-        cells = self._cells(column).fill_null("")
+        cells = self._cells(column)
+        cells = cells.fill_null("") if cells.has_nulls() else cells
         distinct = cells.unique(maintain_order=True)
+        if len(distinct) in (1, len(cells)):
+            return distinct.to_list(), np.arange(len(cells)) * (len(distinct) > 1)
         codes = cells.cast(pl.Enum(distinct)).to_physical()
         return distinct.to_list(), codes.to_numpy().astype(np.intp)
 

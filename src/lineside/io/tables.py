@@ -200,7 +200,7 @@ def _text_layouts(text: str) -> Iterator[Layout]:
         if separator == "," or separator in text:
             yield separator, _numbered(text, separator), text
     # Spaces also stand between the words of prose, so they count only in a full rectangle.
-    widths = {len(line.split()) for line in text[:_PEEK_BYTES].split("\n")[:-1][:50]} - {0}
+    widths = {len(line.split()) for line in text[:_PEEK_BYTES].split("\n", 50)[:-1]} - {0}
     if len(widths) == 1 and not re.search("[,;\t]", text.partition("\n")[0]):
         yield " ", _numbered(text, " "), text
 
