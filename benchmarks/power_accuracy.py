@@ -1,7 +1,7 @@
 """Power equipment's default on real photos, real sounds and the simulator.
 
 With no arguments it runs every part, in about six minutes on one core. Name parts to run fewer:
-real, physics, fusion, site, labels.
+real, physics, unlearnt, fusion, site, labels.
 """
 
 import csv
@@ -87,6 +87,31 @@ def scored(model: object, manifest: Path, distort: float = 0) -> list[str]:
 
 def number(row: dict[str, str]) -> int:
     return int(row["unit"].rpartition("-")[2])
+
+
+def unlearnt() -> None:
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        heard = {"units": 48, "sites": 4, "recordings": 1, "inputs": "sound", "seed": 6}
+        rows = rows_of(power.simulate(folder / "data", **heard))
+        taught = [row for row in rows if number(row) <= 8]
+
+        def cleared(label: str, model: object) -> int:
+            unseen = [row for row in rows if number(row) > 8 and row["label"] == label]
+            found = power.diagnose(listed(folder, unseen), model=model, jobs=1)
+            return sum(one.verdict == "no_fault" for one in found)
+
+        def trained(labels: set[str]) -> object:
+            own = [row for row in taught if row["label"] in labels]
+            return power.train(listed(folder, own, unit=""), jobs=1)
+
+        labels = dict.fromkeys(row["label"] for row in rows)
+        alone, table = trained({"healthy"}), []
+        for label in labels:
+            others = trained({"healthy", *labels.keys() - {label}})
+            table.append([f"`{label}`", *(cleared(label, one) for one in (None, alone, others))])
+    header = ["`no_fault`, of 40", "No model", "Healthy units alone", "Also the other faults"]
+    print_table(header, table, name="power-unlearnt")
 
 
 def fusion() -> None:
@@ -184,6 +209,6 @@ def labels() -> None:
 
 
 if __name__ == "__main__":
-    for part in (real, physics, fusion, site, labels):
+    for part in (real, physics, unlearnt, fusion, site, labels):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()

@@ -14,7 +14,8 @@ from scipy import signal
 from stored.make import load
 
 import lineside
-from lineside import LinesideError, UsageError, power_equipment
+from lineside import LinesideError, Recording, UsageError, power_equipment
+from lineside.dsp.sound_features import reach_of
 from lineside.io.output import write_sheet
 from lineside.learn.calibration import softmax
 from lineside.learn.healthy_sounds import HealthySounds
@@ -150,9 +151,46 @@ def test_a_sound_model_needs_nothing_heavy(sounds):
 
 
 def test_a_fault_never_learnt_is_no_all_clear(sounds, tmp_path):
-    rows = simulated(tmp_path, ("discharge", "mechanical"), units=2, inputs="sound")
+    rows = simulated(tmp_path, ("discharge", "mechanical", "overload"), units=3, inputs="sound")
     found = power_equipment.diagnose(listed(tmp_path, rows), model=sounds[0], jobs=1)
     assert "no_fault" not in {one.verdict for one in found}
+
+
+def test_a_sign_that_healthy_units_share_raises_no_doubt(tmp_path):
+    rows = simulated(tmp_path, ("overload", "dc_bias"), units=7, inputs="sound")
+    biased, reactors = rows[:7], rows[7:]
+    model = power_equipment.train(listed(tmp_path, reactors, label="healthy"), jobs=1)
+    assert power_equipment.diagnose(reactors[0]["sound"])[0].reason == "winding_hum"
+    found = power_equipment.diagnose(
+        [reactors[0]["sound"], biased[0]["sound"]], model=model, jobs=1
+    )
+    assert [one.verdict == "no_fault" for one in found] == [True, False]
+
+
+def test_a_model_of_a_high_rate_judges_other_rates_alike(tmp_path):
+    rows = simulated(tmp_path, ("healthy", "discharge"), units=4, inputs="sound", sample_rate=48000)
+    model = power_equipment.train(listed(tmp_path, rows[1:-1], unit=""), jobs=1)
+    for row in rows[0], rows[-1]:
+        samples = soundfile.read(row["sound"])[0]
+        heard = [
+            Recording(soxr.resample(samples, 48000, rate), rate, simulated=True)
+            for rate in (48000, 44100, 16000)
+        ]
+        found = power_equipment.diagnose(heard, model=model, jobs=1)
+        assert [one.label for one in found] == [row["label"]] * 3
+        ear = model.learner.ear
+        described = (
+            ear.hear(ear.clips(one.samples[0].astype("f4"), one.sample_rate)) for one in heard
+        )
+        assert [reach_of(rows)[0] for rows, _ in described] == [14800, 14800, 7200]
+
+
+def test_an_earlier_model_is_updated_in_its_own_features(tmp_path):
+    old = load(Path(__file__).parents[1] / "stored/power-equipment-default-2", tmp_path)
+    rows = simulated(tmp_path, ("healthy", "discharge"), units=3, inputs="sound", sample_rate=8000)
+    power_equipment.update(listed(tmp_path, rows[1:-1]), model=old, out=tmp_path / "new", jobs=1)
+    found = power_equipment.diagnose(listed(tmp_path, rows[::5]), model=tmp_path / "new", jobs=1)
+    assert [one.candidates[0].label for one in found] == ["healthy", "discharge"]
 
 
 def test_what_the_model_could_not_judge_is_no_all_clear(sounds, tmp_path):

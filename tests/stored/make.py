@@ -57,8 +57,10 @@ MODELS = {
     ),
     "power-equipment-default-1": ("power_equipment", HUMS, {"healthy", "discharge"}, {}),
     "power-equipment-default-2": ("power_equipment", HUMS, {"healthy", "discharge"}, {}),
+    "power-equipment-default-3": ("power_equipment", HUMS, {"healthy", "discharge"}, {}),
     "power-equipment-healthy-1": ("power_equipment", HUMS | {"units": 4}, {"healthy"}, {}),
     "power-equipment-healthy-2": ("power_equipment", HUMS | {"units": 4}, {"healthy"}, {}),
+    "power-equipment-healthy-3": ("power_equipment", HUMS | {"units": 4}, {"healthy"}, {}),
     "power-equipment-paper-1": (
         "power_equipment",
         HUMS,

@@ -98,7 +98,7 @@ def _photo(path: Path) -> photos.Photo:
     if min(photo.pixels.shape[:2]) < _FEWEST_PIXELS:
         message = Message("The photo is too small or too narrow to show anything. Take it again.")
         raise InputError("too_small", message)
-    if photo.pixels[::3, ::3].std(axis=(0, 1)).max() < _LEAST_CONTRAST:
+    if all(photo.pixels[::3, ::3, colour].std() < _LEAST_CONTRAST for colour in range(3)):
         message = Message("The photo is blank. Uncover the lens, or take it in better light.")
         raise InputError("blank", message)
     return photo

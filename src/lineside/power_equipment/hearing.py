@@ -88,40 +88,59 @@ def _decoys(rate_hz: int) -> Array:
 
 
 def _own(heard: Analysis, rate_hz: int) -> dict[str, Array]:
-    """Two of the blocks join the hum and the noise, since a fault shows in either."""
+    """Several blocks join the hum and the noise: a sound is healthy only if both are."""
+    plainest, clearest, peaks, rhythms, spread = _swings(heard)
+    hum, clear = _hum(heard), heard.hums.clear
+    rest = clear[:, 2:].sum(axis=1, keepdims=True) + 0.003
+    parts = [clear[:, 1], clear[:, ODD].sum(axis=1), clear[:, HIGH].sum(axis=1), *clear.T[3:6:2]]
+    ratios = np.log10(np.transpose(parts) / rest + [0.1, 0.003, 0.003, 0.01, 0.01])
+    lines = np.maximum(heard.hums.power - 3 * heard.hums.floor, 0)[:, 1:]
+    harmonics = np.log10(lines / (lines.sum(axis=1, keepdims=True) + 0.05) + 3e-4)
+    blocks = {
+        "hum": [plainest, hum],
+        "signs": [plainest, hum, ratios, np.log10(rest), spread],
+        "harmonics": [harmonics, peaks],
+        "rhythms": [rhythms, peaks],
+        "beats": [plainest, clearest],
+    } | _spectrum(heard.spectra, rate_hz)
+    return {name: np.concatenate(parts, axis=1) for name, parts in blocks.items()}
+
+
+def _swings(heard: Analysis) -> list[Array]:
+    """How the noise varies, as logs: its plainest and clearest rhythms, and then in each run."""
     count, length = heard.clips.shape
     finder, swings = BurstFinder.of(length, length), heard.swings
     runs = [index for index, (_, high) in enumerate(finder.runs) if high <= _MOST_BANDS]
     edges = (_RHYTHM_EDGES_HZ / finder.step_hz).astype(int)
     depths = swings.depths[:, runs, : edges[-1]]
-    peaks = np.log(np.maximum.reduceat(depths, edges[:-1], axis=2) + 0.05).reshape(count, -1)
-    rhythms = np.log(_means(depths**2, edges) + 1e-4).reshape(count, -1)
-    ranks = swings.ranked[..., (_RANKS * swings.ranked.shape[2]).astype(int)]
-    spread = np.log(ranks[:, runs] + 0.02).reshape(count, -1)
+    plainest = [
+        [one.depth, one.clarity, one.knock_depth, one.knock_clarity] for one in heard.bursts
+    ]
+    clearest = [
+        own[:, runs].reshape(count, -1).max(axis=1) for own in (swings.lines, swings.knocks)
+    ]
+    parts = (
+        np.add(plainest, [0.1, 10, 0.1, 10]),
+        np.transpose(clearest) + 10,
+        np.maximum.reduceat(depths, edges[:-1], axis=2) + 0.05,
+        _means(depths**2, edges) + 1e-4,
+        swings.ranked[..., (_RANKS * swings.ranked.shape[2]).astype(int)][:, runs] + 0.02,
+    )
+    return [np.log(part).reshape(count, -1) for part in parts]
 
-    hum, clear = _hum(heard), heard.hums.clear.T
-    rest = clear[2:].sum(axis=0) + 0.003
-    parts = np.array([clear[1], clear[ODD].sum(axis=0), clear[HIGH].sum(axis=0), *clear[3:6:2]])
-    ratios = np.log10(parts.T / rest[:, None] + [0.1, 0.003, 0.003, 0.01, 0.01])
-    lines = np.maximum(heard.hums.power - 3 * heard.hums.floor, 0)[:, 1:]
-    harmonics = np.log10(lines / (lines.sum(axis=1, keepdims=True) + 0.05) + 3e-4)
 
+def _spectrum(spectra: Array, rate_hz: int) -> dict[str, list[Array]]:
+    """The levels in mel bands, and in even ones as far up as a model of `rate_hz` listens."""
     tops = [top for top in TOPS_HZ if top < 0.47 * rate_hz] or TOPS_HZ[:1]
     reach = max(tops[-1], _MEL_EDGES_HZ[-1])
-    power = delayed(np.abs(heard.spectra[:, :reach]) ** 2, 0, reach)
+    power = delayed(np.abs(spectra[:, :reach]) ** 2, 0, reach)
     power /= power[:, : TOPS_HZ[0]].mean(axis=1, keepdims=True) + 1e-20
     # The log of the mean follows the lines, and the mean of the log the noise between them.
-    mel = power[:, : _MEL_EDGES_HZ[-1]] + 1e-4
-    timbre = np.log(_means(mel, _MEL_EDGES_HZ)), _means(np.log(mel), _MEL_EDGES_HZ)
-    # Named and bounded as in `sound_features`, so that a recording's reach is told in the same way.
+    low = power[:, : _MEL_EDGES_HZ[-1]] + 1e-4
+    timbre = [np.log(_means(low, _MEL_EDGES_HZ)), _means(np.log(low), _MEL_EDGES_HZ)]
+    # Named and bounded as in `sound_features`, so that `reach_of` tells what a recording holds.
     even = np.log(_means(power, np.arange(0, tops[-1] + 1, _EVEN_BAND_HZ)) + 1e-6)
-    return {
-        "hum": hum,
-        "signs": np.concatenate([hum, ratios, np.log10(rest)[:, None], spread], axis=1),
-        "harmonics": np.concatenate([harmonics, peaks], axis=1),
-        "rhythms": np.concatenate([rhythms, peaks], axis=1),
-        "timbre": np.concatenate(timbre, axis=1),
-    } | {f"ring_{top}": even[:, : top // _EVEN_BAND_HZ] for top in tops}
+    return {"timbre": timbre} | {f"ring_{top}": [even[:, : top // _EVEN_BAND_HZ]] for top in tops}
 
 
 def _means(values: Array, edges: Array) -> Array:

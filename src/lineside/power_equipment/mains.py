@@ -29,7 +29,7 @@ _PADDED = 24_000
 
 
 class Hums(NamedTuple):
-    """The harmonics of the line frequency. Each field has a row for each second.
+    """The harmonics of the line frequency. Most fields have a row for each second.
 
     Attributes
     ----------
@@ -39,7 +39,8 @@ class Hums(NamedTuple):
     clear
         `power` less the noise, for harmonics that stand 10 dB above it; otherwise 0.
     spectrum, step_hz
-        The power spectrum up to the last harmonic, on the same scale, and the spacing of its bins.
+        The power spectrum up to the last harmonic and the spacing of its bins, with a row for
+        each few seconds that were analysed together.
     """
 
     line_hz: Array
@@ -71,8 +72,8 @@ def find_hums(windowed: Array, spectra: Array, sample_rate: float) -> Hums:
     centres = np.vecdot(weights, near) @ (1 / _ORDERS) / weights.sum(axis=(1, 2))
     lines, floor = peaks.max(axis=2), floors[rows, best] * held
     clear = (lines - floor) * (lines > 10 * floor)
-    step_hz = np.full(len(power), plan.step_hz)
-    return Hums(centres * step_hz, lines, floor, clear, power, step_hz)
+    spectrum = power.sum(axis=0, keepdims=True)
+    return Hums(centres * plan.step_hz, lines, floor, clear, spectrum, np.array([plan.step_hz]))
 
 
 class Floor:
@@ -114,6 +115,7 @@ class _Plan:
     @staticmethod
     @lru_cache(maxsize=4)
     def of(n_samples: int, sample_rate: float) -> "_Plan":
+        # The bins are those of a clip that is padded to this size, which stored models rely on.
         size = PADDING * fft.next_fast_len(n_samples, real=True)
         length = round(_PADDED * n_samples / size)
         step_hz = sample_rate * length / n_samples / _PADDED

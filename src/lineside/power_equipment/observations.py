@@ -48,7 +48,7 @@ UNLEARNT = Assessment(
 _HIGHEST_RATE_HZ = 32_000
 _MOST_CLIPS_LEARNT = 8
 _MOST_CLIPS_KEPT = 2
-_NEARLY_ALL = 0.9
+_MOSTLY_HUMMING = 0.9
 _SIGN_MARGIN = 1.25
 
 Patches = Annotated[int, Field(ge=100, le=1024)]
@@ -89,7 +89,7 @@ class Observation:
     doubts
         Why the case can get no all-clear, whatever the model makes of it.
     signs
-        The sound's `signs_of`, if they are known.
+        The sound's `signs_of`; zeros if it has no steady hum, or they were not kept.
     """
 
     views: tuple[View, ...] = ()
@@ -114,7 +114,7 @@ class Observer(Updatable):
     pulses, general
         As in its `Ear`.
     tolerated
-        For each of `SIGNS`, how strong it may be in an all-clear: more than in any healthy example.
+        For each of `SIGNS`, the strength from which it withholds an all-clear.
     """
 
     Settings: ClassVar[type[Options]] = ObserverSettings
@@ -245,15 +245,16 @@ class Observer(Updatable):
         """
         each = [example.prepared.versions for example in examples]
         hum = joined({"hum": np.concatenate([one["hum"][:, 0] for one in each])})
-        self.pulses = self.general or (self.pulses and humming(hum) < _NEARLY_ALL)
+        self.pulses = self.general or (self.pulses and humming(hum) < _MOSTLY_HUMMING)
         names = [name for name in blocks_of(each[0]) if self.pulses or name != "pulses"]
         versions = joined({name: np.concatenate([one[name] for one in each]) for name in names})
         return versions, np.arange(len(each)).repeat(list(map(len, each)))
 
     def tolerate(self, healthy: Iterable[Example]) -> None:
-        """Let no sign raise a doubt that is little stronger than in these examples."""
-        signs = [_SIGN_MARGIN * np.array(example.prepared.signs) for example in healthy]
-        self.tolerated = np.max([self.tolerated, *signs], axis=0)
+        """Let no sign raise a doubt that is little stronger than in nearly all of these."""
+        if signs := [one.prepared.signs for one in healthy if any(one.prepared.signs)]:
+            usual = np.quantile(signs, 0.95, axis=0, method="higher")
+            self.tolerated = np.maximum(self.tolerated, _SIGN_MARGIN * usual)
 
     def with_physics(self, found: Assessment, observed: Observation) -> Assessment:
         """Add the sound's indicators, and withhold an all-clear that is in doubt."""

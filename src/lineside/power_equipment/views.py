@@ -121,10 +121,12 @@ def _patches(pixels: Array, n_patches: int) -> tuple[Array, Array, tuple[int, in
     columns = n_patches // rows
     picture = resized(pixels, rows * _PATCH, columns * _PATCH)
     patches = picture.reshape(rows, _PATCH, columns, _PATCH, 3).transpose(0, 2, 4, 1, 3)
-    patches = (patches.reshape(rows * columns, -1) - _MEAN) / _SPREAD
     index = np.arange(n_patches) % (rows * columns)
+    patches = patches.reshape(rows * columns, -1)[None, index].astype(np.float32)
+    patches -= _MEAN
+    patches /= _SPREAD
     places = np.column_stack([(index % columns + 0.5) / columns, (index // columns + 0.5) / rows])
-    return patches[None, index], (2 * places[None] - 1).astype(np.float32), (rows, columns)
+    return patches, (2 * places[None] - 1).astype(np.float32), (rows, columns)
 
 
 def _packed(descriptions: Array) -> Array:
