@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -151,6 +152,7 @@ def _opened(path: Path) -> Iterator["Image"]:
             raise
 
 
+@cache
 def _formats() -> tuple[str, ...]:
     """Whatever the suffix: phones and chat programs leave HEIC in files named .jpg."""
     from pi_heif import register_heif_opener
@@ -183,6 +185,8 @@ def _upright(small: "Image", original: "Image") -> "Image":
         orientation = original.getexif().get(ExifTags.Base.Orientation)
     except (SyntaxError, ValueError, struct.error):  # Viewers show such a photo as it is stored.
         return small
+    if orientation in (None, 1):
+        return small
     bare = small.copy()
     bare.info = {}
     bare.getexif()[ExifTags.Base.Orientation] = orientation
@@ -194,4 +198,4 @@ def _on_white(image: "Image") -> "Image":
 
     if image.mode == "RGBA":
         image = alpha_composite(new("RGBA", image.size, "white"), image)
-    return image.convert("RGB")
+    return image if image.mode == "RGB" else image.convert("RGB")
