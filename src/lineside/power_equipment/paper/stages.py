@@ -43,39 +43,39 @@ class CoupledAttention(nn.Module):
         """
         *shape, width = sequences.shape
         layers = [*self.vertical, *self.horizontal]
-        received = sequences.new_ones(shape)
+        rows, received = torch.zeros_like(sequences), sequences.new_ones(shape)
         if not layers:
-            return torch.zeros_like(sequences), received
+            return rows, received
         projections = _stack(self.projections, "weight").view(2, 3, width, width)
         triples = sequences.view(2, 1, -1, width) @ projections.mT  # Eqs. 4 and 5
         if self.theta is not None:  # Eq. 3. A temporal feature is a state's change in one step.
             mixed = (self.theta @ sequences.view(2, -1)).view(-1, STEPS, width)
             triples = triples + (mixed - functional.pad(mixed, (0, 0, 1, -1))).view(-1, width)
         each, scores = _attended(layers, triples.flatten(0, 1).index_select(0, self.sources))
-        each, scores = (
-            each.view(-1, *shape, width),
-            scores.view(-1, *shape[:2], _HEADS * STEPS, STEPS),
-        )
-        rows = each[0] if self.vertical else 0  # Eqs. 6 to 11
+        each = each.view(-1, *shape, width)
+        if self.vertical:  # Eqs. 6 to 11
+            rows = each[0]
+            received = scores.view(-1, *shape[:2], _HEADS * STEPS, STEPS)[0].sum(dim=2) / _HEADS
         if self.horizontal:  # Eqs. 12 to 17
             rows = rows + each[-1] * present.T.flip(0)[..., None, None]
-        return rows, scores[0].sum(dim=2) / _HEADS if self.vertical else received
+        return rows, received
 
 
 def _attended(layers: list[nn.Module], triples: Tensor) -> tuple[Tensor, Tensor]:
-    """The outputs and scores of attention `layers`, given each one's query, key and value."""
+    """The outputs and scores of attention `layers`, given each one's query, key and value.
+
+    They run as one, since four small layers in turn are mostly the cost of their calls.
+    """
     count, _, width = triples.shape
     weights = _stack(layers, "in_proj_weight").view(count, width, width)
-    projected = torch.baddbmm(
-        _stack(layers, "in_proj_bias").view(count, 1, width), triples, weights.mT
-    )
+    biases = _stack(layers, "in_proj_bias").view(count, 1, width)
+    projected = torch.baddbmm(biases, triples, weights.mT)
     heads = projected.view(len(layers), 3, -1, STEPS, _HEADS, width // _HEADS)
     query, key, value = heads.permute(1, 0, 2, 4, 3, 5).flatten(1, 3)
     scores = (query @ key.mT * (width // _HEADS) ** -0.5).softmax(dim=-1)
     joined = (scores @ value).unflatten(0, (-1, _HEADS)).transpose(1, 2)
-    return _applied(
-        [one.out_proj for one in layers], joined.reshape(len(layers), -1, width)
-    ), scores
+    outputs = [layer.out_proj for layer in layers]
+    return _applied(outputs, joined.reshape(len(layers), -1, width)), scores
 
 
 def _applied(layers: Sequence[nn.Module], steps: Tensor) -> Tensor:
@@ -85,8 +85,8 @@ def _applied(layers: Sequence[nn.Module], steps: Tensor) -> Tensor:
     """
     weights = _stack(layers, "weight")
     if weights.ndim == 4 and weights.shape[3] == 3:
-        around = [functional.pad(steps, (0, 0, shift, -shift)) for shift in (1, -1)]
-        steps, weights = torch.cat([around[0], steps, around[1]], dim=-1), weights.mT
+        before, after = (functional.pad(steps, (0, 0, shift, -shift)) for shift in (1, -1))
+        steps, weights = torch.cat([before, steps, after], dim=-1), weights.mT
     rows, biases = steps.flatten(1, -2), _stack(layers, "bias")[:, None]
     return torch.baddbmm(biases, rows, weights.flatten(2).mT).view(*steps.shape[:-1], -1)
 

@@ -22,9 +22,8 @@ def swin_t(n_classes: int, image_side: int) -> Any:
     for number, depth in enumerate(SHAPE["depths"]):
         width, side = _WIDTH << number, -(-image_side // (4 << number))
         blocks = nn.Sequential(*(_Block(width, side, shifted=i % 2 == 1) for i in range(depth)))
-        stages.append(
-            _named(downsample=_Merging(width) if number else nn.Identity(), blocks=blocks)
-        )
+        merging = _Merging(width) if number else nn.Identity()
+        stages.append(_named(downsample=merging, blocks=blocks))
     head = _Head(width, n_classes)
     return _named(patch_embed=_Patches(), layers=stages, norm=nn.LayerNorm(width), head=head)
 
@@ -99,10 +98,8 @@ class _WindowAttention(nn.Module):
         self.qkv, self.proj = _Linear(width, 3 * width), _Linear(width, width)
 
         def in_windows(grid: Array) -> Array:
-            across = len(grid) // window
-            return (
-                grid.reshape(across, window, across, window).swapaxes(1, 2).reshape(across**2, -1)
-            )
+            squares = grid.reshape(-1, window, len(grid) // window, window).swapaxes(1, 2)
+            return squares.reshape(-1, window**2)
 
         rolled = np.roll(np.arange(side**2).reshape(side, side), -shift, (0, 1))
         order = in_windows(np.pad(rolled, (0, self.padding), constant_values=side**2)).ravel()
