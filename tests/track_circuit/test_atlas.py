@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from lineside.track_circuit.atlas import Atlas, _quadratic_forms
-from lineside.track_circuit.calibration import by_design
+from lineside.track_circuit.calibration import by_design, calibrate
 from lineside.track_circuit.cells import cells_for
 from lineside.track_circuit.channels import measure
 from lineside.track_circuit.circuit import solve
@@ -35,14 +35,10 @@ def test_cells_solved_together_read_as_they_do_alone(site):
         assert together[own] == pytest.approx(solve(alone)["M6"])
 
 
-def test_no_cell_of_a_break_reaches_past_a_capacitor():
-    cells = cells_for(10)
-    each = [
-        np.resize(one.points.places, len(one.ballasts) * one.points.size) for one in cells.sheets
-    ]
-    spacings = 10 * np.concatenate(each)[cells.seven[:, cells.of["broken_rail"]]]
-    for rounding in -1e-9, 1e-9:
-        assert not np.ptp(np.round(spacings + rounding), axis=0).any()
+def test_a_reference_leaves_the_odds_of_an_invisible_fault_as_they_were(site):
+    healthy = np.where(np.arange(13) < 6, site.healthy, np.nan)
+    odds = Atlas(calibrate(by_design(site.design), healthy)).odds_in_reference()
+    assert np.exp([odds["F5"], odds["F20"]]) == pytest.approx(0.2 / 11.5, rel=0.4)
 
 
 def test_a_section_may_have_no_capacitors(site):

@@ -53,6 +53,7 @@ _ALWAYS = np.array([0.002, 0.004, 0.003, 0.0005, 0.001])
 _SEASONS = np.array([0.025, 0.04, 0.03, 0.004, 0.006])
 _MOST = np.array([0.03, 0.08, 0.08, 0.015])
 _MOST_NOISE = 0.03
+_BEYOND_DOUBT = 9  # Twice the log likelihood that a new kind of scatter must gain.
 _SETTLED = 0.003
 _ALL = slice(None)
 NUDGE = 1e-4
@@ -283,6 +284,11 @@ def _with_scatter(
     n, d = left.shape
     centred = left - left.mean(axis=0)
     seen = centred.T @ centred
+    base = NOISE**2 * np.eye(d) + np.outer(rain, rain)
+    # Mostly not even the best of all wider covariances would gain enough.
+    excess = np.maximum(np.linalg.eigvals(np.linalg.solve(base, seen)).real / max(n - 1, 1), 1)
+    if (n - 1) * np.sum(excess - 1 - np.log(excess)) < _BEYOND_DOUBT:
+        return belief
     kinds = np.array(
         [
             *((slopes * way) @ slopes.T for way in _WAYS[: len(_MOST)]),
@@ -292,13 +298,12 @@ def _with_scatter(
     )
     most = np.concatenate([_MOST, np.full(d + 1, _MOST_NOISE)])
     choices = (most[:, None] * np.linspace(0, 1, 16)) ** 2
-    base = NOISE**2 * np.eye(d) + np.outer(rain, rain)
     variances = np.zeros(len(kinds))
     for _ in range(8):
         steps = (choices - variances[:, None])[..., None, None] * kinds[:, None]
         tried = base + np.tensordot(variances, kinds, 1) + steps
         cost = (n - 1) * np.linalg.slogdet(tried)[1] + np.sum(np.linalg.inv(tried) * seen, (2, 3))
-        cost += 9 * ((choices > 0) * 1.0 - (variances > 0)[:, None])
+        cost += _BEYOND_DOUBT * ((choices > 0) * 1.0 - (variances > 0)[:, None])
         kind, choice = np.unravel_index(cost.argmin(), cost.shape)
         if variances[kind] == choices[kind, choice]:
             break

@@ -40,7 +40,7 @@ _CUTS = {
     "F5 F20": (2, 3, 1),
     "F6 F7 F17 F18": (10, 0.6, 0.8),
     "F8 F9 F10 F14 F15 F16": (10, 0.6, 2.4),
-    CAPACITOR: (4, 0.5, 1),
+    CAPACITOR: (3, 1, 1),
     f"{TRAIN} {POOR_SHUNT} {BROKEN_RAIL}": (3, 1.2, 1.2),
 }
 _CUT_OF = {label: cut for labels, cut in _CUTS.items() for label in labels.split()}
@@ -185,9 +185,7 @@ def cells_for(n_capacitors: int) -> Cells:
     if n_capacitors:
         places = _at((np.arange(n_capacitors) + 0.5) / n_capacitors)
         cells = _with_sheet(cells, PLACED[:1], WEATHERS, places)
-    # A break reads differently on each side of a capacitor, so each cell has edges of its own.
-    points = (np.arange(n) + np.array([[0.5], [0.001], [0.999]])) / n
-    places = _Axis(points.ravel(), np.arange(3 * n).reshape(3, n), np.full(n, 1 / n))
+    places = _between(np.linspace(0, 1, 2 * n + 1), np.full(n, 1 / n))
     return _with_sheet(cells, PLACED[1:], _WET_OR_DRY, places, step=2)
 
 

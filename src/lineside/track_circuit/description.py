@@ -1,7 +1,8 @@
 """Section files, and sheets that describe many sections."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from lineside.io.settings import read_toml, typed
 from lineside.io.tables import SUFFIXES, normalise, read_table
 from lineside.io.words import squash
 from lineside.message import Message
-from lineside.track_circuit.channels import CHANNELS, ROLES, UNITS, Naming
+from lineside.track_circuit.channels import CHANNELS, ROLES, UNITS, Column, Naming
 from lineside.track_circuit.section import Section
 
 _SHEET_NAMES = {
@@ -52,6 +53,11 @@ class Description:
     def names(self) -> dict[str, str]:
         """The names of the sections described, each under its `squash`."""
         return {squash(name): name for name in [*self.rows, *filter(None, [self.name])]}
+
+    @cached_property
+    def column(self) -> Callable[[str], Column | None]:
+        """What a header names, as by `Naming.column`. A table and its reference share most."""
+        return cache(partial(self.naming.column, sections=self.names))
 
     def section(self, unit: str | None) -> Section | None:
         """The section called `unit`; None if nothing at all was described."""

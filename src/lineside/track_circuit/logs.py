@@ -117,13 +117,12 @@ def _has_minus_signs(path: Path) -> bool:
 def read_export(path: Path, description: Description) -> Columns:
     """Read a table whose header has the name of a channel, or of another known column."""
     first = next(iter(description.names.values()), None)
-    naming = description.naming
 
     def numeric(name: str) -> bool:
-        return bool(naming.column(name, description.names)) or name in _NUMBERS
+        return bool(description.column(name)) or name in _NUMBERS
 
     try:
-        return read_columns(path, expect=naming.header_names(first), numeric=numeric)
+        return read_columns(path, expect=description.naming.header_names(first), numeric=numeric)
     except InputError as error:
         raise _no_channels(path.name) if error.reason == "missing_column" else error from None
 
@@ -147,14 +146,13 @@ class _Layout:
 
     def __init__(self, table: Columns, description: Description) -> None:
         self.table, self.naming, self.known = table, description.naming, description.names
-        self.categories = cache(table.categories)
+        self.column, self.categories = description.column, cache(table.categories)
         wanted = ("unit", "time", "date", "channel", "value", "value_unit", "occupied")
         self.roles = {role: self.naming.role(role, table.columns) for role in wanted}
         self.columns = {
             name: column
             for name, header in table.columns.items()
-            if name not in self.roles.values()
-            and (column := self.naming.column(header, self.known))
+            if name not in self.roles.values() and (column := self.column(header))
         }
         # Beside a plain M1, a column such as `expected M1` is no other section's.
         if any(column.section is None for column in self.columns.values()):
@@ -185,7 +183,7 @@ class _Layout:
         """A row for each value, with a column that names its channel."""
         base = self._empty_log()
         names, codes = self.categories(str(self.roles["channel"]))
-        columns = [self.naming.column(name, self.known) for name in names]
+        columns = [self.column(name) for name in names]
         if not any(columns):
             raise _no_channels(self.table.source)
         channel = np.array([INDEX[c.channel] if c else -1 for c in columns])[codes]

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from lineside.track_circuit.section import CLEAR_V, SHUNTED_V
 RIVAL = 0.1  # A second state this likely is named too.
 _AT_RECEIVER = [INDEX["receiver"], INDEX["M6"]]
 _BLOCK = 256
+_NEGLIGIBLE = 1e-9  # A smaller probability is given as 0. The state keeps its rank.
 _MARGINS_V = CLEAR_V * np.array([0, 1, 1.5, 3])
 _SEVERITIES = np.array([0.95, SEVERITY_ACT, 0.6, SEVERITY_INSPECT])
 
@@ -53,9 +53,12 @@ def ranked(labels: Sequence[str], log_p: Array) -> list[tuple[Candidate, ...]]:
     shares = np.exp(log_p - log_p.max(axis=1, keepdims=True))
     order = np.argsort(-shares, axis=1, kind="stable")
     shares = np.take_along_axis(shares, order, 1) / shares.sum(axis=1, keepdims=True)
-    each = zip(np.array(labels, object)[order].tolist(), shares.tolist(), strict=True)
-    # This is `Candidate._make` without a call in Python, as a table has very many.
-    return [tuple(map(tuple.__new__, repeat(Candidate), zip(*row, strict=True))) for row in each]
+    # Most of a table's many candidates are negligible, and those of one state share an object.
+    found = np.fromiter((Candidate(label, 0.0) for label in labels), object)[order]
+    rows, places = np.nonzero(shares > _NEGLIGIBLE)
+    names = np.array(labels, object)[order[rows, places]]
+    found[rows, places] = np.fromiter(map(Candidate, names, shares[rows, places].tolist()), object)
+    return list(map(tuple, found.tolist()))
 
 
 def weigh(atlas: Atlas, values: Array, episode: Episode | None) -> Iterator[Weighed]:
