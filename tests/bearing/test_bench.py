@@ -153,6 +153,14 @@ def test_mains_that_run_slow_are_still_the_mains():
     assert diagnose(buzz, rpm=2 * 59.8 / 4.713 * 60).verdict == "unknown"
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_passing_buzz_of_the_mains_is_no_fault_call(seed):
+    time = np.arange(RATE) / RATE
+    swell = 4 * np.exp(-(((time - 0.5) / 0.12) ** 2)) * np.cos(np.pi * 60 * time) ** 16
+    buzz = np.random.default_rng(seed).standard_normal(RATE) * (1 + swell)
+    assert diagnose(buzz, rpm=60 / 3.585 * 60).verdict == "unknown"
+
+
 def test_mains_buzz_on_a_fault_line_is_no_fault_call():
     buzz = NOISE * (1 + 3 * np.cos(np.pi * 100 * np.arange(2 * RATE) / RATE) ** 8)
     assert diagnose(buzz, rpm=100 / 3.585 * 60).reason == "machine_impacts"

@@ -170,9 +170,15 @@ class Search:
 
     def is_machine(self, comb: Comb) -> bool:
         """Whether the shaft or the electrical supply explains a comb."""
+        # Hum that comes and goes has wide lines, whose centres are less well known.
+        aside = 2 * self.combs.spectra.step_hz
+        below, line, above = (
+            self.combs.depth(comb.rate_hz + k * aside, comb.band) for k in (-1, 0, 1)
+        )
+        blur_hz = self._blur_hz * (8 if below + above > line / 2 else 2)
         for mains_hz in 50, 60:
             multiple = round(comb.rate_hz / mains_hz)
-            off_hz = abs(comb.rate_hz - multiple * mains_hz) - 2 * self._blur_hz
+            off_hz = abs(comb.rate_hz - multiple * mains_hz) - blur_hz
             if not multiple or off_hz > _MAINS_DRIFT * comb.rate_hz:
                 continue
             # Its own line counts as hum, as does a rectifier's sixth, only if it is dead on time.
