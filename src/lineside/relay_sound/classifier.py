@@ -48,6 +48,7 @@ class ClipClassifier(ClipMethod, Labelled):
         The labels whose training recordings often had no click.
     """
 
+    fewest_for_strokes = FEW
     clickless: list[str]
 
     def learn(self, lessons: Lessons) -> None:

@@ -46,7 +46,7 @@ class Heard:
     copies
         For training only: rows of altered copies, shape ``(n_clips, n_copies, ...)``.
     strokes
-        The `strokes` of the clicks, measured together; None if the clips are no clicks.
+        The `strokes` of the clicks, measured together; None if there are no clicks, or too few.
     take, clips
         The recording and its clips, to draw evidence from; None once they are no longer needed.
     """
@@ -81,11 +81,14 @@ class ClipMethod(Learner):
     ----------
     highest_rate_hz, longest_clip_s
         The bounds on what is chosen from the data.
+    fewest_for_strokes
+        Of fewer clicks than this, the method has no use for `Heard.strokes`.
     """
 
     Settings: ClassVar[type[Options]] = ClipSettings
     highest_rate_hz: ClassVar[int] = 32_000
     longest_clip_s: ClassVar[float] = 5.0
+    fewest_for_strokes: ClassVar[int] = 1
 
     @property
     def length(self) -> int:
@@ -131,9 +134,11 @@ class ClipMethod(Learner):
         heard = self.clips(take_of(case))
         unused = Message("--reference is not used with a model.")
         warnings = (unused,) if case.options.reference else ()
-        if self.settings.cut == "clicks" and not heard.clickless:
-            heard = replace(heard, strokes=strokes(heard.rows, self.settings.rate_hz, alike=True))
-        return replace(heard, rows=self.describe(heard.rows), warnings=warnings)
+        clicks = len(heard.rows) if self.settings.cut == "clicks" and not heard.clickless else 0
+        measured = None
+        if clicks >= self.fewest_for_strokes:
+            measured = strokes(heard.rows, self.settings.rate_hz, alike=True)
+        return replace(heard, rows=self.describe(heard.rows), strokes=measured, warnings=warnings)
 
     def without_bulk(self, prepared: Heard) -> Heard:
         return replace(prepared, take=None, clips=None)
