@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 from harness import data_folder, print_table
+from peers import relay_life as peer
 
 from lineside import relay_life
 from lineside.relay_life.waveforms.options import FEATURES, RelayLifeSimulateOptions
@@ -27,9 +28,9 @@ def write_turbofans(folder):
     return folder / "train.csv", folder / "test.csv"
 
 
-def write_relays(path, *, switching=False, **options):
+def write_relays(path, *, switching=False, every=2000, **options):
     """Simulated relays. With `switching`, each row is measured in one of six test regimes."""
-    table = life_table(RelayLifeSimulateOptions(every=2000, **options)).drop("mode")
+    table = life_table(RelayLifeSimulateOptions(every=every, **options)).drop("mode")
     if switching:
         regime = np.random.default_rng(options["seed"]).integers(6, size=len(table))
         gains = np.random.default_rng(0).uniform(0.6, 1.6, (len(FEATURES), 6))
@@ -91,6 +92,30 @@ def with_models(folder):
     print_table(header, rows, name="life-accuracy")
 
 
+def with_peer(folder, n_fleets=10):
+    """Fleets like the speed page's, with each relay in service judged at its last row."""
+    scores = []
+    for seed in range(n_fleets):
+        worn = write_relays(folder / "a.csv", every=1000, units=20, seed=100 + seed)
+        used = write_relays(folder / "b.csv", every=1000, units=200, working_pct=100, seed=seed)
+        truth = pl.read_csv(used).unique("unit", keep="last", maintain_order=True)["rul"].to_numpy()
+        found = relay_life.diagnose(used, model=relay_life.train(worn, jobs=1))
+        ours = np.array([[one.remaining, one.remaining_low, one.remaining_high] for one in found])
+        theirs = peer.diagnose([{"file": used}], peer.train([{"file": worn}]))
+        scores.append(
+            [
+                [np.sqrt(np.mean((left - truth) ** 2)), np.mean((low <= truth) & (truth <= high))]
+                for left, low, high in (ours.T, theirs.T)
+            ]
+        )
+    rmse, coverage = np.transpose(scores)
+    rows = [
+        [name, f"{own.mean():,.0f}", f"{np.sum(own == rmse.min(axis=0))} of {n_fleets}", f"{c:.0f}"]
+        for name, own, c in zip(("`default`", "Peer"), rmse, 100 * coverage.mean(1), strict=True)
+    ]
+    print_table(["", "Mean RMSE", "The better in", "Coverage, %"], rows, name="life-peer")
+
+
 def with_limits(folder):
     """Extrapolate from the first part of each path that reaches its limit."""
     rows = []
@@ -119,4 +144,5 @@ def with_limits(folder):
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         with_models(Path(scratch))
+        with_peer(Path(scratch))
         with_limits(Path(scratch))
