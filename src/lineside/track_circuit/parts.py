@@ -117,7 +117,7 @@ def keys_of(name: str) -> list[str]:
 
 
 def within_tolerance(
-    parts: Parts, tolerance: float, rng: np.random.Generator, shape: tuple[int, ...] = ()
+    parts: Parts, tolerance: float, rng: "np.random.Generator", shape: tuple[int, ...] = ()
 ) -> Parts:
     """`parts` as they might be built: each off by up to `tolerance`, in `shape` different ways."""
 
