@@ -1,6 +1,6 @@
 """Power equipment's default on real photos, real sounds and the simulator.
 
-With no arguments it runs every part, in about six minutes on one core. Name parts to run fewer:
+With no arguments it runs every part, in about five minutes on one core. Name parts to run fewer:
 real, physics, unlearnt, fusion, site, labels.
 """
 
