@@ -15,7 +15,9 @@ def test_evidence_is_the_plain_forward_recursion(seed, period, n_steps):
     sums = np.ones((50 + n_steps, 3))
     for step in range(n_steps):
         sums[50 + step] = ratios[step] * (odds / odds.sum() @ sums[50 + step - intervals])
-    expected = np.log(sums[-round(period) :].mean(axis=0))
+    # The last blow may lie any number of steps back that the next interval outlasts.
+    outlasts = (intervals >= np.arange(1, 51)[:, None]) @ odds / (intervals @ odds)
+    expected = np.log(outlasts @ sums[::-1][:50])
     assert chain_evidence(ratios.T, np.array([period]))[0] == pytest.approx(expected, abs=1e-3)
 
 

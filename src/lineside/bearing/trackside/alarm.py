@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lineside.bearing.trackside.rhythm import FLAT, OTHER, PARTS
+from lineside.dsp.statistics import median, quantile
 from lineside.errors import UsageError
+from lineside.recording import Array
 
 # In nats. Were the odds exact, noise would reach it in one axle of 1,100 at most; as they are
 # cautious, it does so far more seldom (docs/trackside.md).
@@ -79,8 +81,8 @@ def train_bars(train: Sequence[Mapping[str, Reading]]) -> dict[str, Bar]:
     bars = dict.fromkeys(train[0], Bar())
     for part in bars if len(train) >= _FEWEST_IN_TRAIN else ():
         evidence, levels = _columns(train, part)
-        low, usual = np.quantile(np.maximum(evidence, 0), [0.1, 0.3])
-        level_db = float(np.median(levels)) + _LOUDER_DB
+        low, usual = (quantile(evidence, share) for share in (0.1, 0.3))
+        level_db = float(median(levels)) + _LOUDER_DB
         bars[part] = Bar(float(ALARM + usual + 4 * (usual - low)), level_db)
     return bars
 
@@ -99,12 +101,13 @@ def site_bars(traffic: Sequence[Mapping[str, Reading]]) -> dict[str, Bar]:
     bars = {}
     for part in traffic[0]:
         evidence, levels = _columns(traffic, part)
-        low, high = np.quantile(np.maximum(evidence, 0), [0.7, 0.88])
+        low, high = (quantile(evidence, share) for share in (0.7, 0.88))
         reach = high + (high - low) * np.log(0.12 / _FALSE_ALARMS) / np.log(0.3 / 0.12)
-        level_db = min(float(np.quantile(levels, 0.88)) + _LOUDER_DB, _ALWAYS_DB)
+        level_db = min(float(quantile(levels, 0.88)) + _LOUDER_DB, _ALWAYS_DB)
         bars[part] = Bar(max(float(reach), ALARM), level_db)
     return bars
 
 
-def _columns(axles: Sequence[Mapping[str, Reading]], part: str) -> tuple[list[float], list[float]]:
-    return [axle[part].evidence for axle in axles], [axle[part].level_db for axle in axles]
+def _columns(axles: Sequence[Mapping[str, Reading]], part: str) -> tuple[Array, Array]:
+    evidence, levels = np.array([axle[part][:2] for axle in axles]).T
+    return np.maximum(evidence, 0), levels

@@ -31,32 +31,35 @@ def chain_evidence(ratios: Array, periods: Array) -> Array:
     Shape ``(n_periods, n_rows)``, in nats. Without blows, it exceeds ``x`` with a probability
     under ``exp(-x)``.
     """
-    moves = _moves(tuple(periods))
-    _, memory, block = moves.shape
-    n_rows, n_steps = ratios.shape
-    sums = np.ones((len(periods), n_rows, memory + n_steps), np.float32)
-    evidence = np.zeros(sums.shape[:2])
+    moves, joins = _moves(tuple(periods))
+    memory, block = moves.shape[1], int(np.rint(periods.min())) - _TAPS // 2
+    n_rows, half = len(ratios), ratios.shape[1] // 2
+    n_blocks = -(-(half + 1) // block)
+    # The chains are followed from both ends at once, to meet in the middle.
+    halves = np.ones((2 * n_rows, n_blocks * block), np.float32)
+    halves[:n_rows, -half:] = ratios[:, :half]
+    halves[n_rows:, half - ratios.shape[1] :] = ratios[:, : half - 1 : -1]
+    blocks = np.ones((n_blocks, 2 * n_rows, memory), np.float32)
+    blocks[..., -block:] = halves.reshape(2 * n_rows, n_blocks, block).swapaxes(0, 1)
+    recent = np.ones((len(periods), 2 * n_rows, memory), np.float32)
+    mean, scales = recent[0, 0] / memory, []
     # No step depends on those of its own block, so a block is one matrix product.
-    for count, first in enumerate(range(0, n_steps, block), 1):
-        last = min(first + block, n_steps)
-        reached = sums[..., first : first + memory] @ moves[..., : last - first]
-        np.multiply(reached, ratios[:, first:last], out=sums[..., memory + first : memory + last])
-        if count % _RESCALE_EVERY == 0:
-            recent = sums[..., last : last + memory]
-            scale = recent.sum(axis=-1, keepdims=True) / memory
-            recent[:] = recent / scale + 1e-15
-            evidence += np.log(scale[..., 0])
-    lengths = np.rint(periods)[:, None]
-    last_period = (np.arange(memory, 0, -1) <= lengths) / lengths
-    return evidence + np.log(sums[..., n_steps:] @ last_period[..., None])[..., 0]
+    for first in range(0, n_blocks, _RESCALE_EVERY):
+        for factors in blocks[first : first + _RESCALE_EVERY]:
+            recent = recent @ moves
+            recent *= factors
+        scales.append(recent @ mean)
+        recent /= scales[-1][..., None]
+        recent += 1e-15
+    met = np.vecdot(recent[:, :n_rows] @ joins, recent[:, n_rows:])
+    return np.log(met) + np.log(scales).reshape(-1, len(periods), 2, n_rows).sum(axis=(0, 2))
 
 
 def best_chain(ratios: Array, period: float) -> Array:
     """The steps of the likeliest chain through one row of ratios."""
-    moves = np.log(_moves((period,))[0] + 1e-30)
-    memory, block = moves.shape
+    memory, block = round(period) + _TAPS // 2, round(period) - _TAPS // 2
+    odds = np.log(_moves((period,))[0][0, :_TAPS, -block, None] + 1e-30)
     best = np.concatenate([np.zeros(memory), np.log(ratios + 1e-30), np.zeros(block)])
-    odds = moves[:_TAPS, :1]
     taps = np.arange(_TAPS)[:, None] + np.arange(block)
     chosen = []
     for first in range(0, len(ratios), block):
@@ -72,12 +75,20 @@ def best_chain(ratios: Array, period: float) -> Array:
 
 
 @lru_cache(maxsize=256)
-def _moves(periods: tuple[float, ...]) -> Array:
-    """For each period, the probability of going from each recent step to each of the next block."""
-    mean = np.array(periods)[:, None, None]
+def _moves(periods: tuple[float, ...]) -> tuple[Array, Array]:
+    """For each period, two matrices of the probability of going from each recent step.
+
+    The first leads to the recent steps of one block later. The second leads across to those of
+    a chain that comes the other way, and is divided by the mean interval.
+    """
+    mean = np.array(periods)[:, None]
     nearest = np.rint(mean)
     memory, block = int(nearest.max()) + _TAPS // 2, int(nearest.min()) - _TAPS // 2
-    intervals = np.arange(memory, 0, -1)[:, None] + np.arange(block)
+    intervals, ages = np.arange(2 * memory), np.arange(memory)[::-1]
     odds = np.exp(-0.5 * ((intervals - mean) / np.clip(SLIP * mean, 0.5, 1.2)) ** 2)
     odds *= np.abs(intervals - nearest) <= _TAPS // 2
-    return (odds / odds.sum(axis=1, keepdims=True)).astype(np.float32)
+    odds /= odds.sum(axis=1, keepdims=True)
+    moves = np.tile(np.eye(memory, k=-block, dtype=np.float32), (len(periods), 1, 1))
+    moves[..., -block:] = odds[:, ages[:, None] + 1 + np.arange(block)]
+    joins = (odds / (odds @ intervals)[:, None])[:, ages[:, None] + 1 + ages]
+    return moves, np.ascontiguousarray(joins, np.float32)

@@ -11,7 +11,7 @@ ODD = ("irregular_impacts", "only_tones", "louder_than_train")
 # Healthy bearings have real rhythms at their parts' rates, up to about this level.
 _HEALTHY_DB = -18.0
 # Below where bearings ring, shafts and the mains make louder ones.
-_RUMBLE_HZ = 2500.0
+_RUMBLE_HZ = 2400.0
 _RUMBLE_DB = -12.0
 # A few tones that beat, as a motor's do, hold most of their band's power and raise it to less than
 # this many times its mean. Blows spread over many tones, or stand higher.
@@ -20,6 +20,8 @@ _SHALLOW = 2.6
 # In nats from the alarm. A louder axle's blows cannot be struck out cleanly: a fault between them
 # can fall to the lower figure, and what is left of them can reach the upper.
 _BESIDE_LOUDER = -1.5, 3.0
+# The share of any band that the blows of a source at rest may hide.
+_MOST_HIDDEN = 0.75
 
 
 def doubt_about(
@@ -51,6 +53,12 @@ def doubt_about(
             Message("Its impacts cannot be told from those of axle {number}.", number=number),
             Message("Inspect it along with that axle, or judge it again after that one's repair."),
         )
+    if hearing.fixed and margin < high and (margin > low or hearing.fixed.hidden > _MOST_HIDDEN):
+        summary = Message(
+            "Impacts at {rate:.1f} Hz from a source at rest, such as a fan, could hide a fault.",
+            rate=hearing.fixed.rate_hz,
+        )
+        return _unknown("fixed_source", summary, Message("Find that source, and silence it."))
     if assessment.reason == "fault_lines" and _could_be_healthy(reading):
         return _unknown(
             "weak_fault_lines",
@@ -61,7 +69,7 @@ def doubt_about(
 
 
 def _could_be_healthy(reading: Reading) -> bool:
-    least_db = _RUMBLE_DB if reading.band_hz[1] < _RUMBLE_HZ else _HEALTHY_DB
+    least_db = _RUMBLE_DB if sum(reading.band_hz) / 2 < _RUMBLE_HZ else _HEALTHY_DB
     hum = reading.peak < _SHALLOW and reading.tonality > _TONAL
     return hum or reading.level_db < least_db
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from lineside.bearing.advice import PART_NAMES
 from lineside.bearing.trackside.axle import Axle
-from lineside.bearing.trackside.rhythm import PARTS, Rhythm, Search
+from lineside.bearing.trackside.rhythm import PARTS, Rhythm
+from lineside.bearing.trackside.search import Search
 from lineside.evidence import Curves, Mark, Part, Schematic, Series, Tone
 from lineside.message import Message
 from lineside.recording import Array

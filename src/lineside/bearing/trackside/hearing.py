@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineside.bearing.trackside.alarm import ALARM, BOTH_RACES, Bar, Reading, leading, train_bars
+from lineside.bearing.trackside.alarm import ALARM, BOTH_RACES, Bar, Reading, train_bars
 from lineside.bearing.trackside.axle import Axle
-from lineside.bearing.trackside.cells import COARSE, FINE, Bands, Cells, choose_bands, cut
-from lineside.bearing.trackside.crosstalk import leak, taken_by
-from lineside.bearing.trackside.exhibits import plots
-from lineside.bearing.trackside.oddities import KNOCKS, Glance, Oddities, compare, glance, tonality
-from lineside.bearing.trackside.rhythm import FLAT, PARTS, RACES, Rhythm, Search
+from lineside.bearing.trackside.cells import Bands, choose_bands
+from lineside.bearing.trackside.crosstalk import fixed_source, leak, taken_at_rest, taken_by
+from lineside.bearing.trackside.listening import Blows, Heard, hear_between, listen
+from lineside.bearing.trackside.oddities import KNOCKS, Oddities, compare
+from lineside.bearing.trackside.rhythm import FLAT, PARTS, RACES, SUSPECT, Rhythm
 from lineside.bearing.trackside.rows import widened
+from lineside.dsp.statistics import median
 from lineside.errors import InputError
-from lineside.evidence import Evidence, Sound
+from lineside.evidence import Evidence
 from lineside.message import Message
 from lineside.recording import Array
 
-# Evidence, in nats, from which a rhythm is heard finely, and from which it is measured.
-_TRACE = 0.3
-_SUSPECT = 2.0
+# Axles that are heard at once. Their sounds are held meanwhile.
+_AT_ONCE = 32
 # Faint, distant blows still add evidence, since each is weighed by its clarity.
 _REACH = 3.2
 _MOST_OWNERS = 4
@@ -30,16 +30,23 @@ _MOST_OWNERS = 4
 # faint blows that are 10% sharper as 3.
 _POWER_NATS = 12
 _SHARPNESS_NATS = 30
-# A flat counts as being as sharp as a ring of its level: so many times its share of the power.
-_FLAT_SHARPNESS = 2.0
 # The timing of its few blows says less about where it is.
 _FLAT_TIMING = 0.3
 # Blows cannot be placed between axles whose claims differ by less, or a flat's log powers.
 _LEAD = 6.0
 _FLAT_LEAD = 0.35
+# A band in which an axle is twice as loud as those beside it holds a ring of its own.
+_OWN_RING = np.log(2)
 # Wheels have resonances of their own, and stray knocks: hints alone must raise no alarm.
 _MOST_HINTED = 4.0
 _FEWEST_TO_COMPARE = 4
+
+
+class Struck(NamedTuple):
+    """The rate of a fixed source's blows, and the share that they hid of the worst hit band."""
+
+    rate_hz: float
+    hidden: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +61,8 @@ class Hearing:
         What else is odd about it.
     louder
         The numbers of the axles whose blows were taken out of its sound.
+    fixed
+        What was taken out as the blows of a source at rest, if anything.
     disputed
         What was first heard, if those blows were about as plain here and may be its own after all.
     train
@@ -70,38 +79,10 @@ class Hearing:
     bars: Mapping[str, Bar]
     oddities: Oddities
     louder: tuple[int, ...]
+    fixed: Struck | None
     disputed: Mapping[str, Reading]
     train: tuple[tuple[int, str, float], ...]
     evidence: tuple[Evidence, ...]
-
-
-class _Blows(NamedTuple):
-    log_power: float = -7.0
-    log_rest: float = 0.0
-    peak: float = np.inf
-    tonality: float = 0.0
-
-
-@dataclass(frozen=True, eq=False)
-class _Heard:
-    rhythms: Mapping[str, Rhythm]
-    blows: Mapping[str, _Blows]
-    best: Rhythm
-    spectrum: Array
-    glance: Glance
-    exhibits: tuple[Evidence, ...]
-    # That of its best rhythm's blows, with those that were struck out along with a louder axle's.
-    log_power: float
-    sharpness: float
-    # The sound and the cells of a suspect, to be heard again.
-    kept: tuple[Array, Cells] | None
-    # Of all the axles that hear a rhythm, this is highest for the one that makes it.
-    claim: float = 0.0
-    louder: tuple[int, ...] = ()
-    # As first heard, if what was taken out may be its own.
-    disputed: "_Heard | None" = None
-    # As first heard, if what was then taken out was hardly louder: the whole train may share it.
-    among_equals: "_Heard | None" = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,14 +116,18 @@ def _hear_train(train: Sequence[Axle]) -> dict[Axle, Hearing | InputError]:
         if axle.geometry and axle not in outcomes
     ]
     rate, oversampling = train[0].sample_rate, train[0].microphones.oversampling
-    bands = choose_bands(rate, rate / oversampling / 2, round(np.median(rates or [100]), -1))
-    heard: dict[Axle, _Heard] = {}
-    for axle in train:
-        try:
-            if axle not in outcomes:
-                heard[axle] = _listen(axle, bands)
-        except InputError as error:
-            outcomes[axle] = error.with_traceback(None)
+    bands = choose_bands(
+        rate, rate / oversampling / 2, round(float(median(np.array(rates or [100]))), -1)
+    )
+    heard: dict[Axle, Heard] = {}
+    judged = [axle for axle in train if axle not in outcomes]
+    for start in range(0, len(judged), _AT_ONCE):
+        for axle, its in listen(judged[start : start + _AT_ONCE], bands).items():
+            if isinstance(its, InputError):
+                outcomes[axle] = its
+            else:
+                heard[axle] = its
+    fixed = _silence_fixed_sources(heard, bands)
     _silence_neighbours(heard)
 
     places = tuple((axle.number, axle.side, axle.behind_m) for axle in train)
@@ -175,6 +160,7 @@ def _hear_train(train: Sequence[Axle]) -> dict[Axle, Hearing | InputError]:
                 bars=bars,
                 oddities=odd[axle],
                 louder=its.louder,
+                fixed=fixed.get(axle),
                 disputed=_readings(axle, its.disputed, swelling, bands) if its.disputed else {},
                 train=places,
                 evidence=its.exhibits,
@@ -195,66 +181,34 @@ def _lacking(axle: Axle) -> InputError | None:
     )
 
 
-def _listen(axle: Axle, bands: Bands) -> _Heard:
-    """Hear an axle in coarse cells, or in fine ones if those show a trace of a rhythm."""
-    assert axle.geometry is not None
-    sound = axle.followed()
-    for grain in (COARSE, FINE):
-        search = Search(cut(axle, sound, axle.start_s, bands, grain), axle.geometry.orders)
-        if max(rhythm.evidence for rhythm in search.rhythms.values()) < _TRACE:
-            break
-    return _hear(axle, sound, search)
+def _silence_fixed_sources(heard: dict[Axle, Heard], bands: Bands) -> dict[Axle, Struck]:
+    """Hear each suspect again without the blows of a source at rest on its side, if any."""
+    suspects = [axle for axle, its in heard.items() if its.best.evidence > SUSPECT]
+    sides = {axle.side for axle in suspects}
+    sources = {side: fixed_source([a for a in heard if a.side == side], bands) for side in sides}
+    struck = {}
+    for axle in suspects:
+        if (source := sources[axle.side]) and (kept := heard[axle].kept):
+            taken = taken_at_rest(source, axle, kept[1], heard[axle].best.evidence)
+            if taken is not None:
+                heard[axle] = hear_between(axle, heard[axle], taken)
+                struck[axle] = Struck(source.rate_hz, float(taken.mean(axis=1).max()))
+    return struck
 
 
-def _hear(axle: Axle, sound: Array, search: Search) -> _Heard:
-    rhythms = search.rhythms
-    best = rhythms[leading({part: rhythm.evidence for part, rhythm in rhythms.items()})]
-    steps = {
-        part: search.blows(rhythm)
-        for part, rhythm in rhythms.items()
-        if rhythm.evidence > (_TRACE if rhythm is best else _SUSPECT)
-    }
-    blows = {
-        part: _measure(search, rhythms[part], its, sound, axle.sample_rate)
-        for part, its in steps.items()
-    }
-    title, step = Message("Its sound, corrected for the motion"), axle.microphones.oversampling
-    exhibits = (
-        *plots(axle, search, best, steps[best.part] if best.evidence > _SUSPECT else None),
-        Sound("sound", title, sound[::step], axle.sample_rate / step),
-    )
-    seen = glance(search, sound, axle.sample_rate)
-    log_power, sharpness, kept = blows.get(best.part, _Blows()).log_power, 0.0, None
-    if best.evidence > _TRACE:
-        if best.part == FLAT:  # a thud has no ring to smear
-            sharpness = _FLAT_SHARPNESS * np.exp(log_power - blows[FLAT].log_rest)
-        else:
-            sharpness = search.cells.sharpness(steps[best.part]) + 1e-3
-        kept = sound, search.cells
-    return _Heard(rhythms, blows, best, search.spectrum, seen, exhibits, log_power, sharpness, kept)
-
-
-def _measure(search: Search, rhythm: Rhythm, steps: Array, sound: Array, rate: float) -> _Blows:
-    powers = search.cells.split(steps)
-    if rhythm.part not in PARTS or rhythm.evidence < _SUSPECT:
-        return _Blows(*powers)
-    peak = float(search.mean_blow(rhythm, steps)[0].max()) + 1
-    return _Blows(*powers, peak, tonality(sound, rate, search.cells.bands.edges_hz[rhythm.row]))
-
-
-def _silence_neighbours(heard: dict[Axle, _Heard]) -> None:
+def _silence_neighbours(heard: dict[Axle, Heard]) -> None:
     """From the loudest suspect down, hear each again without the blows of those before it."""
     suspects = [axle for axle, its in heard.items() if its.kept]
-    usual = np.median([its.spectrum for its in heard.values()], axis=0) if suspects else 0
+    usual = median(np.array([its.spectrum for its in heard.values()]).T) if suspects else 0
     for axle in suspects:
         its = heard[axle]
         # Any blow stands out more where there is less noise, as at the end of a train.
-        sharpness = its.sharpness * np.exp(np.median(its.spectrum - usual))
+        sharpness = its.sharpness * np.exp(median(its.spectrum - usual))
         loud = _POWER_NATS * its.log_power - _SHARPNESS_NATS * np.log1p(1 / sharpness)
         timing = its.best.evidence * (_FLAT_TIMING if its.best.part == FLAT else 1)
         heard[axle] = replace(its, claim=timing + loud)
     suspects.sort(key=lambda axle: -heard[axle].claim)
-    owners: dict[Axle, _Heard] = {}
+    owners: dict[Axle, Heard] = {}
     for axle in suspects:
         heard[axle] = _without(owners, axle, heard[axle], heard[axle].best)
         if heard[axle].best.evidence > ALARM - 2:
@@ -268,11 +222,10 @@ def _silence_neighbours(heard: dict[Axle, _Heard]) -> None:
             heard[axle] = replace(own, rhythms={**own.rhythms, lesser.part: rest})
 
 
-def _without(owners: Mapping[Axle, _Heard], axle: Axle, own: _Heard, rhythm: Rhythm) -> _Heard:
+def _without(owners: Mapping[Axle, Heard], axle: Axle, own: Heard, rhythm: Rhythm) -> Heard:
     """An axle heard again without the blows of any `owners` that could pass for its `rhythm`."""
-    assert axle.geometry is not None
     assert own.kept is not None
-    sound, cells = own.kept
+    _, cells = own.kept
 
     def audible(owner: Axle, share: float) -> float:
         return owners[owner].log_power + np.log(share) - own.blows[rhythm.part].log_power
@@ -288,9 +241,11 @@ def _without(owners: Mapping[Axle, _Heard], axle: Axle, own: _Heard, rhythm: Rhy
                 masks[owner] = mask
     if not masks:
         return own
-    cells = replace(cells, heard=cells.heard * ~np.any(list(masks.values()), axis=0))
     louder = [owners[owner] for owner in masks]
-    rest = _hear(axle, sound, Search(cells, axle.geometry.orders))
+    taken = np.any(list(masks.values()), axis=0)
+    if rhythm is own.best:
+        taken[_own_ring(own, louder, cells.bands)] = False
+    rest = hear_between(axle, own, taken)
     return replace(
         rest,
         claim=own.claim,
@@ -301,7 +256,16 @@ def _without(owners: Mapping[Axle, _Heard], axle: Axle, own: _Heard, rhythm: Rhy
     )
 
 
-def _disputed(own: _Heard, louder: Sequence[_Heard]) -> bool:
+def _own_ring(own: Heard, louder: Sequence[Heard], bands: Bands) -> Array:
+    """The bands whose blows are an axle's own, even if they fall along with `louder` ones."""
+    lead = own.spectrum - widened(np.max([its.spectrum for its in louder], axis=0))
+    ringing = lead - max(median(lead), 0) > _OWN_RING
+    # Away from where its own rhythm is clearest, another part's could be put down to it.
+    alike = all(its.best.part == own.best.part for its in louder)
+    return ringing if alike else ringing & (bands.mix[own.best.row] > 0)
+
+
+def _disputed(own: Heard, louder: Sequence[Heard]) -> bool:
     """Whether an axle may after all make the blows that were put down to `louder` ones."""
     if own.best.evidence < ALARM - 2:
         return False
@@ -318,9 +282,9 @@ def _swellings(spectra: Array, bands: Bands) -> Array:
     """For each axle and row, the log odds that a ring swells it above the train's spectrum."""
     if len(spectra) < _FEWEST_TO_COMPARE:
         return np.zeros((len(spectra), len(bands.mix)))
-    excess = spectra - np.median(spectra, axis=0)
-    excess = (excess - np.median(excess, axis=1, keepdims=True)) @ bands.mix.T
-    spread = np.maximum(1.48 * np.median(np.abs(excess), axis=0), 0.09 / np.sqrt(bands.freedom))
+    excess = spectra - median(spectra.T)
+    excess = (excess - median(excess)[:, None]) @ bands.mix.T
+    spread = np.maximum(1.48 * median(np.abs(excess).T), 0.09 / np.sqrt(bands.freedom))
     scores = excess / spread
     # A far greater swelling at the next axle explains this one.
     beside = widened(scores.T).T
@@ -328,16 +292,16 @@ def _swellings(spectra: Array, bands: Bands) -> Array:
     return np.maximum(2 * scores - 2, -3)
 
 
-def _readings(axle: Axle, heard: _Heard, swelling: Array, bands: Bands) -> dict[str, Reading]:
+def _readings(axle: Axle, heard: Heard, swelling: Array, bands: Bands) -> dict[str, Reading]:
     readings = {KNOCKS: heard.glance.knocks}
     for part, rhythm in heard.rhythms.items():
         # A flat swells the spectrum too, and must lend that to no part.
         if part in PARTS and not (heard.best.part == FLAT and heard.best.evidence > ALARM):
             # A clear rhythm needs no swelling: a blow may spread over the whole spectrum.
-            least = -np.clip(ALARM - rhythm.by_row, 0, 6)
-            hint = np.clip(swelling + rhythm.hint, least, _MOST_HINTED)
-            rhythm = replace(rhythm, by_row=rhythm.by_row + hint)
-        blows, rest, *shape = heard.blows.get(part, _Blows())
+            least = (rhythm.by_row - ALARM).clip(-6, 0)
+            hint = (swelling + rhythm.hint).clip(least, _MOST_HINTED)
+            rhythm = Rhythm(part, rhythm.by_row + hint, rhythm.orders)
+        blows, rest, *shape = heard.blows.get(part, Blows())
         readings[part] = Reading(
             rhythm.evidence,
             float(10 / np.log(10) * (blows - rest)),

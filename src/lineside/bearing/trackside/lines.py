@@ -4,14 +4,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from lineside.bearing.trackside.cells import Cells
+from lineside.bearing.trackside.cells import COARSE, FINE, Cells
 from lineside.bearing.trackside.rows import around, between
+from lineside.dsp import fft
 from lineside.recording import Array
 
 # The power of each harmonic of the faintest rhythm worth finding, over that of the noise.
 _HARMONICS = np.array([3.5, 3.0, 2.3, 1.6, 1.0, 0.6], np.float32)
 # Of that, what blows that swell and fade have below, at and above each harmonic.
-_SIDEBANDS = {-1: 0.35, 0: 0.6, 1: 0.35}
+_SIDES, _SIDEBANDS = np.array([[-1, 0, 1], [0.35, 0.6, 0.35]])[..., None]
 
 Trials = tuple[tuple[float, float], ...]
 
@@ -35,18 +36,18 @@ class Lines:
     """
 
     def __init__(self, excess: Array, cells: Cells, fastest: float) -> None:
+        if cells.grain == FINE:  # no line that counts is high enough to need its steps
+            excess = excess[:, ::2] + excess[:, 1::2]
         size = 128 * -(-excess.shape[1] // 128)
-        self.step = cells.turn / size
+        self.step = cells.turn * COARSE / cells.grain / size
         block = min(round(fastest / 2 / self.step), size // 2)
         n_bins = min(2 * len(_HARMONICS) + 1, size // 2 // block) * block
-        spectra = np.fft.rfft(excess, size)[:, :n_bins].view(np.float32)
+        spectra = fft.rfft(excess, size)[:, :n_bins].view(np.float32)
         self.depth = np.abs(cells.bands.rows(spectra).view(np.complex64))
         power = np.square(self.depth)
         counts = around(np.ones(n_bins, np.float32), block)
         self._relative = power * between(counts / (around(power, block) + 1e-20), block)
-        self._width = round(
-            float(cells.turn * (cells.gain @ cells.gain) / cells.gain.sum() ** 2), 2
-        )
+        self._width = round(cells.turn * float(cells.gain @ cells.gain / cells.gain.sum() ** 2), 2)
 
     def evidence(self, trials: Trials) -> Array:
         """Rough log odds of each trial rhythm, of shape ``(n_trials, n_rows)``.
@@ -60,15 +61,18 @@ class Lines:
 @lru_cache(maxsize=16)
 def _combs(trials: Trials, step: float, n_bins: int, width: float) -> tuple[Array, Array]:
     """The log likelihood ratio of Gaussian lines over a floor of 1, as weights and a constant."""
-    orders, swells = np.array(trials, np.float32).T[..., None]
-    bins = np.arange(n_bins, dtype=np.float32) * step
-    power = np.zeros((len(trials), n_bins), np.float32)
+    orders, swells = np.array(trials).T[..., None, None, None]
+    harmonics = np.arange(1, len(_HARMONICS) + 1)[:, None, None]
     sharpest = max(width, step) / 2.5
-    for harmonic, height in enumerate(_HARMONICS, 1):
-        spread = np.hypot(sharpest, 0.004 * harmonic * orders)
-        for side, share in _SIDEBANDS.items():
-            off = (bins - harmonic * orders - side * swells) / spread
-            shares = np.where(swells > 0, share, side == 0)
-            power += height * shares * sharpest / spread * np.exp(-np.minimum(off**2 / 2, 15))
+    spread = np.hypot(sharpest, 0.004 * harmonics * orders)
+    centres, reach = harmonics * orders + _SIDES * swells, round(3 * spread.max() / step)
+    # By trial, harmonic, side, and bin near that line.
+    bins = np.rint(centres / step).astype(int) + np.arange(-reach, reach + 1)
+    heights = _HARMONICS[:, None, None] * np.where(swells > 0, _SIDEBANDS, _SIDES == 0)
+    lines = heights * sharpest / spread * np.exp(-0.5 * ((bins * step - centres) / spread) ** 2)
+    lines *= (bins >= 0) & (bins < n_bins) & (lines > 1e-4)
+    bins = bins % n_bins + n_bins * np.arange(len(trials))[:, None, None, None]
+    power = np.bincount(bins.ravel(), lines.ravel(), len(trials) * n_bins)
+    power = power.reshape(-1, n_bins).astype(np.float32)
     worth = min(step / width, 1)
     return worth * power / (1 + power), worth * np.log1p(power).sum(axis=1, keepdims=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lineside.bearing.screening import screen
+from lineside.dsp.statistics import median
 from lineside.errors import InputError
 from lineside.message import Message
 from lineside.recording import Array
@@ -101,7 +102,7 @@ def working_microphones(
         for row in np.flatnonzero(levels > usual * 10 ** (-_DEAD_DB / 10))
     ]
     power = power[alive]
-    if np.median(power.max(axis=1) / (power.min(axis=1) + 1e-30)) < 10 ** (_LEAST_SWELL_DB / 10):
+    if median(power.max(axis=1) / (power.min(axis=1) + 1e-30)) < 10 ** (_LEAST_SWELL_DB / 10):
         raise InputError(
             "no_pass_heard",
             Message(
@@ -120,7 +121,7 @@ def working_microphones(
         for index, reason in sorted(reasons.items())
     ]
     # Scaled by their usual level, not by one loud axle's, the two sides of a site can be compared.
-    scale = 1 / np.sqrt(np.median(power) + 1e-6 * usual)
+    scale = 1 / np.sqrt(median(power.ravel()) + 1e-6 * usual)
     signals *= scale * np.minimum(np.sqrt(2 * usual / levels), 1)[:, None]
     return (
         [i for i in working if i not in reasons],

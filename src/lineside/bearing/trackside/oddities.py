@@ -9,8 +9,9 @@ import numpy as np
 
 from lineside.bearing.trackside.alarm import Reading
 from lineside.bearing.trackside.axle import Axle
-from lineside.bearing.trackside.rhythm import Search
 from lineside.bearing.trackside.rows import peaks, sliding
+from lineside.bearing.trackside.search import Search
+from lineside.dsp import fft
 from lineside.dsp.statistics import median
 from lineside.recording import Array
 
@@ -92,10 +93,10 @@ def compare(axles: Sequence[Axle], glances: Sequence[Glance], beating: Array) ->
     loudest = np.array([one.loudest for one in glances])
     pitches, tones, rests = np.array([one.tone for one in glances]).T
     tones_db, levels_db = 10 * np.log10(tones / rests), np.array([one.level_db for one in glances])
-    least_tone_db = np.clip(np.median(tones_db) + _TONE_DB, 0, _TONE_DB)
+    least_tone_db = np.clip(median(tones_db) + _TONE_DB, 0, _TONE_DB)
     sides = np.array([axle.side for axle in axles])
     for side in set(sides):
-        levels_db[sides == side] -= np.median(levels_db[sides == side])
+        levels_db[sides == side] -= median(levels_db[sides == side])
     found = []
     for index, (axle, own) in enumerate(zip(axles, glances, strict=True)):
         knocks, tonal = own.knocks, tones_db[index] > least_tone_db
@@ -120,13 +121,13 @@ def tonality(sound: Array, sample_rate: float, band_hz: tuple[float, float]) -> 
     hz, power = _spectrum(sound, sample_rate)
     power = power[np.abs(hz - np.mean(band_hz)) < max(np.ptp(band_hz) / 2, _AROUND_HZ)]
     lines = sliding(power[None], 1)[0]
-    return float(lines[peaks(lines, 0, 3)[:3]].sum() / (power.sum() + 1e-30))
+    return float(lines[peaks(lines, 0, 3, most=3)].sum() / (power.sum() + 1e-30))
 
 
 def _spectrum(sound: Array, sample_rate: float) -> tuple[Array, Array]:
     """The frequencies and the power of the middle of a sound."""
     size = 2 ** int(math.log2(min(1.4 * _TONE_S * sample_rate, len(sound))))
-    spectrum = np.fft.rfft(sound[(len(sound) - size) // 2 :][:size])
+    spectrum = fft.rfft(sound[(len(sound) - size) // 2 :][:size], norm="ortho")
     first = math.ceil(_LOWEST_TONE_HZ * size / sample_rate)
     # A Hann window, applied to the spectrum.
     power = np.abs(2 * spectrum[first:-1] - spectrum[first - 1 : -2] - spectrum[first + 1 :]) ** 2

@@ -41,11 +41,16 @@ def _slopes(size: int) -> Array:
 
 def sliding(values: Array, reach: int) -> Array:
     """The sum of the values within `reach` of each."""
-    length = values.shape[1]
-    sums = np.zeros((len(values), length + 2 * reach + 1))
-    sums[:, reach + 1 : reach + 1 + length] = values
-    np.cumsum(sums, axis=1, out=sums)
-    return (sums[:, 2 * reach + 1 :] - sums[:, :length]).astype(np.float32)
+    length, size = values.shape[1], 2 * reach + 1
+    sums = np.zeros((len(values), length + 2 * reach), np.float32)
+    sums[:, reach : reach + length] = values
+    total = sums[:, :length].copy()
+    # Sums of 2, 4, 8... neighbours make up any size, far quicker than a running sum.
+    for bit in range(1, size.bit_length()):
+        sums = sums[:, : -(1 << bit - 1)] + sums[:, 1 << bit - 1 :]
+        if size >> bit & 1:
+            total += sums[:, size % (1 << bit) :][:, :length]
+    return total
 
 
 def widened(values: Array) -> Array:
@@ -56,12 +61,14 @@ def widened(values: Array) -> Array:
     return result
 
 
-def peaks(values: Array, height: float, distance: float) -> Array:
-    """The peaks of at least `height` that have no higher one within `distance`."""
+def peaks(values: Array, height: float, distance: float, most: float = np.inf) -> Array:
+    """The `most` highest peaks of at least `height` that have no higher one within `distance`."""
     inner = values[1:-1]
     found = 1 + np.flatnonzero((inner > values[:-2]) & (inner >= values[2:]) & (inner >= height))
     kept: list[int] = []
     for peak in found[np.argsort(-values[found])].tolist():
+        if len(kept) == most:
+            break
         if all(abs(peak - higher) >= distance for higher in kept):
             kept.append(peak)
     return np.array(kept, int)

@@ -224,6 +224,9 @@ def _measurements(hearing: Hearing, reading: Reading, margin: float) -> list[Mea
         Measurement("band_low_hz", Message("Band, from"), low, "Hz"),
         Measurement("band_high_hz", Message("Band, to"), high, "Hz"),
     ]
+    if hearing.fixed:
+        title = Message("Blows set aside, of a source at rest")
+        found.append(Measurement("fixed_source_hz", title, hearing.fixed.rate_hz, "Hz"))
     return found + [
         Measurement("louder_axle", Message("Blows set aside, of axle"), number)
         for number in hearing.louder

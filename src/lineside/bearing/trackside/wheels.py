@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineside.dsp.doppler import Trajectory
+from lineside.dsp.statistics import median
 from lineside.errors import InputError
 from lineside.message import Message
 from lineside.recording import Array
@@ -42,10 +43,8 @@ class Motion:
 
 def pulse_times(signal: Array, sample_rate: float) -> Array:
     """The middle of each pulse, of either polarity, in a wheel sensor's signal, in s."""
-    swing = np.abs(
-        np.nan_to_num(signal - np.median(np.nan_to_num(signal[::7])), posinf=0, neginf=0)
-    )
-    high = np.flatnonzero(swing > max(0.4 * swing.max(), 10 * np.median(swing[::7])))
+    swing = np.abs(np.nan_to_num(signal - median(np.nan_to_num(signal[::7])), posinf=0, neginf=0))
+    high = np.flatnonzero(swing > max(0.4 * swing.max(), 10 * median(swing[::7])))
     if not len(high):
         return np.empty(0)
     # The two lobes of an inductive sensor's pulse are one wheel.
@@ -71,7 +70,7 @@ def working_sensors(pulses: Sequence[Array]) -> list[int]:
                 limit=MAX_AXLES,
             ),
         )
-    typical = np.quantile(counts[counts > 0], 0.5, method="higher")
+    typical = np.sort(counts[counts > 0])[np.count_nonzero(counts) // 2]
     order = np.argsort(np.abs(counts - typical), kind="stable")
     return [int(sensor) for sensor in order if counts[sensor] >= 0.4 * typical]
 
@@ -115,7 +114,7 @@ def smooth_motion(times: Array, speeds: Array, errors: Array) -> Motion:
         slope = (total * moment - first * mean) / (total * second - first**2)
         fitted = (mean - slope * first) / total + slope * np.clip(grid - anchors, -3, 3)
         misfit = np.abs(speeds - np.interp(times, grid, fitted)) / errors
-        trust = 1 / (1 + (misfit / max(4 * np.median(misfit), 1)) ** 2)
+        trust = 1 / (1 + (misfit / max(4 * median(misfit), 1)) ** 2)
     direction = np.sign(speeds[0])
     return Motion(grid, direction * np.maximum(direction * fitted, 0.01))
 
@@ -151,7 +150,7 @@ def locate_axles(
     counts = np.array([np.bincount(sensors[group], minlength=len(pulses)) for group in groups])
     # A bounce follows its pulse, so each sensor's first one counts.
     places = np.array(
-        [np.median(marks[g][np.unique(sensors[g], return_index=True)[1]]) for g in groups]
+        [median(marks[list({sensors[i]: i for i in group[::-1]}.values())]) for group in groups]
     )
     support = (counts > 0).mean(axis=1)
     if np.sum(support > 0.5) < 0.45 * min(map(len, pulses)):
@@ -245,7 +244,7 @@ def _pair(first: Array, second: Array, way_m: float) -> tuple[Array, Array]:
     delay[delay == 0] = 1e-9
     # Pairing each wheel with the next wagon's is as smooth, but puts the axles absurdly close.
     gaps = np.pad(np.diff(first), (3, 3), "reflect") if len(first) > 1 else np.full(6, np.inf)
-    usual = np.median(np.lib.stride_tricks.sliding_window_view(gaps, 6), axis=1)
+    usual = median(np.lib.stride_tricks.sliding_window_view(gaps, 6))
     score = np.where(usual[:, None] * way_m / np.abs(delay) > _CLOSEST_AXLES_M, 1.0, 0.7)
     previous = np.full(delay.shape, -1)
     for row in range(1, len(first)):
