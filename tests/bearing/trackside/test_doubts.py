@@ -48,6 +48,12 @@ def test_a_cage_that_knocks_is_not_healthy(make_pass, diagnose, flagged, level_d
     assert flagged(diagnose(make_pass({5: ("cage", level_db)}, 8))) == {5: "irregular_impacts"}
 
 
+def test_louder_knocks_rank_higher(make_pass, diagnose):
+    findings = diagnose(make_pass({2: ("cage", -12), 11: ("cage", -2)}))
+    assert findings[1].reason == findings[10].reason == "irregular_impacts"
+    assert findings[1].severity < findings[10].severity
+
+
 def test_a_cage_is_not_heard_on_the_far_side(make_pass, diagnose, flagged):
     site = {"microphones_m": (0.0, 0.1, 0.2, 0.3) * 2, "sides": ("north",) * 4 + ("south",) * 4}
     findings = diagnose(make_pass({(5, "north"): ("cage", 10)}, 8, site=site))

@@ -38,7 +38,7 @@ def assess_pass(hearings: Sequence[Hearing], site: Mapping[str, Bar]) -> list[As
 
 def _assess(hearing: Hearing, site: Mapping[str, Bar]) -> Assessment:
     margins = _margins(hearing, site)
-    knocking = margins.pop(KNOCKS) > 0
+    knocks = margins.pop(KNOCKS)
     margin = max(margins.values())
     part = max(margins, key=margins.__getitem__)
     if margin > 0:
@@ -59,11 +59,12 @@ def _assess(hearing: Hearing, site: Mapping[str, Bar]) -> Assessment:
         if part != KNOCKS
     )
     if doubt := doubt_about(
-        assessment, hearing, reading, margin, knocking=knocking, disputed=disputed
+        assessment, hearing, reading, margin, knocking=knocks > 0, disputed=disputed
     ):
         assessment = doubt
         if margin > 0 or doubt.reason in ODD:  # it ranks above every quiet axle
-            severity = SEVERITY_INSPECT * (1 - 0.001 / (1 + max(margin, 0)))
+            clearness = margin if margin > 0 else max(knocks, 0)
+            severity = SEVERITY_INSPECT * (1 - 0.001 / (1 + clearness))
     summary = assessment.summary
     if hearing.side:
         summary = Message("Side {side}: {summary}", side=hearing.side, summary=summary)
