@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import compress, pairwise, starmap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -137,7 +137,7 @@ def cases_in(
     per_day = table.numbers(name) if (name := "operations_per_day") in columns else None
     texts = {n: table.categories(n) for n in ("site", "group", "split") if n in columns}
     times, warnings = _times(table, roles)
-    shared = vars(case) | {"warnings": (*case.warnings, *warnings, *notes)}
+    shared: dict[str, Any] = {**vars(case), "warnings": (*case.warnings, *warnings, *notes)}
     shared["group"] = case.group if case.group != case.unit else None
 
     for index, rows in enumerate(starmap(slice, pairwise(edges.tolist()))):

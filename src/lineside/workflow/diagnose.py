@@ -172,8 +172,9 @@ def _refusal(error: InputError) -> Assessment:
 
 
 def _finding(asset: Asset, method: Method, case: Case, assessment: Assessment) -> Finding:
+    said: dict[str, Any] = {**vars(assessment), "warnings": (*case.warnings, *assessment.warnings)}
     return Finding(
-        **vars(assessment) | {"warnings": (*case.warnings, *assessment.warnings)},
+        **said,
         asset=asset.name,
         method=method.name,
         source=case.source,
