@@ -1,7 +1,9 @@
 """A small I-Swin in the field: with slower recorders, exported, and quantised. All simulated."""
 
+from operator import eq
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 from harness import print_table
@@ -11,8 +13,6 @@ import lineside
 from lineside import relay_sound
 from lineside.dsp.frames import resample
 from lineside.io.listening import read_sound
-from lineside.relay_sound.asset import ASSET
-from lineside.workflow.verbs import Verbs
 
 SMALL = {"image_size": 112, "epochs": 1}
 
@@ -37,31 +37,31 @@ def lower_rates(model: lineside.Model, new: Path) -> None:
     print_table(header, rows, name="sound-paper-rates")
 
 
-def faster_forms(model: lineside.Model, new: Path, folder: Path) -> None:
-    """How often the fast ways of running I-Swin name the class that torch names in 32 bits."""
-    data = Verbs(ASSET).read(new, {}, jobs=1)
-    data.prepare([model.learner], data.samples)
-    heard = data.prepared(model.learner, data.samples).values()
-    images = np.concatenate([one.rows["image"][:4] for one in heard])
-    exact = model.learner.network.predict(images, batch_size=8)[0].argmax(axis=1)
+def faster_forms(model: lineside.Model, folder: Path) -> None:
+    """How often the fast ways of running I-Swin give the verdict that torch gives in 32 bits."""
+    validation = relay_sound.simulate(folder / "validation", seed=2, recordings=4, operations=2)
 
-    def row(title: str, file: Path, check: str = "") -> list[object]:
-        network = lineside.load_model(file).learner.network
-        same = network.predict(images, batch_size=8, coarse=True)[0].argmax(axis=1) == exact
-        return [title, f"{file.stat().st_size / 1e6:.0f}", f"{same.sum()} of {len(same)}", check]
+    def verdicts(one: lineside.Model | Path) -> list[tuple[str, str | None]]:
+        found = relay_sound.diagnose(validation, model=one, jobs=1)
+        return [(finding.verdict, finding.label) for finding in found]
+
+    predict = model.learner.network.predict
+    with patch.object(model.learner.network, "predict", lambda images, **_: predict(images)):
+        exact = verdicts(model)
+
+    def row(title: str, file: Path) -> list[object]:
+        same = sum(map(eq, verdicts(file), exact))
+        return [title, f"{file.stat().st_size / 1e6:.0f}", f"{same} of {len(exact)}"]
 
     model.save(folder / "paper.model")
     model.export(folder / "paper.onnx")
     rows = [row("Under torch", folder / "paper.model"), row("Exported", folder / "paper.onnx")]
-    validation = relay_sound.simulate(folder / "validation", seed=2, recordings=4, operations=2)
     try:
-        check = model.export(folder / "int8.onnx", quantise=validation)
-        passed = "Passed: {n_agreeing} of {n_cases} findings".format(**check)
-        rows.append(row("Quantised", folder / "int8.onnx", passed))
+        model.export(folder / "int8.onnx", quantise=validation)
+        rows.append(row("Quantised", folder / "int8.onnx"))
     except lineside.LinesideError as refusal:
-        rows.append(["Quantised", "", "", str(refusal)])
-    header = ["I-Swin", "File, MB", "Clicks that keep their class", "The check"]
-    print_table(header, rows, name="network-forms")
+        rows.append(["Quantised", "", str(refusal).partition(" It takes")[0]])
+    print_table(["I-Swin", "File, MB", "Same verdict and label"], rows, name="network-forms")
 
 
 def main(folder: Path) -> None:
@@ -69,7 +69,7 @@ def main(folder: Path) -> None:
     new = relay_sound.simulate(folder / "new", seed=1, recordings=1)
     model = relay_sound.train(known, method="paper", method_settings=SMALL, jobs=1)
     lower_rates(model, new)
-    faster_forms(model, new, folder)
+    faster_forms(model, folder)
 
 
 if __name__ == "__main__":

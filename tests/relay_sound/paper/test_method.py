@@ -50,6 +50,22 @@ def test_a_saved_model_names_new_recordings_and_shows_what_it_saw(model_file):
     assert 0 < shown["saliency"].pixels.min() < shown["saliency"].pixels.max() < 1
 
 
+@pytest.mark.parametrize(
+    ("health", "verdict", "runs"), [(0.705, "unknown", [True, False]), (0.9, "no_fault", [True])]
+)
+def test_16_bits_decide_no_close_verdict(model_file, monkeypatch, health, verdict, runs):
+    model, asked = lineside.load_model(model_file), []
+
+    def predict(images, batch_size, coarse=False):
+        asked.append(coarse)
+        share = health if coarse else health - 0.01
+        shares = [share if label == "normal" else 1 - share for label in model.learner.classes]
+        return np.log([shares] * len(images))
+
+    monkeypatch.setattr(model.learner.network, "predict", predict)
+    assert (diagnose(model, ringing(1000, 20))[0].verdict, asked) == (verdict, runs)
+
+
 def test_the_saliency_shown_is_that_of_the_image_shown(model_file):
     model = lineside.load_model(model_file)
     shown = {item.name: item for item in diagnose(model, ringing(4000, 25))[0].evidence}

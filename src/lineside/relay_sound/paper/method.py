@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -33,6 +34,8 @@ _VALIDATION_SHARE = 1 / 9  # the paper deals 8 : 1 : 1
 CLICK_S = 0.1  # the impacts and the first ringing; more would squeeze them into a few columns
 _LEAST_RATE_SHARE = 0.95
 _BATCH = 16
+# In 16 bits, the gap between two logits is off by about a third of this.
+_ROUNDING = 0.1
 
 
 class Paper(Placed, Described, ClipClassifier):
@@ -115,8 +118,11 @@ class Paper(Placed, Described, ClipClassifier):
     def _assess(self, heard: Heard) -> Assessment:
         own = copy(self)
         if heard.sample_rate >= _LEAST_RATE_SHARE * self.settings.rate_hz:
-            own._images = images = heard.rows["image"]
-            own._outputs = several(self.network.predict(images, batch_size=_BATCH, coarse=True))
+            own._images = heard.rows["image"]
+            run = partial(self.network.predict, own._images, batch_size=_BATCH)
+            own._outputs = several(run(coarse=True))
+            if own._is_close(heard):
+                own._outputs = several(run())
             return ClipClassifier._assess(own, heard)
         own.temperature = None  # that temperature is the network's
         found = ClipClassifier._assess(own, heard)
@@ -125,6 +131,16 @@ class Paper(Placed, Described, ClipClassifier):
             rate=self.settings.rate_hz,
         )
         return replace(found, warnings=(*found.warnings, warning))
+
+    def _is_close(self, heard: Heard) -> bool:
+        """Whether the rounding of 16 bits could have decided the verdict."""
+        logits, trial, said = self._outputs[0], copy(self), set()
+        leading = np.arange(logits.shape[1]) == logits.mean(axis=0).argmax()
+        for error in -_ROUNDING, _ROUNDING:
+            trial._outputs = (logits + error * leading,)
+            found = ClipClassifier._assess(trial, replace(heard, clips=None))
+            said.add((found.verdict, found.label))
+        return len(said) > 1
 
     def show(self, clip: Array, row: Array) -> tuple[Evidence, ...]:
         """The three images of the clip and, from I-Swin, its saliency map."""
