@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from lineside.workflow.model import Model as Model
     from lineside.workflow.model import load_model as load_model
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Public names load on first use, so that the command line starts quickly.
 _HOMES = {
