@@ -1,10 +1,11 @@
 import os
 import time
+from pathlib import Path
 
 import loky
 import pytest
 
-from lineside.workflow import batch
+from lineside.workflow import batch, workers
 
 
 @pytest.fixture(autouse=True)
@@ -14,7 +15,7 @@ def two_cores(monkeypatch):
 
 @pytest.fixture
 def eager(monkeypatch):
-    monkeypatch.setattr(batch, "_WORTH_PROCESSES_S", 0)
+    monkeypatch.setattr(batch, "_worth_s", lambda waiting: 0)
     monkeypatch.setattr(batch, "_BUSY", float("inf"))
 
 
@@ -40,6 +41,15 @@ def test_a_long_batch_is_shared_with_a_process_and_keeps_its_order(eager, tmp_pa
     assert os.getpid() in places[joined:]
 
 
+def test_processes_count_as_waiting_only_after_a_batch_that_ended():
+    assert list(batch.batch_map(abs, [-1, -2], processes=True)) == [1, 2]
+    assert (workers.are_waiting(2), workers.are_waiting(1)) == (True, False)
+    results = batch.batch_map(time.sleep, [0, 3600, 3600], processes=True)
+    next(results)
+    results.close()
+    assert not workers.are_waiting(2)
+
+
 @pytest.mark.parametrize("processes", [False, True])
 def test_a_failure_reaches_the_caller_and_the_next_batch_runs(eager, processes):
     with pytest.raises(ZeroDivisionError):
@@ -55,8 +65,18 @@ def test_an_abandoned_batch_does_not_wait_for_its_processes():
 
 
 def test_results_do_not_pile_up_ahead_of_their_reader(monkeypatch):
-    monkeypatch.setattr(batch, "_WORTH_PROCESSES_S", float("inf"))
+    monkeypatch.setattr(batch, "_worth_s", lambda waiting: float("inf"))
     begun = []
     ahead = [len(begun) - read for read, _ in enumerate(batch.batch_map(begun.append, range(2000)))]
     assert len(ahead) == 2000
     assert max(ahead) <= 128
+
+
+def test_processes_that_stay_follow_a_change_of_folder(tmp_path, monkeypatch):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").write_text(name)
+        monkeypatch.chdir(tmp_path / name)
+        assert (
+            list(batch.batch_map(Path.read_text, [Path("file")] * 2, processes=True)) == [name] * 2
+        )

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from functools import cache
@@ -13,14 +13,14 @@ from threadpoolctl import ThreadpoolController
 
 from lineside.errors import UsageError
 from lineside.workflow.memory import keep_freed_memory
-from lineside.workflow.workers import Submit, workers_for
+from lineside.workflow.workers import Submit, are_waiting, workers_for
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Starting a process takes half a second of a core, which only a long batch wins back.
-_WORTH_PROCESSES_S = 1.0
-_TIMES_LONGER_WITH_TORCH = 60
+# How much work must be left to win back the start of a process. With a network, each would spend
+# seconds on importing its runtime, which threads share well.
+_WORTH_PROCESSES_S, _WORTH_WITH_NETWORK_S, _WORTH_WAITING_ONES_S = 0.4, 60.0, 0.05
 _BUSY = 0.85
 _ROUND_S, _CHUNK_S = 0.1, 0.03
 # The results for each core that may wait for a slow reader.
@@ -79,7 +79,7 @@ def _threads_first(
     """Work on threads, in rounds. If they leave cores idle for long, start processes meanwhile."""
     from multiprocessing.pool import ThreadPool
 
-    done, size, ready = 0, workers, None
+    done, size, ready, waiting = 0, workers, None, are_waiting(workers - 1)
     with ExitStack() as stack:
         threads = stack.enter_context(ThreadPool(workers))
         while (some := items[done : done + size]) and not (ready and ready.done()):
@@ -87,12 +87,15 @@ def _threads_first(
             yield from threads.imap(function, some)
             seconds, cpu_s = time.perf_counter() - start, time.process_time() - start_cpu
             # The first round says little, as it also loads the libraries.
-            idle = done > 0 and cpu_s < _BUSY * workers * seconds
+            idle = cpu_s < _BUSY * workers * seconds and (done > 0 or waiting)
             done, each_s = done + len(some), seconds / len(some)
-            if not ready and idle and each_s * (len(items) - done) > _worth_processes_s():
+            if not ready and idle and each_s * (len(items) - done) > _worth_s(waiting):
                 submit = stack.enter_context(workers_for(function, workers - 1))
                 ready = submit([])
-            size = workers * _count(_ROUND_S, each_s * workers, _MOST_AHEAD)
+                wait([ready], _CHUNK_S * waiting)
+            # Rounds are short until it is settled whether processes are wanted.
+            round_s = _CHUNK_S if ready or done == workers else _ROUND_S
+            size = workers * _count(round_s, each_s * workers, _MOST_AHEAD)
         if some:
             chunk = _count(_CHUNK_S, each_s, _MOST_AHEAD // 8)
             yield from _shared(items[done:], submit, workers - 1, chunk, here=function)
@@ -106,7 +109,7 @@ def _shared(
     here: Callable[[Item], Result] | None = None,
 ) -> Iterator[Result]:
     """Keep the processes supplied with `chunk` items at a time, and run others `here` meanwhile."""
-    queue: deque[Future[list[Result]]] = deque()
+    queue: deque[Future[Iterable[Result]]] = deque()
     chunks = deque(items[first : first + chunk] for first in range(0, len(items), chunk))
     while chunks or queue:
         running = [future for future in queue if not future.done()]
@@ -129,9 +132,10 @@ def _count(seconds: float, each_s: float, most: int) -> int:
     return max(round(seconds / max(each_s, seconds / most)), 1)
 
 
-def _worth_processes_s() -> float:
-    """Each process would spend seconds on importing torch, which threads share well."""
-    return _WORTH_PROCESSES_S * (_TIMES_LONGER_WITH_TORCH if "torch" in sys.modules else 1)
+def _worth_s(waiting: bool) -> float:
+    if "torch" in sys.modules:
+        return _WORTH_WITH_NETWORK_S
+    return _WORTH_WAITING_ONES_S if waiting else _WORTH_PROCESSES_S
 
 
 def _cores(jobs: int | None) -> int:
