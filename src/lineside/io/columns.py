@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import cached_property
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 
@@ -13,17 +12,15 @@ import polars as pl
 
 from lineside.errors import InputError
 from lineside.io.cells import DAY_COUNT, DAY_ZERO, Cells
-from lineside.io.files import check_cells, reading
+from lineside.io.files import reading
+from lineside.io.frames import LINE, are_decimals, as_text, with_decimals
 from lineside.io.grid import NOT_FINITE
-from lineside.io.tables import Header, find_header, layouts_of, rows_of
-from lineside.io.values import decimal_marks, readings
+from lineside.io.tables import Header, find_header, layouts_of
+from lineside.io.values import readings
 from lineside.message import Message
 from lineside.recording import Array
 
-_LINE = "#"  # No normalised name looks like this.
 _FIRST_CELLS = 8
-# What only the reader of rows takes out of a cell.
-_MARKED = "^(?:=\"|'[=+@-])|[\n\u200b\ufeff]"
 _EITHER_MARK = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 # All before the minutes, the minutes, the seconds, and all after them.
 _CLOCK = (
@@ -71,7 +68,7 @@ class Columns(Cells):
     @property
     def lines(self) -> Array:
         """Each row's line number, from 1."""
-        return self._frame[_LINE].to_numpy()
+        return self._frame[LINE].to_numpy()
 
     def categories(self, column: str) -> tuple[list[str], Array]:
         """The distinct texts of `column` in order of appearance, and each row's index into them."""
@@ -106,7 +103,7 @@ class Columns(Cells):
         if parsed.null_count() > cells.null_count():
             parsed = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         elif (
-            _are_decimals(cells.head(_FIRST_CELLS))
+            are_decimals(cells.head(_FIRST_CELLS))
             or cells.cast(pl.Int64, strict=False).count() == parsed.count()
         ):
             return parsed.to_numpy(writable=True)
@@ -117,7 +114,7 @@ class Columns(Cells):
             return values
         odd = (parsed.is_null() & cells.is_not_null()).arg_true()
         odd = odd.filter(~cells.gather(odd).str.contains(NOT_FINITE))
-        for row, line, text in zip(odd, self._frame[_LINE].gather(odd), cells[odd], strict=True):
+        for row, line, text in zip(odd, self._frame[LINE].gather(odd), cells[odd], strict=True):
             if not text_is_gap or readings(text):
                 values[row] = self._number(text, line, column)
         return values
@@ -133,7 +130,7 @@ class Columns(Cells):
         first = hours.is_first_distinct() & hours.is_not_null()
         times = []
         for row, hour in zip(first.arg_true(), hours.filter(first), strict=True):
-            line = self._frame.item(row, _LINE)
+            line = self._frame.item(row, LINE)
             try:
                 times.append(self._time(hour, line, column))
             except InputError:  # Quote the cell as it is written.
@@ -170,7 +167,7 @@ class Columns(Cells):
 
     @cached_property
     def _texts(self) -> pl.DataFrame:
-        return _as_text(self.source, self._header)
+        return as_text(self.source, self._header)
 
     def _marks_of(self, column: str) -> set[str]:
         return {"."} if self._is_read(column) else super()._marks_of(column)
@@ -224,114 +221,6 @@ def read_columns(
     path = Path(path)
     with reading(path):
         header = find_header(layouts_of(path), expect)
-        frame = _plain(header, numeric)
-        frame = _as_text(path.name, header) if frame is None else frame
+        frame = with_decimals(header, numeric)
+        frame = as_text(path.name, header) if frame is None else frame
         return Columns(path.name, header.columns, header.separator, frame, header)
-
-
-def _plain(header: Header, numeric: Callable[[str], bool]) -> pl.DataFrame | None:
-    """The table with its decimals read as numbers, unless anything in it needs tidying."""
-    text = header.whole
-    names = [name or f"{_LINE}{index}" for index, name in enumerate(header.names)]
-    if not isinstance(text, str):
-        return None
-    check_cells(text.count("\n"), len(names) + 2)
-    if not _splits_simply(header) or len(set(names)) < len(names):
-        return None
-    top = zip(*(cells for _, cells in header.top if len(cells) == len(names)), strict=True)
-    decimal = [
-        name
-        for name, cells in zip(names, top, strict=False)
-        if numeric(name) and _are_decimals(cells)
-    ]
-    try:
-        frame = pl.read_csv(
-            text.encode(),
-            has_header=False,
-            skip_lines=header.line,
-            separator=header.separator,
-            quote_char=None,
-            schema={name: pl.Float64 if name in decimal else pl.String for name in names},
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    # A row with a number in it is not empty, nor a remark, units or the header again.
-    if all(frame[name].has_nulls() for name in decimal):
-        return None
-    if not text.isascii() or any(sign in text for sign in " \t\v\f'" if sign != header.separator):
-        texts = (frame[name] for name in names if name not in decimal)
-        if any(cells.str.contains(rf"^\s|\s$|{_MARKED}").any() for cells in texts):
-            return None
-    return frame.with_row_index(_LINE, offset=header.line + 1)
-
-
-def _are_decimals(cells: Iterable[str | None]) -> bool:
-    """One sure decimal point settles a column. ``1.234`` is none: it may be over a thousand."""
-    return any("." in cell and decimal_marks([cell]) == {"."} for cell in filter(None, cells))
-
-
-def _splits_simply(header: Header) -> bool:
-    """Whether each separator below the header of a text ends a cell."""
-    text = str(header.whole)
-    quoted = text.count("\n", 0, max(text.rfind('"'), 0)) >= header.line
-    return header.separator in ",;\t|" and not quoted
-
-
-def _as_text(source: str, header: Header) -> pl.DataFrame:
-    if isinstance(header.whole, str):
-        return _tidy(source, header, _from_text(header.whole, header))
-    return _tidy(source, header, header.whole.with_row_index(_LINE, offset=1).slice(header.line))
-
-
-def _from_text(text: str, header: Header) -> pl.DataFrame:
-    """The line numbers, then the cells under the header, then those that stand beyond it."""
-    separator, width = header.separator, len(header.names)
-    names = [f"c{index}" for index in range(width + 2)]
-    if _splits_simply(header):
-        body = "".join(text.split("\n", header.line)[header.line :])
-        frame = pl.read_csv(
-            (separator.join(names) + "\n" + body).encode(),
-            separator=separator,
-            quote_char=None,
-            infer_schema=False,
-            truncate_ragged_lines=True,
-        )
-        return frame.with_row_index(_LINE, offset=header.line + 1)
-    schema = {_LINE: pl.UInt32} | dict.fromkeys(names, pl.String)
-    blocks, padding = [pl.DataFrame(schema=schema)], [""] * len(names)
-    below = header.below
-    while block := list(islice(below, 20_000)):
-        rows = ((line, *cells, *padding)[: len(schema)] for line, cells in block)
-        blocks.append(pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col"))
-    return pl.concat(blocks, rechunk=True)
-
-
-def _tidy(source: str, header: Header, body: pl.DataFrame) -> pl.DataFrame:
-    """Name the columns. The few rows that are not plain go through the reader of rows."""
-    names, cells = header.names, pl.exclude(_LINE)
-    stripped = cells.str.strip_chars()
-    body = body.with_columns(pl.when(stripped != "").then(stripped))
-    body = body.filter(pl.any_horizontal(cells.is_not_null()))
-    places = {name: [pl.nth(i + 1) for i, n in enumerate(names) if n == name] for name in names}
-    places.pop("", None)
-    lead, (first, *_) = next(iter(places.items()))
-    signs = [
-        pl.any_horizontal(cells.str.contains(_MARKED)),
-        pl.coalesce(cells).str.contains(r"^(?:[(\[]|# )"),
-        first.str.to_lowercase().is_in([lead, header.columns[lead].lower()]),
-        *(pl.coalesce(same) != other for same in places.values() for other in same[1:]),
-    ]
-    if header.separator:
-        signs += [pl.nth(index).is_not_null() for index in range(len(names) + 1, body.width)]
-    odd = body.select(pl.any_horizontal(signs).fill_null(False)).to_series()
-    frame = body.select(_LINE, *(pl.coalesce(same).alias(name) for name, same in places.items()))
-    if not odd.any():
-        return frame
-    lines = ((line, rest) for line, *rest in body.filter(odd).fill_null("").iter_rows())
-    kept = []
-    for row in rows_of(source, header, lines):
-        if row.error:
-            raise row.error
-        kept.append((row.line, *(row.cells[name] or None for name in places)))
-    mended = pl.DataFrame(kept, frame.schema, orient="row")
-    return pl.concat([frame.filter(~odd), mended]).sort(_LINE)
