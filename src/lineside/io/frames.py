@@ -29,6 +29,8 @@ def with_decimals(header: Header, numeric: Callable[[str], bool]) -> pl.DataFram
         for name, cells in zip(names, top, strict=False)
         if numeric(name) and are_decimals(cells)
     ]
+    if not decimal:
+        return None
     try:
         frame = pl.read_csv(
             text.encode(),
