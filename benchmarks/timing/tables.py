@@ -82,7 +82,10 @@ def _scaling(subject: Subject, get: Any, results: Results) -> Iterator[list[obje
 def _every_verb(subject: Subject, get: Any, results: Results) -> Iterator[list[object]]:
     for verb in subject.verbs:
         times = [[get(verb, size, way) for size in SIZES] for way in ("api", "cli", "http")]
-        shown = [" / ".join(f"{s:.2f}" if s else "–" for s in way) * any(way) for way in times]
+        shown = [
+            " / ".join(f"{s:.{2 if s >= 0.1 else 3}f}" if s else "–" for s in way) * any(way)
+            for way in times
+        ]
         peak = max(get(verb, size, "cli", what="peak_mb") or 0 for size in SIZES)
         if any(shown) and verb != "report":
             yield [f"`{verb}`", *shown, _megabytes(peak)]
