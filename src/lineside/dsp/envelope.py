@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from lineside.dsp import fft
-from lineside.dsp.statistics import median
+from lineside.dsp.statistics import means, median
 from lineside.dsp.whitening import tapered
 from lineside.recording import Array
 
@@ -88,12 +88,12 @@ def envelope_spectra(
     bands = np.zeros((len(chosen), n_frames), np.complex64)
     bands[:, :hop], bands[:, hop : 2 * hop] = halves[chosen], halves[chosen + 1]
     tapered(bands[:, : 2 * hop], 0.5)
-    lines, means = _lines(fft.ifft(bands, out=bands), slowest)
+    lines, levels = _lines(fft.ifft(bands, out=bands), slowest)
 
     # A blow reaches all bands at once, so a wider band's envelope is the sum of its parts'.
     runs, members = _runs(len(chosen))
     counts = members.sum(axis=1, keepdims=True)
-    weights = members / np.maximum(members @ means, 0.3 * counts * means.max())
+    weights = members / np.maximum(members @ levels, 0.3 * counts * levels.max())
     power = np.abs((weights @ lines[:, :n_bins].view(np.float32)).view(np.complex64))
     power *= power
     return EnvelopeSpectra(
@@ -114,14 +114,14 @@ def _chosen(halves: Array, loudness: Array, slowest: float) -> Array:
     wanted = max(_FEWEST_CHOSEN, _BINS_CHOSEN // hop)
     if n_bands <= wanted:
         return np.arange(n_bands)
-    lines, means = _lines(fft.ifft(halves[:, : fft.prev_fast_len(hop, real=True)]), slowest)
-    means = means[:-1] + means[1:]
+    lines, levels = _lines(fft.ifft(halves[:, : fft.prev_fast_len(hop, real=True)]), slowest)
+    levels = levels[:-1] + levels[1:]
     power = np.abs(lines[:-1] + lines[1:])
-    power /= np.maximum(means, 0.3 * means.max())
+    power /= np.maximum(levels, 0.3 * levels.max())
     power *= power
     first = max(int(slowest / 2), 2)
     power = power[:, first:-1] + power[:, first + 1 :]
-    power -= 5 * _means(power)
+    power -= 5 * means(power)[:, None]
     # Each line counts for one band only, so that a loud machine's cannot claim them all.
     power = power[:, power.max(axis=0) > 0]
     scores = (power * (power >= power.max(axis=0))).max(axis=1, initial=0)
@@ -140,16 +140,11 @@ def _lines(analytic: Array, slowest: float) -> tuple[Array, Array]:
     knocked = (peaks.max(axis=1) > caps).nonzero()[0]
     if knocked.size:
         envelopes[knocked] = envelopes[knocked].clip(0, caps[knocked, None])
-    means = _means(envelopes)
-    envelopes -= means
+    levels = means(envelopes)[:, None]
+    envelopes -= levels
     # Their scale is that of the lines, less the power that the taper takes.
-    means *= math.sqrt(1 - 5 / 8 * _TAPER)
-    return fft.rfft(tapered(envelopes, _TAPER), norm="forward"), means
-
-
-def _means(rows: Array) -> Array:
-    """The mean of each row, as a column. A matrix product is quicker than `mean`."""
-    return rows @ np.full((rows.shape[1], 1), 1 / rows.shape[1], np.float32)
+    levels *= math.sqrt(1 - 5 / 8 * _TAPER)
+    return fft.rfft(tapered(envelopes, _TAPER), norm="forward"), levels
 
 
 def _floor(power: Array, spacing: int, band_bins: Array) -> Array:

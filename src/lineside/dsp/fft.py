@@ -8,11 +8,11 @@ from functools import cache, partial
 from typing import Literal
 
 import numpy as np
-from numpy.fft import fftfreq, rfftfreq
+from numpy.fft import rfftfreq
 
 from lineside.recording import Array
 
-__all__ = ["fft", "fftfreq", "ifft", "irfft", "next_fast_len", "prev_fast_len", "rfft", "rfftfreq"]
+__all__ = ["fft", "ifft", "irfft", "next_fast_len", "prev_fast_len", "rfft", "rfftfreq"]
 
 
 def _transform(

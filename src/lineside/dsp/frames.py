@@ -7,6 +7,7 @@ import soxr
 from numpy.lib.stride_tricks import as_strided
 
 from lineside.dsp import fft
+from lineside.dsp.statistics import means
 from lineside.recording import Array
 
 _VALUES_AT_ONCE = 2**16
@@ -69,12 +70,6 @@ def pooled(values: Array, count: int, axis: int = -2) -> Array:
     end = len(values) // count * count
     total = sum((values[i:end:count] for i in range(1, count)), start=values[0:end:count])
     return total.swapaxes(0, axis) / count
-
-
-def means(values: Array) -> Array:
-    """As ``values.mean(axis=-1)``, which takes several times as long on many short rows."""
-    *outer, length = values.shape
-    return (values.reshape(-1, length) @ np.full(length, 1 / length, values.dtype)).reshape(outer)
 
 
 def run_means(values: Array, count: int) -> Array:

@@ -15,12 +15,12 @@ from lineside.dsp.frames import (
     band_power,
     delayed,
     framed,
-    means,
     pooled,
     power_spectra,
     resample,
 )
 from lineside.dsp.mel import cosines, mel_filters, triangles
+from lineside.dsp.statistics import means
 from lineside.dsp.strokes import CONTRAST, strokes
 from lineside.recording import Array
 
@@ -34,8 +34,8 @@ BLOCKS = (
 )
 
 _TOP_HZ = 7400.0
-_LINEAR_BAND_HZ = 400
-_LINEAR_FLOOR = 1e-6
+LINEAR_BAND_HZ = 400
+LINEAR_FLOOR = 1e-6
 _LONGEST_CLICK_S = 0.5
 _MOMENTS_MS = np.r_[0, 14, 18:58:4, np.geomspace(58, 290, 8)].astype(int)
 _DECAY_FRAMES = np.array([0, 2, 4, 7, 11, 17])
@@ -92,7 +92,7 @@ def reach_of(rows: Array) -> Array:
     reach = np.full(len(rows), TOPS_HZ[0])
     for top in TOPS_HZ[1:]:
         if f"ring_{top}" in blocks_of(rows):
-            reach[rows[f"ring_{top}"][:, -1] > np.log(1.05 * _LINEAR_FLOOR)] = top
+            reach[rows[f"ring_{top}"][:, -1] > np.log(1.05 * LINEAR_FLOOR)] = top
     return reach
 
 
@@ -102,13 +102,14 @@ def band_limited(rows: Array, sample_rate: float) -> Array:
     The edges of a clip leak into every band, which `reach_of` could take for sound.
     """
     rows = rows.copy()
-    for top in set(TOPS_HZ[1:]) - set(_tops(sample_rate)):
+    for top in set(TOPS_HZ[1:]) - set(tops_of(sample_rate)):
         if f"ring_{top}" in blocks_of(rows):
-            rows[f"ring_{top}"][:, -1] = np.log(_LINEAR_FLOOR)
+            rows[f"ring_{top}"][:, -1] = np.log(LINEAR_FLOOR)
     return rows
 
 
-def _tops(sample_rate: float) -> list[int]:
+def tops_of(sample_rate: float) -> list[int]:
+    """Those of `TOPS_HZ` that a recording at this rate holds intact."""
     return [top for top in TOPS_HZ if top < 0.47 * sample_rate]
 
 
@@ -142,9 +143,9 @@ def _recipes(clips: Array, sample_rate: float) -> Iterator[tuple[str, Callable[[
     yield "stroke", lambda: [strokes(base, BASE_RATE_HZ)]
 
     def spectrum(which: int, top: int) -> list[Array]:
-        return [even()[which][:, : top // _LINEAR_BAND_HZ]]
+        return [even()[which][:, : top // LINEAR_BAND_HZ]]
 
-    for top in _tops(wide[1]):
+    for top in tops_of(wide[1]):
         yield f"ring_{top}", partial(spectrum, 0, top)
         yield f"strike_{top}", partial(spectrum, 1, top)
 
@@ -287,18 +288,18 @@ def _even_levels(clips: Array, sample_rate: float) -> tuple[Array, Array]:
     The first, ``ring``, weighs every moment alike, and ``strike`` favours the loud ones.
     """
     size = fft.next_fast_len(round(0.032 * sample_rate), real=True)
-    tops = _tops(sample_rate)
+    tops = tops_of(sample_rate)
     power = band_power(
         delayed(clips, size // 4), size, size // 2, _even(sample_rate, size, tops[-1])
     )
-    lowest = power[:, : tops[0] // _LINEAR_BAND_HZ].mean(axis=1)
-    level = np.log(_relative(power, means(lowest)) + _LINEAR_FLOOR)
+    lowest = power[:, : tops[0] // LINEAR_BAND_HZ].mean(axis=1)
+    level = np.log(_relative(power, means(lowest)) + LINEAR_FLOOR)
     return means(level), (level @ _shares(lowest)[..., None])[..., 0]
 
 
 @lru_cache(maxsize=16)
 def _even(sample_rate: float, size: int, top_hz: int) -> Array:
-    fine = triangles(sample_rate, size, np.arange(0, top_hz + 101, _LINEAR_BAND_HZ // 4))
+    fine = triangles(sample_rate, size, np.arange(0, top_hz + 101, LINEAR_BAND_HZ // 4))
     return np.trim_zeros(pooled(fine, 4), "b", axis=1)
 
 

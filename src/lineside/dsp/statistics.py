@@ -25,6 +25,12 @@ def kurtosis(signal: ArrayLike) -> Array:
     return np.mean(np.square(np.square(unit_rms(signal))), axis=-1)
 
 
+def means(values: Array) -> Array:
+    """As ``values.mean(axis=-1)``, which takes several times as long on many short rows."""
+    *outer, length = values.shape
+    return (values.reshape(-1, length) @ np.full(length, 1 / length, values.dtype)).reshape(outer)
+
+
 def quantile(values: Array, share: float) -> Array:
     """A quantile of finite values along the last axis. NumPy sorts faster than it selects two."""
     ordered = values.copy()

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from lineside.dsp import fft
-from lineside.dsp.statistics import median, quantile
+from lineside.dsp.statistics import means, median, quantile
 from lineside.recording import Array
 
 # Below this share of the usual level a spectrum holds rounding errors and codec artefacts.
@@ -106,7 +106,7 @@ class Whitener:
         self._power *= self._power
         self._power += 1e-24
         self._teeth = median(_neighbours(self._power.max(axis=1), 3))
-        self._means = self._power @ np.full(cell, 1 / cell, np.float32)
+        self._means = means(self._power)
         self.noise = median(self._power[:, :: 1 + cell // 128]) / math.log(2)
         louder = quantile(self.noise, max(0.85, 1 - _LOUDER_HZ / (sample_rate / 2)))
         self.noise_share = float(louder / self._means.mean())

@@ -9,7 +9,14 @@ from lineside.dsp import fft
 from lineside.dsp.frames import delayed, pooled, resample, stretches
 from lineside.dsp.mel import mel_edges
 from lineside.dsp.noise import decoys
-from lineside.dsp.sound_features import TOPS_HZ, blocks_of, sound_features
+from lineside.dsp.sound_features import (
+    LINEAR_BAND_HZ,
+    LINEAR_FLOOR,
+    TOPS_HZ,
+    blocks_of,
+    sound_features,
+    tops_of,
+)
 from lineside.dsp.statistics import quantile
 from lineside.learn.sounds import plain_decoys
 from lineside.power_equipment.bursts import BurstFinder, smoothed
@@ -21,7 +28,6 @@ from lineside.recording import Array
 _WIDE_RATE_HZ = 22_050
 _MOST_BANDS = 8
 _MEL_EDGES_HZ = mel_edges(39, 40, 7400).astype(int)
-_EVEN_BAND_HZ = 400
 _RHYTHM_EDGES_HZ = np.array([1, 4, 10, 20, 45, 62, 97, 123, 165])
 _RANKS = np.array([0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 0.9999])
 _PULSES_HZ = (400, 5000)
@@ -131,7 +137,7 @@ def _swings(heard: Analysis) -> list[Array]:
 
 def _spectrum(spectra: Array, rate_hz: int) -> dict[str, list[Array]]:
     """The levels in mel bands, and in even ones as far up as a model of `rate_hz` listens."""
-    tops = [top for top in TOPS_HZ if top < 0.47 * rate_hz] or TOPS_HZ[:1]
+    tops = tops_of(rate_hz) or TOPS_HZ[:1]
     reach = max(tops[-1], _MEL_EDGES_HZ[-1])
     power = delayed(np.abs(spectra[:, :reach]) ** 2, 0, reach)
     power /= power[:, : TOPS_HZ[0]].mean(axis=1, keepdims=True) + 1e-20
@@ -139,8 +145,8 @@ def _spectrum(spectra: Array, rate_hz: int) -> dict[str, list[Array]]:
     low = power[:, : _MEL_EDGES_HZ[-1]] + 1e-4
     timbre = [np.log(_means(low, _MEL_EDGES_HZ)), _means(np.log(low), _MEL_EDGES_HZ)]
     # Named and bounded as in `sound_features`, so that `reach_of` tells what a recording holds.
-    even = np.log(_means(power, np.arange(0, tops[-1] + 1, _EVEN_BAND_HZ)) + 1e-6)
-    return {"timbre": timbre} | {f"ring_{top}": [even[:, : top // _EVEN_BAND_HZ]] for top in tops}
+    even = np.log(_means(power, np.arange(0, tops[-1] + 1, LINEAR_BAND_HZ)) + LINEAR_FLOOR)
+    return {"timbre": timbre} | {f"ring_{top}": [even[:, : top // LINEAR_BAND_HZ]] for top in tops}
 
 
 def _means(values: Array, edges: Array) -> Array:
