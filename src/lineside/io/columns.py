@@ -12,7 +12,7 @@ import polars as pl
 
 from lineside.errors import InputError
 from lineside.io.cells import DAY_COUNT, DAY_ZERO, Cells
-from lineside.io.files import reading
+from lineside.io.files import check_cells, reading
 from lineside.io.frames import LINE, are_decimals, as_text, with_decimals
 from lineside.io.grid import NOT_FINITE
 from lineside.io.tables import Header, find_header, layouts_of
@@ -221,6 +221,8 @@ def read_columns(
     path = Path(path)
     with reading(path):
         header = find_header(layouts_of(path), expect)
+        if isinstance(header.whole, str):
+            check_cells(header.whole.count("\n"), len(header.names) + 2)
         frame = with_decimals(header, numeric)
         frame = as_text(path.name, header) if frame is None else frame
         return Columns(path.name, header.columns, header.separator, frame, header)

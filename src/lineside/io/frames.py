@@ -5,7 +5,6 @@ from itertools import islice
 
 import polars as pl
 
-from lineside.io.files import check_cells
 from lineside.io.tables import Header, rows_of
 from lineside.io.values import decimal_marks
 
@@ -18,10 +17,7 @@ def with_decimals(header: Header, numeric: Callable[[str], bool]) -> pl.DataFram
     """The table with its decimals read as numbers, unless anything in it needs tidying."""
     text = header.whole
     names = [name or f"{LINE}{index}" for index, name in enumerate(header.names)]
-    if not isinstance(text, str):
-        return None
-    check_cells(text.count("\n"), len(names) + 2)
-    if not _splits_simply(header) or len(set(names)) < len(names):
+    if not isinstance(text, str) or not _splits_simply(header) or len(set(names)) < len(names):
         return None
     top = zip(*(cells for _, cells in header.top if len(cells) == len(names)), strict=True)
     decimal = [
